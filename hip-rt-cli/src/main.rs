@@ -1,0 +1,3 @@
+//! The hip-rt command: inspect, bind and run GPU kernels.
+
+fn main() {}

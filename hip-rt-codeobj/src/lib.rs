@@ -1,0 +1,1 @@
+//! Reads and validates AMDGPU code objects, with no runtime and no device.

@@ -1,0 +1,1 @@
+//! Executes AMDGPU machine code on the CPU.

@@ -1,0 +1,1 @@
+//! The macros of hip-rt: kernel launchers checked against the code object.

@@ -1,0 +1,1 @@
+//! A safe runtime for AMD's HIP: typed kernel launches and self-ordering streams.

@@ -1,0 +1,1 @@
+//! A libhsa-runtime64 for tests, which runs kernels in the emulator.

@@ -1,0 +1,1 @@
+//! Finds the toolchains, runtimes and fixtures that the tests use.

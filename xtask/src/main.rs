@@ -1,0 +1,3 @@
+//! Installs toolchains and regenerates committed files.
+
+fn main() {}
