@@ -1,1 +1,34 @@
 //! Finds the toolchains, runtimes and fixtures that the tests use.
+//!
+//! | To | Use |
+//! |---|---|
+//! | skip a test | [`skip`], [`skip_gpu`], or an `or_skip` method |
+//! | compile a kernel | [`Compiler`] |
+//! | run on AMD's real runtime | [`on_each_stack`], [`Stack`] |
+//! | see what that runtime did | [`Standin`] |
+//!
+//! These are tools for tests, so they panic where a library would return an error.
+
+mod compile;
+mod skip;
+mod stack;
+pub mod standin;
+pub mod toolchains;
+
+use std::path::{Path, PathBuf};
+
+pub use compile::{Compilation, Compiler};
+pub use skip::{program_or_skip, skip, skip_gpu};
+pub use stack::{Stack, on_each_stack};
+pub use standin::Standin;
+
+/// The root of the repository.
+pub fn repository() -> &'static Path {
+    let testkit = Path::new(env!("CARGO_MANIFEST_DIR"));
+    testkit.parent().expect("testkit is inside the repository")
+}
+
+/// A file under `fixtures/`, as in `fixture("code-objects/axpy_v4_xnack.co")`.
+pub fn fixture(name: impl AsRef<Path>) -> PathBuf {
+    repository().join("fixtures").join(name)
+}

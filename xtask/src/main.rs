@@ -1,3 +1,59 @@
 //! Installs toolchains and regenerates committed files.
 
-fn main() {}
+#[cfg(feature = "bindings")]
+mod bindings;
+mod on;
+mod process;
+mod setup;
+
+use std::env;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+const USAGE: &str = "\
+usage: cargo xtask COMMAND
+
+  setup                               install the compilers and runtimes that the tests use
+  bindings [--include DIR] [--check]  regenerate hip-sys, or check that it is current
+  on STACK [--devices LIST] [--release] -- COMMAND...
+                                      run a command on `emulator`, `5.2` or `6.3`
+";
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    let rest = arguments.get(1..).unwrap_or_default();
+    let result: Result<()> = match arguments.first().map(String::as_str) {
+        Some("setup") if rest.is_empty() => setup::run(),
+        Some("bindings") => bindings(rest),
+        Some("on") => on::run(rest),
+        _ => {
+            eprint!("{USAGE}");
+            return ExitCode::from(2);
+        }
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+#[cfg(feature = "bindings")]
+use bindings::run as bindings;
+
+/// Starts again with bindgen compiled in, which the other commands need not wait for.
+#[cfg(not(feature = "bindings"))]
+fn bindings(arguments: &[String]) -> Result<()> {
+    let mut cargo = process::cargo();
+    cargo.args(["run", "--quiet", "--package=xtask", "--features=bindings"]);
+    // The committed files come from libclang 19; left alone, bindgen takes the newest.
+    let llvm = std::path::Path::new("/usr/lib/llvm-19");
+    if env::var_os("LIBCLANG_PATH").is_none() && llvm.is_dir() {
+        cargo.env("LIBCLANG_PATH", llvm.join("lib"));
+        cargo.env("CLANG_PATH", llvm.join("bin/clang"));
+    }
+    process::hand_over(cargo.args(["--", "bindings"]).args(arguments))
+}

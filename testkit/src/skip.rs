@@ -1,0 +1,53 @@
+//! The one way to skip a test.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::{env, thread};
+
+use crate::toolchains;
+
+pub(crate) const PREFIX: &str = "skipped: ";
+
+/// Says that the running test is skipped. The caller then returns.
+///
+/// # Panics
+/// With `CI=true`, where only [`skip_gpu`] is allowed.
+#[track_caller]
+pub fn skip(why: impl Display) {
+    assert!(
+        !env::var("CI").is_ok_and(|value| value.eq_ignore_ascii_case("true")),
+        "this test may not be skipped with CI=true: {why}"
+    );
+    skip_gpu(why);
+}
+
+/// Says that a test which needs a real GPU is skipped. The caller then returns.
+pub fn skip_gpu(why: impl Display) {
+    let thread = thread::current();
+    let test = thread.name().unwrap_or("unnamed thread");
+    print_uncaptured(&format!("{PREFIX}{why} ({test})"));
+}
+
+/// A program on `PATH`, such as `llvm-objdump-22`; without it, [`skip`]s.
+#[track_caller]
+pub fn program_or_skip(name: &str) -> Option<PathBuf> {
+    let program = toolchains::program(name);
+    installed_or_skip(program.is_some(), name);
+    program
+}
+
+#[track_caller]
+pub(crate) fn installed_or_skip(installed: bool, what: impl Display) -> bool {
+    if !installed {
+        skip(format_args!(
+            "{what} is not installed; `cargo xtask setup` installs it"
+        ));
+    }
+    installed
+}
+
+/// The test harness captures `eprintln!`, but not the stream itself.
+pub(crate) fn print_uncaptured(line: &str) {
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}

@@ -1,0 +1,187 @@
+//! Runs programs and tests on AMD's real libamdhip64, over the HSA stand-in.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{env, fmt, thread};
+
+use crate::skip::{self, installed_or_skip};
+use crate::toolchains;
+
+const STANDIN_FILE: &str = "libhsa_standin.so";
+
+/// How long a rerun may take before it counts as hung.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+/// A release of libamdhip64, running over the stand-in.
+///
+/// A package that uses one needs `hsa-standin` among its dev-dependencies, which makes cargo build
+/// the library and keep it current.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stack {
+    /// Debian's 5.2.3. It takes code object v4 only, and no target newer than gfx1030.
+    Hip5_2,
+    /// conda-forge's 6.3.3.
+    Hip6_3,
+}
+
+impl Stack {
+    /// Every stack, oldest first.
+    pub const ALL: [Self; 2] = [Self::Hip5_2, Self::Hip6_3];
+
+    /// The installed stacks. Each of the others is reported as a [`skip`](crate::skip).
+    pub fn installed() -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().filter_map(Self::or_skip)
+    }
+
+    /// This stack if it is installed; otherwise [`skip`](crate::skip)s.
+    #[track_caller]
+    pub fn or_skip(self) -> Option<Self> {
+        installed_or_skip(self.library().is_file(), self).then_some(self)
+    }
+
+    /// The stack that this process was started on, if any.
+    pub fn current() -> Option<Self> {
+        Self::named(&env::var("HIP_RT_STACK").ok()?)
+    }
+
+    /// The stack whose [`release`](Self::release) is `name`.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|stack| stack.release() == name)
+    }
+
+    /// `5.2` or `6.3`.
+    pub fn release(self) -> &'static str {
+        match self {
+            Self::Hip5_2 => "5.2",
+            Self::Hip6_3 => "6.3",
+        }
+    }
+
+    /// Where this stack's libamdhip64 is once installed.
+    pub fn library(self) -> PathBuf {
+        match self {
+            Self::Hip5_2 => "/usr/lib/x86_64-linux-gnu/libamdhip64.so.5".into(),
+            Self::Hip6_3 => toolchains::hip_6_3().join("lib/libamdhip64.so.6"),
+        }
+    }
+
+    /// Makes `command` run on this stack, with a GPU for each target in `devices`, as in
+    /// `"gfx90a,gfx1030"`.
+    #[track_caller]
+    pub fn configure<'a>(self, command: &'a mut Command, devices: &str) -> &'a mut Command {
+        self.configure_with(command, devices, &built_standin())
+    }
+
+    /// Like [`configure`](Self::configure), with the stand-in from the file `standin`.
+    pub fn configure_with<'a>(
+        self,
+        command: &'a mut Command,
+        devices: &str,
+        standin: &Path,
+    ) -> &'a mut Command {
+        command
+            .env("HIP_RT_STACK", self.release())
+            .env("HIP_RT_BACKEND", "rocm")
+            .env("HIP_RT_LIBRARY", self.library())
+            .env("HSA_STANDIN_DEVICES", devices);
+        // conda's RPATH would beat a search path, so the stand-in has to be preloaded.
+        if !standin.to_string_lossy().contains(' ') {
+            return command.env("LD_PRELOAD", standin);
+        }
+        // `LD_PRELOAD` splits at spaces, which `LD_LIBRARY_PATH` does not.
+        let inherited = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+        let folders = (standin.parent().map(Path::to_owned).into_iter())
+            .chain(env::split_paths(&inherited).filter(|folder| folder.is_absolute()));
+        let folders = env::join_paths(folders).expect("the stand-in's path has no colon");
+        (command.env("LD_LIBRARY_PATH", folders))
+            .env("LD_PRELOAD", standin.file_name().unwrap_or_default())
+    }
+
+    /// Runs this test binary again on the stack. `arguments` go to its harness: none for all tests,
+    /// or filters, `--exact` and `--skip`. Does nothing in a process that is on a stack already.
+    ///
+    /// # Panics
+    /// With the rerun's output, if a test fails, the process hangs, or no test matches.
+    #[track_caller]
+    pub fn rerun(self, devices: &str, arguments: &[&str]) {
+        if Self::current().is_some() {
+            return;
+        }
+        let mut command = Command::new(env::current_exe().expect("the test binary has a path"));
+        self.configure(&mut command, devices).args(arguments);
+        let (status, output) = run_patiently(command).expect("the test binary starts");
+        assert!(status.success(), "on {self}: {status}\n{output}");
+        assert!(
+            output.contains("test result: ok.") && !output.contains("ok. 0 passed"),
+            "on {self}, no test matches {arguments:?}\n{output}"
+        );
+        for line in output.lines() {
+            if let Some((_, why)) = line.split_once(skip::PREFIX) {
+                skip::print_uncaptured(&format!("{}on {self}: {why}", skip::PREFIX));
+            }
+        }
+    }
+}
+
+impl fmt::Display for Stack {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "libamdhip64 {}", self.release())
+    }
+}
+
+/// Runs `body` on each installed stack, in a process that runs only the calling test. In a process
+/// that is on a stack already, it runs `body` there, with that process's devices.
+///
+/// Call it once, from the test's own thread.
+#[track_caller]
+pub fn on_each_stack(devices: &str, body: impl FnOnce(Stack)) {
+    if let Some(stack) = Stack::current() {
+        return body(stack);
+    }
+    let thread = thread::current();
+    let test = thread.name().expect("the harness names a test's thread");
+    for stack in Stack::installed() {
+        stack.rerun(
+            devices,
+            &["--exact", test, "--include-ignored", "--nocapture"],
+        );
+    }
+}
+
+/// The stand-in that cargo built along with the running test, benchmark or example.
+#[track_caller]
+fn built_standin() -> PathBuf {
+    let program = env::current_exe().expect("the running program has a path");
+    (program.ancestors().skip(1).take(2))
+        .map(|folder| folder.join("deps").join(STANDIN_FILE))
+        .find(|file| file.is_file())
+        .expect("the stand-in is not built; add `hsa-standin` to this package's dev-dependencies")
+}
+
+/// Returns the command's status, with its stdout and stderr as they were interleaved.
+fn run_patiently(mut command: Command) -> io::Result<(ExitStatus, String)> {
+    let (mut reader, writer) = io::pipe()?;
+    command.stdin(Stdio::null());
+    let mut child = command.stdout(writer.try_clone()?).stderr(writer).spawn()?;
+    // The command holds the pipe's writing end, which must close for the reader to finish.
+    drop(command);
+
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || {
+        let mut output = Vec::new();
+        let _ = reader.read_to_end(&mut output);
+        sender.send(String::from_utf8_lossy(&output).into_owned())
+    });
+    let output = match receiver.recv_timeout(PATIENCE) {
+        Ok(output) => output,
+        Err(_) => {
+            child.kill()?;
+            let output = receiver.recv_timeout(Duration::from_secs(5));
+            format!("killed after {PATIENCE:?}\n{}", output.unwrap_or_default())
+        }
+    };
+    Ok((child.wait()?, output))
+}

@@ -1,0 +1,39 @@
+//! Runs other programs.
+
+use std::env;
+use std::process::{self, Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+/// The cargo that started this program.
+pub fn cargo() -> Command {
+    Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+/// Runs `command` to its end, and fails unless it succeeds.
+pub fn run(command: &mut Command) -> Result<()> {
+    stdout(command.stdout(Stdio::inherit())).map(drop)
+}
+
+/// Like [`run`], and returns what the command printed.
+pub fn stdout(command: &mut Command) -> Result<String> {
+    let output = (command.stderr(Stdio::inherit()).output()).with_context(|| no_start(command))?;
+    let program = command.get_program().display();
+    ensure!(
+        output.status.success(),
+        "`{program}` failed ({})",
+        output.status
+    );
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// Runs `command` and exits as it did. Returns only with an error.
+pub fn hand_over(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| no_start(command))?;
+    let program = command.get_program().display();
+    process::exit((status.code()).with_context(|| format!("`{program}` was killed ({status})"))?)
+}
+
+fn no_start(command: &Command) -> String {
+    format!("cannot start `{}`", command.get_program().display())
+}

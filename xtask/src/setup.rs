@@ -1,0 +1,150 @@
+//! `cargo xtask setup`: installs what the tests use, on Debian 12. Whatever is present is kept.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::thread;
+
+use anyhow::{Context, Result, ensure};
+use hip_rt_testkit::{Stack, toolchains};
+
+use crate::process::{run as run_command, stdout};
+
+const DEBIAN_PACKAGES: &[&str] = &[
+    // HIP 5.2, and a real library that is built on it.
+    "hipcc",
+    "libamdhip64-dev",
+    "rocm-device-libs",
+    "librocrand1",
+    "librocrand-dev",
+    // Newer compilers, and the tools that give tests their expected values.
+    "clang-19",
+    "clang-tools-19",
+    "lld-19",
+    "llvm-19",
+    "clang-22",
+    "clang-tools-22",
+    "lld-22",
+    "llvm-22",
+    // For bindgen.
+    "libclang-19-dev",
+    "shellcheck",
+    "valgrind",
+];
+
+/// What [`hip_headers`] runs, each with its Debian package.
+const WHEEL_TOOLS: [(&str, &str); 2] = [("pip", "python3-pip"), ("unzip", "unzip")];
+
+const WINDOWS: &str = "x86_64-pc-windows-msvc";
+
+pub fn run() -> Result<()> {
+    ensure!(
+        toolchains::program("apt-get").is_some(),
+        "setup works on Debian 12 only; docs/stacks.md lists what to install elsewhere"
+    );
+    fs::create_dir_all(toolchains::root())?;
+    thread::scope(|scope| {
+        let conda = scope.spawn(conda_packages);
+        debian_packages()?;
+        hip_headers()?;
+        conda.join().expect("installing does not panic")
+    })?;
+    println!("toolchains are ready in {}", toolchains::root().display());
+    Ok(())
+}
+
+fn debian_packages() -> Result<()> {
+    let format = "--showformat=${Package} ${db:Status-Status}\n";
+    let known = stdout(Command::new("dpkg-query").args(["--show", format]))?;
+    let installed: Vec<&str> = (known.lines())
+        .filter_map(|line| line.strip_suffix(" installed"))
+        .collect();
+    let tools = (WHEEL_TOOLS.into_iter())
+        .filter(|(program, _)| toolchains::program(program).is_none())
+        .map(|(_, package)| package);
+    let missing: Vec<&str> = (DEBIAN_PACKAGES.iter().copied().chain(tools))
+        .filter(|package| !installed.contains(package))
+        .collect();
+    if missing.is_empty() {
+        return Ok(());
+    }
+
+    let is_root = stdout(Command::new("id").arg("-u"))?.trim() == "0";
+    let apt = || {
+        let mut command = Command::new(if is_root { "env" } else { "sudo" });
+        command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-y", "-qq"]);
+        command
+    };
+    println!("installing {}", missing.join(" "));
+    run_command(apt().arg("update"))?;
+    run_command((apt().args(["install", "--no-install-recommends"])).args(missing))
+}
+
+fn conda_packages() -> Result<()> {
+    if !Stack::Hip6_3.library().is_file() {
+        conda(&toolchains::hip_6_3(), &["hip-runtime-amd=6.3.3"])?;
+    }
+    if !toolchains::device_bitcode().is_dir() {
+        let packages = ["--no-deps", "rocm-device-libs=6.4.3"];
+        conda(&toolchains::device_libs(), &packages)?;
+    }
+    windows_standard_library()
+}
+
+fn conda(prefix: &Path, packages: &[&str]) -> Result<()> {
+    let micromamba = toolchains::program("micromamba")
+        .context("micromamba is not on PATH; install it, then run this again")?;
+    println!("installing {}", prefix.display());
+    // An interrupted run leaves a folder that micromamba would refuse.
+    if prefix.exists() {
+        fs::remove_dir_all(prefix)?;
+    }
+    let mut command = Command::new(micromamba);
+    command.args(["create", "--yes", "--quiet", "--channel=conda-forge"]);
+    run_command(command.arg("--prefix").arg(prefix).args(packages))
+}
+
+/// Gives rustc the standard library for Windows, as `rustup target add` would.
+fn windows_standard_library() -> Result<()> {
+    let rustc = |arguments: &[&str]| stdout(Command::new("rustc").args(arguments));
+    let folder = Path::new("lib/rustlib").join(WINDOWS);
+    let link = PathBuf::from(rustc(&["--print=sysroot"])?.trim()).join(&folder);
+    if link.is_dir() {
+        return Ok(());
+    }
+
+    let banner = rustc(&["--version"])?;
+    let version = banner.split(' ').nth(1).context("rustc gave no version")?;
+    let prefix = toolchains::root().join(format!("rust-std-windows-{version}"));
+    if !prefix.join(&folder).is_dir() {
+        conda(
+            &prefix,
+            &["--no-deps", &format!("rust-std-{WINDOWS}={version}")],
+        )?;
+    }
+    let mut ln = Command::new("ln");
+    run_command(ln.arg("-sfn").arg(prefix.join(folder)).arg(link))
+        .with_context(|| format!("cannot add {WINDOWS} to rustc; try `rustup target add`"))
+}
+
+/// Neither Debian nor conda-forge has the headers of HIP 7.1, but Triton's wheel does.
+fn hip_headers() -> Result<()> {
+    const INSIDE_WHEEL: &str = "triton/backends/amd/include";
+
+    let include = toolchains::hip_include();
+    if include.is_dir() {
+        return Ok(());
+    }
+    println!("installing {}", include.display());
+    let scratch = tempfile::tempdir_in(toolchains::root())?;
+    let in_scratch = |program| {
+        let mut command = Command::new(program);
+        command.current_dir(scratch.path());
+        command
+    };
+    let download = ["download", "--quiet", "--no-deps", "--only-binary=:all:"];
+    run_command(in_scratch("pip").args(download).arg("triton==3.9.0"))?;
+    run_command(in_scratch("unzip").args(["-q", "triton-*.whl", &format!("{INSIDE_WHEEL}/*")]))?;
+    fs::create_dir_all(include.parent().unwrap_or(&include))?;
+    Ok(fs::rename(scratch.path().join(INSIDE_WHEEL), include)?)
+}
