@@ -1,1 +1,42 @@
-//! Reads and validates AMDGPU code objects, with no runtime and no device.
+//! Reads and validates GPU code objects, with no runtime and no device.
+//!
+//! An [`Image`] is a file as a compiler wrote it: a bare ELF, an offload bundle (compressed or
+//! not), or a host binary with a `.hip_fatbin` section. [`Image::select`] gives the [`Program`]
+//! that suits one device: a validated [`CodeObject`] for each translation unit, with its
+//! [`Kernel`]s and [`Global`]s.
+//!
+//! ```
+//! use hip_rt_codeobj::Image;
+//!
+//! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/code-objects/axpy_v6_generic.co");
+//! let program = Image::open(path)?.select(&"gfx1100".parse()?)?;
+//! let (_, axpy) = program.find_kernel("axpy")?;
+//! assert_eq!(axpy.args.len(), 4);
+//! # Ok::<(), hip_rt_codeobj::Error>(())
+//! ```
+//!
+//! No input makes this crate panic, and input past one of the [`limits`] is refused.
+#![forbid(unsafe_code)]
+
+mod amd;
+mod bytes;
+mod code_object;
+mod container;
+mod elf;
+mod error;
+mod global;
+mod image;
+mod kernel;
+mod layout;
+pub mod limits;
+mod program;
+mod target;
+
+pub use code_object::{CodeObject, Format};
+pub use error::{Error, Result};
+pub use global::Global;
+pub use image::{Container, Image};
+pub use kernel::{Access, AddressSpace, Arg, ArgKind, HiddenArg, Kernel, KernelKind};
+pub use layout::{Layout, Relocation, RelocationKind, Segment, Symbol, SymbolKind};
+pub use program::Program;
+pub use target::Target;

@@ -1,0 +1,61 @@
+//! Reads an AMDGPU ELF, refusing whatever HIP or its loader could misread.
+//!
+//! They take no length and check little: a fault within the file's bounds can crash the process,
+//! or silently change a kernel's arguments.
+
+mod descriptor;
+mod fields;
+mod header;
+mod metadata;
+mod msgpack;
+mod notes;
+pub(crate) mod processors;
+mod relocations;
+mod segments;
+mod symbols;
+
+use std::sync::Arc;
+
+use crate::code_object::Contents;
+use crate::container::{self, Region};
+use crate::elf::{self, Elf};
+use crate::{Format, Layout, Result};
+
+pub(crate) fn read(region: Region) -> Result<Contents> {
+    let bytes = Arc::new(region.read_code_object()?);
+    if !bytes.starts_with(elf::MAGIC) {
+        return Err(container::unrecognized(&bytes[..bytes.len().min(64)]));
+    }
+    let version = header::check(&elf::Header::parse(&bytes)?)?;
+    let elf = Elf::parse(&bytes)?;
+    header::check_length(&elf)?;
+    let segments = segments::read(&elf)?;
+    let symbols = symbols::read(&elf)?;
+    let relocations = relocations::read(&elf, &segments, &symbols)?;
+
+    let mut metadata = metadata::read(&notes::metadata(&elf)?)?;
+    for kernel in &mut metadata.kernels {
+        descriptor::locate(kernel, &elf, &segments, &symbols)
+            .map_err(|error| error.within(format_args!("kernel `{}`", kernel.name)))?;
+    }
+
+    Ok(Contents {
+        format: Format::Amdgpu,
+        target: header::target(&elf.header, metadata.target)?,
+        version,
+        globals: symbols
+            .globals(&segments)?
+            .into_iter()
+            .map(Arc::new)
+            .collect(),
+        kernels: metadata.kernels.into_iter().map(Arc::new).collect(),
+        layout: Some(Layout {
+            symbols: symbols.exported(),
+            segments: segments.into_vec(),
+            relocations,
+            flags: elf.header.flags,
+            file: Arc::clone(&bytes),
+        }),
+        bytes: Arc::clone(&bytes),
+    })
+}

@@ -1,0 +1,99 @@
+//! Compressed offload bundles.
+
+use std::io::Read;
+
+use ruzstd::decoding::StreamingDecoder;
+
+use super::Region;
+use crate::bytes::{self, Reader};
+use crate::error::{ensure, invalid};
+use crate::{Error, Result, limits};
+
+pub(super) const MAGIC: &[u8] = b"CCOB";
+
+const ZSTD: u16 = 1;
+
+pub(super) struct Header {
+    pub version: u16,
+    /// Bytes in the header and the compressed stream.
+    pub total_size: u64,
+    size: u64,
+    method: u16,
+    decompressed_size: u64,
+    /// The start of the decompressed data's MD5.
+    hash: [u8; 8],
+}
+
+impl Header {
+    pub const MAX_SIZE: u64 = 32;
+
+    /// Version 1 states no total size, and so takes all `available` bytes.
+    pub fn parse(head: &[u8], available: u64) -> Result<Self> {
+        let mut fields = Reader::new(head, "the compressed bundle's header");
+        fields.take(MAGIC.len() as u64)?;
+        let (version, method) = (fields.u16()?, fields.u16()?);
+        let (total_size, decompressed_size) = match version {
+            1 => (available, fields.u32()?.into()),
+            2 => (fields.u32()?.into(), fields.u32()?.into()),
+            3 => (fields.u64()?, fields.u64()?),
+            _ => return Err(unsupported(format_args!("has format version {version}"))),
+        };
+        let hash = fields.array()?;
+        let size = (head.len() - fields.remaining()) as u64;
+        ensure!(
+            total_size >= size,
+            "the compressed bundle is smaller than its own header"
+        );
+        Ok(Self {
+            version,
+            total_size,
+            size,
+            method,
+            decompressed_size,
+            hash,
+        })
+    }
+}
+
+fn unsupported(reason: std::fmt::Arguments) -> Error {
+    Error::Unsupported(format!(
+        "the compressed bundle {reason}, which cannot be read; build without `--offload-compress`"
+    ))
+}
+
+pub(super) fn decompress(bundle: Region) -> Result<Vec<u8>> {
+    let header = Header::parse(&bundle.prefix(Header::MAX_SIZE)?, bundle.size())?;
+    if header.method != ZSTD {
+        return Err(unsupported(format_args!(
+            "uses method {}, not zstd",
+            header.method
+        )));
+    }
+    let limit = (header.total_size.saturating_mul(limits::COMPRESSION_RATIO))
+        .clamp(limits::DECOMPRESSED_FREELY, limits::DECOMPRESSED_SIZE);
+    limits::check(
+        "the size of a decompressed bundle",
+        header.decompressed_size,
+        limit,
+    )?;
+
+    let damaged =
+        |cause: &dyn std::fmt::Display| invalid!("the compressed bundle is damaged ({cause})");
+    let stream = bundle.skip(header.size).read()?;
+    let decoder = StreamingDecoder::new(&*stream).map_err(|cause| damaged(&cause))?;
+    // One byte more than stated shows a stream that is too long, and stops it there.
+    let most = header.decompressed_size + 1;
+    let mut data = Vec::new();
+    bytes::reserve(&mut data, most)?;
+    decoder
+        .take(most)
+        .read_to_end(&mut data)
+        .map_err(|cause| damaged(&cause))?;
+    if data.len() as u64 != header.decompressed_size {
+        return Err(damaged(&"its size is not the one in its header"));
+    }
+    if !md5::compute(&data).starts_with(&header.hash) {
+        return Err(damaged(&"its hash is not the one in its header"));
+    }
+    Ok(data)
+}

@@ -1,0 +1,128 @@
+//! One translation unit: the same source, compiled for each of several targets.
+
+use super::bundle::Table;
+use super::{Region, compressed};
+use crate::error::ensure;
+use crate::{CodeObject, Container, Error, Result, Target};
+
+/// Where a translation unit lies in its file.
+#[derive(Debug)]
+pub(crate) struct Unit {
+    index: usize,
+    container: Container,
+    offset: u64,
+    size: u64,
+}
+
+/// A translation unit whose entries are known.
+pub(crate) struct OpenUnit<'a> {
+    index: usize,
+    data: Data<'a>,
+    entries: Vec<Entry>,
+}
+
+enum Data<'a> {
+    Stored(Region<'a>),
+    Decompressed(Vec<u8>),
+}
+
+/// The code for one target.
+pub(crate) struct Entry {
+    pub target: Target,
+    code: Code,
+}
+
+enum Code {
+    Read(CodeObject),
+    Bundled { id: String, offset: u64, size: u64 },
+}
+
+impl Unit {
+    pub fn new(index: usize, container: Container, region: Region) -> Self {
+        Self {
+            index,
+            container,
+            offset: region.start(),
+            size: region.size(),
+        }
+    }
+
+    pub fn open<'a>(&self, file: Region<'a>) -> Result<OpenUnit<'a>> {
+        let region = file.part(self.offset, self.size, "the bundle")?;
+        let data = match self.container {
+            Container::CompressedBundle { .. } => {
+                Data::Decompressed(compressed::decompress(region)?)
+            }
+            _ => Data::Stored(region),
+        };
+        let entries = if self.container == Container::Bare {
+            let object = CodeObject::read(region, self.index, None)?;
+            vec![Entry {
+                target: object.target().clone(),
+                code: Code::Read(object),
+            }]
+        } else {
+            device_entries(Table::read(data.region())?)?
+        };
+        Ok(OpenUnit {
+            index: self.index,
+            data,
+            entries,
+        })
+    }
+}
+
+fn device_entries(table: Table) -> Result<Vec<Entry>> {
+    let entries: Vec<_> = (table.entries.iter())
+        .filter_map(|entry| {
+            let (id, offset, size) = (entry.id.clone(), entry.offset, entry.size);
+            Some(Entry {
+                target: entry.target()?,
+                code: Code::Bundled { id, offset, size },
+            })
+        })
+        .collect();
+    if entries.is_empty() {
+        let other = table
+            .entries
+            .first()
+            .map(|entry| format!(", only `{}`", entry.id));
+        return Err(Error::Unsupported(format!(
+            "the bundle has no code for an AMD GPU{}; build it with `--offload-arch=gfx...`",
+            other.unwrap_or_default()
+        )));
+    }
+    Ok(entries)
+}
+
+impl Data<'_> {
+    fn region(&self) -> Region<'_> {
+        match self {
+            Self::Stored(region) => *region,
+            Self::Decompressed(bytes) => Region::of(bytes),
+        }
+    }
+}
+
+impl OpenUnit<'_> {
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    pub fn load(&self, entry: &Entry) -> Result<CodeObject> {
+        let (id, offset, size) = match &entry.code {
+            Code::Read(object) => return Ok(object.clone()),
+            Code::Bundled { id, offset, size } => (id, *offset, *size),
+        };
+        let region = self.data.region().part(offset, size, "the bundle entry")?;
+        let object = CodeObject::read(region, self.index, Some(id))
+            .map_err(|error| error.within(format_args!("bundle entry `{id}`")))?;
+        // The choice went by the id, but the runtime goes by the code.
+        let built_for = object.target();
+        ensure!(
+            built_for.covers(&entry.target),
+            "bundle entry `{id}` holds code for {built_for}"
+        );
+        Ok(object)
+    }
+}
