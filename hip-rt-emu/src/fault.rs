@@ -1,0 +1,145 @@
+//! Reports of kernels that went wrong.
+
+use std::fmt;
+use std::time::Duration;
+
+/// What a kernel did wrong, and where.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fault {
+    /// What went wrong.
+    pub kind: FaultKind,
+    /// The kernel's name, demangled.
+    pub kernel: String,
+    /// The index of the workgroup.
+    pub block: [u32; 3],
+    /// The index of the work-item in it. Where a whole wave is at fault, its first active one.
+    pub thread: [u32; 3],
+    /// The instruction's address in the code object, as `llvm-objdump` shows it.
+    pub code_address: u64,
+    /// `file:line`, if the code object has line tables.
+    pub source: Option<String>,
+}
+
+/// The kinds of [`Fault`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum FaultKind {
+    /// An access outside the slices that were passed, or outside every allocation.
+    #[error("out-of-bounds {0}")]
+    OutOfBounds(Access),
+    /// A write to a read-only slice, or to code or constants.
+    #[error("{0}, which is read-only")]
+    ReadOnly(Access),
+    /// An access to memory that has been freed.
+    #[error("{0}, which has been freed")]
+    UseAfterFree(Access),
+    /// A read of device memory that nothing has written.
+    #[error("{0}, which was never written; upload to it or zero it first")]
+    NeverWritten(Access),
+    /// An atomic operation on an address that is not a multiple of its size.
+    #[error("misaligned atomic {0}")]
+    Misaligned(Access),
+    /// An access past the workgroup's LDS (`__shared__` memory).
+    #[error("out-of-bounds {0}; check the index, and the launch's dynamic shared memory")]
+    LdsOutOfRange(Access),
+    /// An access past the work-item's stack.
+    #[error("out-of-bounds {0}; check indices into local arrays, and the depth of recursion")]
+    ScratchOutOfRange(Access),
+    /// Waves wait at barriers that can never all be passed.
+    #[error("a barrier can never complete: {reason}")]
+    Deadlock {
+        /// What the waves are waiting for.
+        reason: String,
+    },
+    /// The kernel ran past its time limit.
+    #[error(
+        "still running after {limit:?}, so probably in an endless loop; raise the time limit if not"
+    )]
+    Timeout {
+        /// That limit.
+        limit: Duration,
+    },
+    /// The kernel aborted itself, as a failed `assert` does.
+    #[error("the kernel aborted{}{message}", if message.is_empty() { "" } else { ": " })]
+    Trap {
+        /// What it last wrote to standard error, if the emulator served that.
+        message: String,
+    },
+    /// A jump to an address that holds none of the module's code.
+    #[error("jump to {address:#x}, which is not code of this module")]
+    BadJump {
+        /// That address.
+        address: u64,
+    },
+    /// An instruction, modifier, mode or service that is unknown or not modelled.
+    #[error("the emulator does not support {what}")]
+    Unsupported {
+        /// Its name.
+        what: String,
+    },
+}
+
+/// One work-item's access to memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Access {
+    /// The address, or for LDS and scratch the offset.
+    pub address: u64,
+    /// The number of bytes.
+    pub size: u64,
+    /// Whether it changes memory.
+    pub write: bool,
+    /// The memory that it hit or most likely meant.
+    pub place: Option<Place>,
+}
+
+/// Where an [`Access`] lies, relative to an argument or an allocation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Place {
+    /// A description, such as ``argument 2 (`y`)``.
+    pub name: String,
+    /// The index of the kernel's argument, if it is one.
+    pub argument: Option<usize>,
+    /// The access's offset in bytes from the start of this memory.
+    pub offset: i64,
+    /// The size of this memory in bytes.
+    pub size: u64,
+}
+
+impl fmt::Display for Access {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verb = if self.write { "write" } else { "read" };
+        let unit = if self.size == 1 { "byte" } else { "bytes" };
+        write!(f, "{verb} of {} {unit} at ", self.size)?;
+        match &self.place {
+            Some(Place {
+                name, offset, size, ..
+            }) => write!(f, "byte offset {offset} of {name}, {size} bytes long"),
+            None => write!(f, "address {:#x}", self.address),
+        }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            kind,
+            kernel,
+            block: [bx, by, bz],
+            thread: [x, y, z],
+            ..
+        } = self;
+        write!(
+            f,
+            "kernel `{kernel}`, block ({bx}, {by}, {bz}), thread ({x}, {y}, {z}), at "
+        )?;
+        match &self.source {
+            Some(source) => write!(f, "{source}: {kind}"),
+            None => write!(f, "code address {:#x}: {kind}", self.code_address),
+        }
+    }
+}
+
+impl std::error::Error for Fault {}

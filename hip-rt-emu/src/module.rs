@@ -1,0 +1,113 @@
+//! A code object in emulated memory.
+
+use std::sync::Arc;
+
+use hip_rt_codeobj::{CodeObject, Layout};
+
+use crate::memory::Region;
+use crate::{Emulator, Error, Gpu, Memory, MemoryKind, Result};
+
+/// A loaded code object. Dropping it unloads it.
+#[derive(Debug)]
+pub struct Module {
+    emulator: Emulator,
+    loaded: Arc<Loaded>,
+}
+
+impl Module {
+    pub(crate) fn new(emulator: Emulator, loaded: Arc<Loaded>) -> Self {
+        Self { emulator, loaded }
+    }
+
+    /// The load address. Adding an address in the code object gives its address in memory.
+    pub fn base(&self) -> u64 {
+        self.loaded.base()
+    }
+
+    /// The code object that was loaded.
+    pub fn code_object(&self) -> &CodeObject {
+        &self.loaded.code
+    }
+
+    /// The address of a kernel's descriptor, by the kernel's linker name.
+    pub fn kernel(&self, name: &str) -> Option<u64> {
+        let kernel = self
+            .code_object()
+            .kernels()
+            .iter()
+            .find(|kernel| kernel.name == name)?;
+        Some(self.base() + kernel.descriptor_address)
+    }
+
+    /// The address and the size of an exported symbol, by its linker name.
+    pub fn symbol(&self, name: &str) -> Option<(u64, u64)> {
+        let symbols = &self.code_object().layout()?.symbols;
+        let symbol = symbols.iter().find(|symbol| symbol.name == name)?;
+        Some((self.base().wrapping_add(symbol.address), symbol.size))
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        self.emulator.unload(&self.loaded);
+    }
+}
+
+/// What running kernels need of a module.
+#[derive(Debug)]
+pub(crate) struct Loaded {
+    pub gpu: Gpu,
+    pub code: CodeObject,
+    pub image: Arc<Region>,
+}
+
+/// Compilers widen loads of constants, counting on the rest of a cache line being there.
+const IMAGE_PADDING: u64 = 64;
+
+impl Loaded {
+    pub fn new(memory: &Memory, gpu: &Gpu, code: &CodeObject) -> Result<Self> {
+        let suits_gpu = gpu
+            .name
+            .parse()
+            .is_ok_and(|device| code.target().runs_on(&device));
+        let layout = code
+            .layout()
+            .filter(|_| suits_gpu)
+            .ok_or_else(|| Error::Load {
+                reason: format!(
+                    "it is built for {}, which does not run on {}",
+                    code.target(),
+                    gpu.name
+                ),
+            })?;
+        let size = layout.size().next_multiple_of(IMAGE_PADDING);
+        let image = memory.allocate_region(size, MemoryKind::Module)?;
+        link(&image, layout, code.bytes());
+        Ok(Self {
+            gpu: *gpu,
+            code: code.clone(),
+            image,
+        })
+    }
+
+    pub fn base(&self) -> u64 {
+        self.image.allocation.address
+    }
+}
+
+/// Fills in `image`, leaving the pages of zero-initialised variables untouched.
+fn link(image: &Region, layout: &Layout, file: &[u8]) {
+    let base = image.allocation.address;
+    for segment in layout
+        .segments
+        .iter()
+        .filter(|segment| segment.file_size != 0)
+    {
+        let bytes = &file[segment.file_offset as usize..][..segment.file_size as usize];
+        image.write(base + segment.address, bytes);
+    }
+    for relocation in &layout.relocations {
+        let value = relocation.value(base).to_le_bytes();
+        image.write(base + relocation.address, &value[..relocation.kind.size()]);
+    }
+}
