@@ -2,6 +2,8 @@
 
 #[cfg(feature = "bindings")]
 mod bindings;
+mod catalog;
+mod kernels;
 mod on;
 mod process;
 mod setup;
@@ -10,12 +12,14 @@ use std::env;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use hip_rt_testkit::toolchains;
 
 const USAGE: &str = "\
 usage: cargo xtask COMMAND
 
   setup                               install the compilers and runtimes that the tests use
   bindings [--include DIR] [--check]  regenerate hip-sys, or check that it is current
+  kernels [NAME...] [--all] [--check] rebuild the stale prebuilt kernels, or check for any
   on STACK [--devices LIST] [--release] -- COMMAND...
                                       run a command on `emulator`, `5.2` or `6.3`
 ";
@@ -26,6 +30,7 @@ fn main() -> ExitCode {
     let result: Result<()> = match arguments.first().map(String::as_str) {
         Some("setup") if rest.is_empty() => setup::run(),
         Some("bindings") => bindings(rest),
+        Some("kernels") => kernels::run(rest),
         Some("on") => on::run(rest),
         _ => {
             eprint!("{USAGE}");

@@ -1,0 +1,78 @@
+// Bit operations, and what the threads of a warp or a block do together.
+#pragma once
+
+#define __HIP_RT_CAST(name, From, To) \
+    __HIP_RT_INLINE To name(From value) { return __builtin_bit_cast(To, value); }
+__HIP_RT_CAST(__float_as_int, float, int)
+__HIP_RT_CAST(__float_as_uint, float, unsigned)
+__HIP_RT_CAST(__int_as_float, int, float)
+__HIP_RT_CAST(__uint_as_float, unsigned, float)
+__HIP_RT_CAST(__double_as_longlong, double, long long)
+__HIP_RT_CAST(__longlong_as_double, long long, double)
+
+__HIP_RT_INLINE unsigned __popc(unsigned x) { return __builtin_popcount(x); }
+__HIP_RT_INLINE unsigned __popcll(unsigned long long x) { return __builtin_popcountll(x); }
+__HIP_RT_INLINE int __clz(int x) { return x ? __builtin_clz(x) : 32; }
+__HIP_RT_INLINE int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
+__HIP_RT_INLINE unsigned __ffs(int x) { return __builtin_ffs(x); }
+__HIP_RT_INLINE unsigned __ffsll(long long x) { return __builtin_ffsll(x); }
+__HIP_RT_INLINE unsigned __brev(unsigned x) { return __builtin_bitreverse32(x); }
+__HIP_RT_INLINE unsigned long long __brevll(unsigned long long x) { return __builtin_bitreverse64(x); }
+__HIP_RT_INLINE int __mulhi(int a, int b) { return (long long)a * b >> 32; }
+__HIP_RT_INLINE unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
+__HIP_RT_INLINE long long __mul64hi(long long a, long long b) { return (__int128)a * b >> 64; }
+__HIP_RT_INLINE unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
+    return (unsigned __int128)a * b >> 64;
+}
+__HIP_RT_INLINE unsigned __bitextract_u32(unsigned x, unsigned offset, unsigned width) {
+    return x >> (offset & 31) & ((1u << (width & 31)) - 1);
+}
+
+template <class T> __HIP_RT_INLINE T __ldg(const T* p) { return *p; }
+__HIP_RT_INLINE void* memcpy(void* to, const void* from, size_t n) { return __builtin_memcpy(to, from, n); }
+__HIP_RT_INLINE void* memset(void* to, int byte, size_t n) { return __builtin_memset(to, byte, n); }
+__HIP_RT_INLINE void abort() { __builtin_trap(); }
+
+__HIP_RT_INLINE int __any(int predicate) { return __ballot(predicate) != 0; }
+__HIP_RT_INLINE int __all(int predicate) { return __ballot(!predicate) == 0; }
+
+namespace __hip_rt {
+// The value that the lane at `offset` in this group of `width` lanes passes.
+// A lane whose source lies outside the group keeps its own.
+template <class T> __HIP_RT_INLINE T shuffle(unsigned long long lanes, T value, int offset, int width) {
+    int lane = __lane_id();
+    int source = unsigned(offset) < unsigned(width) ? (lane & -width) + offset : lane;
+    int words[(sizeof(T) + 3) / 4] = {};
+    __builtin_memcpy(words, &value, sizeof(T));
+    for (int& word : words) word = read_lane(lanes, word, source);
+    __builtin_memcpy(&value, words, sizeof(T));
+    return value;
+}
+}
+
+#define __HIP_RT_SHUFFLE(name, offset)                                                             \
+    template <class T>                                                                             \
+    __HIP_RT_INLINE T name##_sync(unsigned long long lanes, T value, int n, int width = warpSize) { \
+        [[maybe_unused]] int own = __lane_id() & (width - 1);                                      \
+        return __hip_rt::shuffle(lanes, value, offset, width);                                     \
+    }                                                                                              \
+    template <class T> __HIP_RT_INLINE T name(T value, int n, int width = warpSize) {              \
+        return name##_sync(~0ull, value, n, width);                                                \
+    }
+__HIP_RT_SHUFFLE(__shfl, n & (width - 1))
+__HIP_RT_SHUFFLE(__shfl_up, own - n)
+__HIP_RT_SHUFFLE(__shfl_down, own + n)
+__HIP_RT_SHUFFLE(__shfl_xor, own ^ n)
+
+__HIP_RT_INLINE int __syncthreads_count(int predicate) {
+    __shared__ int count;
+    if (threadIdx.x + threadIdx.y + threadIdx.z == 0) count = 0;
+    __syncthreads();
+    if (predicate) atomicAdd(&count, 1);
+    __syncthreads();
+    int result = count;
+    __syncthreads();
+    return result;
+}
+__HIP_RT_INLINE int __syncthreads_or(int predicate) { return __syncthreads_count(predicate) != 0; }
+__HIP_RT_INLINE int __syncthreads_and(int predicate) { return __syncthreads_count(!predicate) == 0; }

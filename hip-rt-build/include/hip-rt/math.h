@@ -1,0 +1,87 @@
+// The C and C++ names of the maths functions. One that is missing here does not compile.
+#pragma once
+
+#include <hip-rt/elementary.h>
+
+namespace __hip_rt {
+template <class T> constexpr bool is_number = __is_arithmetic(T);
+template <bool, class T> struct only_if {};
+template <class T> struct only_if<true, T> { using type = T; };
+template <class T, class Result> using if_number = typename only_if<is_number<T>, Result>::type;
+}
+
+// Defines `name` for float, double and integers, `name` + f, and `std::name`.
+#define __HIP_RT_UNARY(name, for_float, for_double)                                            \
+    __HIP_RT_INLINE float name##f(float x) { return for_float(x); }                            \
+    __HIP_RT_INLINE float name(float x) { return for_float(x); }                               \
+    __HIP_RT_INLINE double name(double x) { return for_double(x); }                            \
+    template <class T> __HIP_RT_INLINE __hip_rt::if_number<T, double> name(T x) { return for_double(x); } \
+    namespace std { using ::name; using ::name##f; }
+#define __HIP_RT_BINARY(name, for_float, for_double)                                           \
+    __HIP_RT_INLINE float name##f(float x, float y) { return for_float(x, y); }                \
+    __HIP_RT_INLINE float name(float x, float y) { return for_float(x, y); }                   \
+    __HIP_RT_INLINE double name(double x, double y) { return for_double(x, y); }               \
+    template <class A, class B>                                                                \
+    __HIP_RT_INLINE __hip_rt::if_number<A, double> name(A x, B y) { return for_double(x, y); } \
+    namespace std { using ::name; using ::name##f; }
+
+// Both vendors have instructions for some functions. The rest are computed in double precision.
+#define __HIP_RT_NATIVE(arity, name) __HIP_RT_##arity(name, __builtin_##name##f, __builtin_##name)
+#define __HIP_RT_OWN(arity, name) __HIP_RT_##arity(name, __hip_rt::name, __hip_rt::name)
+
+__HIP_RT_NATIVE(UNARY, ceil) __HIP_RT_NATIVE(UNARY, fabs) __HIP_RT_NATIVE(UNARY, floor)
+__HIP_RT_NATIVE(UNARY, nearbyint) __HIP_RT_NATIVE(UNARY, rint) __HIP_RT_NATIVE(UNARY, round)
+__HIP_RT_NATIVE(UNARY, sqrt) __HIP_RT_NATIVE(UNARY, trunc)
+__HIP_RT_NATIVE(BINARY, copysign) __HIP_RT_NATIVE(BINARY, fmax) __HIP_RT_NATIVE(BINARY, fmin)
+
+__HIP_RT_OWN(UNARY, acos) __HIP_RT_OWN(UNARY, acosh) __HIP_RT_OWN(UNARY, asin) __HIP_RT_OWN(UNARY, asinh)
+__HIP_RT_OWN(UNARY, atan) __HIP_RT_OWN(UNARY, atanh) __HIP_RT_OWN(UNARY, cbrt) __HIP_RT_OWN(UNARY, cos)
+__HIP_RT_OWN(UNARY, cosh) __HIP_RT_OWN(UNARY, erf) __HIP_RT_OWN(UNARY, exp) __HIP_RT_OWN(UNARY, exp10)
+__HIP_RT_OWN(UNARY, exp2) __HIP_RT_OWN(UNARY, expm1) __HIP_RT_OWN(UNARY, log) __HIP_RT_OWN(UNARY, log10)
+__HIP_RT_OWN(UNARY, log1p) __HIP_RT_OWN(UNARY, log2) __HIP_RT_OWN(UNARY, rsqrt) __HIP_RT_OWN(UNARY, sin)
+__HIP_RT_OWN(UNARY, sinh) __HIP_RT_OWN(UNARY, tan) __HIP_RT_OWN(UNARY, tanh)
+__HIP_RT_OWN(BINARY, atan2) __HIP_RT_OWN(BINARY, fmod) __HIP_RT_OWN(BINARY, hypot) __HIP_RT_OWN(BINARY, pow)
+
+#define __HIP_RT_FOR_TYPE(T, f)                                                                \
+    __HIP_RT_INLINE T fma##f(T x, T y, T z) { return __builtin_fma##f(x, y, z); }              \
+    __HIP_RT_INLINE T ldexp##f(T x, int n) { return __hip_rt::ldexp(x, n); }                   \
+    __HIP_RT_INLINE T frexp##f(T x, int* n) { return __hip_rt::frexp(x, n); }                  \
+    __HIP_RT_INLINE void sincos##f(T x, T* sine, T* cosine) { *sine = sin(x), *cosine = cos(x); } \
+    __HIP_RT_INLINE T abs(T x) { return fabs(x); }                                             \
+    __HIP_RT_INLINE bool isnan(T x) { return __builtin_isnan(x); }                             \
+    __HIP_RT_INLINE bool isinf(T x) { return __builtin_isinf(x); }                             \
+    __HIP_RT_INLINE bool isfinite(T x) { return __builtin_isfinite(x); }                       \
+    __HIP_RT_INLINE bool signbit(T x) { return __builtin_signbit(x); }
+__HIP_RT_FOR_TYPE(float, f)
+__HIP_RT_FOR_TYPE(double, )
+__HIP_RT_INLINE float fma(float x, float y, float z) { return fmaf(x, y, z); }
+__HIP_RT_INLINE int abs(int x) { return x < 0 ? -x : x; }
+__HIP_RT_INLINE long abs(long x) { return x < 0 ? -x : x; }
+__HIP_RT_INLINE long long abs(long long x) { return x < 0 ? -x : x; }
+
+namespace std {
+using ::abs, ::fma, ::fmaf, ::frexp, ::ldexp, ::isfinite, ::isinf, ::isnan, ::signbit;
+}
+
+#define __HIP_RT_EXTREME(name, beats)                                                          \
+    template <class A, class B, class T = __hip_rt::if_number<decltype(A() + B()), decltype(A() + B())>> \
+    __HIP_RT_INLINE T name(A a, B b) {                                                         \
+        if constexpr (__is_floating_point(T)) return f##name(T(a), T(b));                      \
+        else return T(b) beats T(a) ? b : a;                                                   \
+    }
+__HIP_RT_EXTREME(min, <)
+__HIP_RT_EXTREME(max, >)
+
+// The fast forms may be less exact than these, but need not be.
+__HIP_RT_INLINE float __cosf(float x) { return cosf(x); }
+__HIP_RT_INLINE float __expf(float x) { return expf(x); }
+__HIP_RT_INLINE float __fdividef(float x, float y) { return x / y; }
+__HIP_RT_INLINE float __logf(float x) { return logf(x); }
+__HIP_RT_INLINE float __powf(float x, float y) { return powf(x, y); }
+__HIP_RT_INLINE float __saturatef(float x) { return fminf(fmaxf(x, 0), 1); }
+__HIP_RT_INLINE float __sinf(float x) { return sinf(x); }
+
+// HIP's header brings in `M_PI`, `INFINITY` and their kin, and programs rely on that.
+#if __has_include(<cmath>)
+#include <cmath>
+#endif

@@ -1,0 +1,157 @@
+//! Building one AMD code object with clang and lld.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::discover::{AmdCompiler, Rocm};
+use crate::job::{Job, Language, option, prefix_map};
+use crate::target::AmdTarget;
+use crate::{Result, files};
+
+/// Builds the job's sources into one ELF for `target`.
+pub(crate) fn compile(
+    job: &mut Job,
+    compiler: &AmdCompiler,
+    target: &AmdTarget,
+) -> Result<Vec<u8>> {
+    let id = target.id();
+    let steps = Steps { compiler, target };
+    let elf = match &job.build.files[..] {
+        [source] if Language::of(source) == Language::Hip => {
+            job.run_step(steps.hip(job, source, 0), &id, "elf")?
+        }
+        sources => {
+            let mut link = steps.link(job);
+            for (unit, source) in sources.iter().enumerate() {
+                let step = steps.relocatable(job, source, unit)?;
+                link.arg(job.run_step(step, &id, &format!("{unit}.o"))?);
+            }
+            job.run_step(link, &id, "elf")?
+        }
+    };
+    files::read(&elf)
+}
+
+struct Steps<'a> {
+    compiler: &'a AmdCompiler,
+    target: &'a AmdTarget,
+}
+
+impl Steps<'_> {
+    fn version_option(&self, job: &Job) -> String {
+        let is_recent = self
+            .compiler
+            .rocm
+            .as_ref()
+            .is_some_and(|rocm| rocm.version.0 >= 6);
+        let version = match job.build.code_object_version {
+            _ if self.target.is_generic() => 6,
+            Some(version) => version,
+            None if is_recent => 5,
+            None => 4,
+        };
+        format!("-mcode-object-version={version}")
+    }
+
+    fn hip(&self, job: &Job, source: &Path, unit: usize) -> Command {
+        let clang = &self.compiler.clang;
+        let mut command = job.clang(clang, "hip", unit);
+        command
+            .arg(format!("--offload-arch={}", self.target.id()))
+            .args(["--no-gpu-bundle-output", "-fhip-kernel-arg-name"])
+            .arg(self.version_option(job));
+        if job.build.debug_info {
+            // Without the second option, a struct that has a constructor loses its fields.
+            command.args(["-g", "-fstandalone-debug"]);
+            if let Some(resources) = clang.ask(&["-print-resource-dir"]) {
+                command.arg(prefix_map(Path::new(&resources), "clang"));
+            }
+        }
+        match &self.compiler.rocm {
+            Some(rocm) => self.use_rocm(&mut command, rocm),
+            None => job.use_own_headers(&mut command),
+        }
+        command.args(&job.build.amd_flags).arg(job.argument(source));
+        command
+    }
+
+    fn use_rocm(&self, command: &mut Command, rocm: &Rocm) {
+        let (major, minor) = rocm.version;
+        command
+            .arg(format!("--hip-version={major}.{minor}.0"))
+            .arg(option(
+                "--rocm-path=",
+                rocm.headers.parent().unwrap_or(&rocm.headers),
+            ))
+            .arg(option("--rocm-device-lib-path=", &rocm.libraries));
+        // Moving /usr/include forward would break the C++ library's `#include_next`.
+        if rocm.headers != Path::new("/usr/include") {
+            command
+                .arg("-isystem")
+                .arg(&rocm.headers)
+                .arg(prefix_map(&rocm.headers, "rocm"));
+        }
+        if major < 7 {
+            // These headers need a macro that recent clangs no longer define.
+            let lanes = if self.target.processor.starts_with("gfx1") {
+                32
+            } else {
+                64
+            };
+            command.arg(format!("-D__AMDGCN_WAVEFRONT_SIZE={lanes}"));
+            command.arg("-Wno-macro-redefined");
+        }
+    }
+
+    /// Compiles one of several sources: to bitcode, or for assembly to an object file.
+    fn relocatable(&self, job: &Job, source: &Path, unit: usize) -> Result<Command> {
+        let (language, options): (_, &[_]) = match Language::of(source) {
+            Language::Hip => {
+                let mut command = self.hip(job, source, unit);
+                command.args(["-fgpu-rdc", "-c", "-emit-llvm"]);
+                return Ok(command);
+            }
+            Language::Assembly => ("assembler", &[]),
+            Language::LlvmIr => ("ir", &["-emit-llvm", "-nogpulib", "-Wno-override-module"]),
+        };
+        let mut command = Command::new(&self.compiler.clang.path);
+        command
+            .args(["-c", "--target=amdgcn-amd-amdhsa", "-x", language])
+            .args(["-Qunused-arguments", "-ffile-compilation-dir=."])
+            .arg(format!("-mcpu={}", self.target.id()))
+            .arg(self.version_option(job))
+            .args(options)
+            .args(&job.build.amd_flags)
+            .arg(without_bom(job, source, unit)?);
+        Ok(command)
+    }
+
+    fn link(&self, job: &Job) -> Command {
+        let lld = self.compiler.clang.ask(&["-print-prog-name=ld.lld"]);
+        let mut command = Command::new(lld.as_deref().unwrap_or("ld.lld"));
+        command
+            .args(["-m", "elf64_amdgpu", "-shared", "--no-undefined"])
+            .arg(format!("-plugin-opt=mcpu={}", self.target.processor))
+            .arg(format!("-plugin-opt=O{}", job.build.opt_level))
+            .arg(
+                self.version_option(job)
+                    .replace("-m", "-plugin-opt=-amdhsa-"),
+            );
+        for feature in &self.target.features {
+            let (name, sign) = feature.split_at(feature.len() - 1);
+            command.arg(format!("-plugin-opt=-mattr={sign}{name}"));
+        }
+        command
+    }
+}
+
+/// LLVM's assemblers stop at a BOM, so they get a clean copy of a source that has one.
+fn without_bom(job: &Job, source: &Path, unit: usize) -> Result<PathBuf> {
+    let path = job.absolute(source);
+    let text = files::read_text(&path)?;
+    if text == files::read(&path)? {
+        return Ok(job.argument(source));
+    }
+    let name = source.file_name().unwrap_or_default().to_string_lossy();
+    job.write(&format!("{unit}/{name}"), &text)
+}

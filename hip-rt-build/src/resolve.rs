@@ -1,0 +1,184 @@
+//! Deciding where an output comes from: prebuilt files, an earlier build, or the compiler.
+
+use std::path::{self, Path, PathBuf};
+
+use crate::cargo::Variable;
+use crate::discover::Compilers;
+use crate::job::Job;
+use crate::record::{Compiled, Store, Stored};
+use crate::target::Targets;
+use crate::{Build, Error, Mode, Result, files, headers};
+
+/// What a build wrote.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Output {
+    /// An offload bundle with a code object for each AMD target, if there was one.
+    pub code_object: Option<PathBuf>,
+    /// The PTX, if there was an NVIDIA target.
+    pub ptx: Option<PathBuf>,
+    /// Where the files came from.
+    pub origin: Origin,
+    /// The sources and the headers that they include, apart from the system's.
+    pub inputs: Vec<PathBuf>,
+    /// The compiler's warnings, and ours.
+    pub warnings: Vec<String>,
+}
+
+/// Where an [`Output`] came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Origin {
+    /// The compiler ran.
+    Compiled,
+    /// An earlier build into the same folder was still current.
+    Unchanged,
+    /// The prebuilt files were copied.
+    Prebuilt,
+}
+
+impl Build {
+    /// Builds into the folder `out`, with relative paths starting at `base`, and prints nothing.
+    ///
+    /// This is for tools and tests. A build script calls [`compile`](Self::compile).
+    ///
+    /// # Errors
+    /// Fails if an option is invalid, a source is missing or does not compile, or there is neither
+    /// a compiler for each target nor a current prebuilt file.
+    pub fn compile_in(&self, base: impl AsRef<Path>, out: impl AsRef<Path>) -> Result<Output> {
+        self.validate()?;
+        let absolute = |path: &Path| path::absolute(path).map_err(Error::io("find", path));
+        let resolver = Resolver {
+            build: self,
+            base: absolute(base.as_ref())?,
+            out: absolute(out.as_ref())?,
+            targets: Targets::choose(&self.targets)?,
+        };
+        resolver.resolve(self.mode.map_or_else(Mode::from_environment, Ok)?)
+    }
+}
+
+struct Resolver<'a> {
+    build: &'a Build,
+    base: PathBuf,
+    out: PathBuf,
+    targets: Targets,
+}
+
+impl Resolver<'_> {
+    fn resolve(&self, mode: Mode) -> Result<Output> {
+        let Some(folder) = &self.build.prebuilt else {
+            // The variable reaches every crate in a build, those without prebuilt files too.
+            return self.compile().map(|(_, output)| output);
+        };
+        let prebuilt = Store {
+            compress: true,
+            ..self.store(self.base.join(folder), "")
+        };
+        let refuse = |problem| Error::Prebuilt {
+            name: self.build.name.clone(),
+            folder: folder.clone(),
+            problem,
+        };
+        const STALE: &str = "do not match the sources and options";
+        match (mode, prebuilt.load()) {
+            (Mode::Compile | Mode::Update, _) => {
+                let (compiled, output) = self.compile()?;
+                if mode == Mode::Update {
+                    prebuilt.save(&compiled)?;
+                }
+                Ok(output)
+            }
+            (_, Stored::Current(files)) if self.missing_targets(&files).is_empty() => {
+                self.adopt(&files, None)
+            }
+            (Mode::Prebuilt, Stored::Unrecorded(files)) => self.adopt(&files, None),
+            (Mode::Prebuilt, Stored::Current(_)) => Err(refuse("lack a target")),
+            (Mode::Prebuilt, Stored::Stale(_)) => Err(refuse(STALE)),
+            (Mode::Prebuilt, Stored::Nothing) => Err(refuse("are missing")),
+            (Mode::Prebuilt, Stored::Damaged) => Err(refuse("are damaged")),
+            (Mode::Auto, stored) => match (self.compile(), stored) {
+                (Err(Error::NoCompiler { .. }), Stored::Current(files)) => {
+                    let missing = self.missing_targets(&files).join(", ");
+                    let warning = format!(
+                        "no compiler can build `{}` for {missing}, so it will load only on {}",
+                        self.build.name,
+                        files.targets.join(", ")
+                    );
+                    self.adopt(&files, Some(warning))
+                }
+                (Err(Error::NoCompiler { .. }), Stored::Unrecorded(files)) => {
+                    self.adopt(&files, None)
+                }
+                // Documentation runs no kernel, so old ones do no harm there.
+                (Err(_), Stored::Stale(files)) if Variable::DOCS_RS.get().is_some() => {
+                    self.adopt(&files, None)
+                }
+                (Err(Error::NoCompiler { .. }), Stored::Stale(_)) => Err(refuse(STALE)),
+                (Err(Error::NoCompiler { .. }), Stored::Damaged) => Err(refuse("are damaged")),
+                (result, _) => result.map(|(_, output)| output),
+            },
+        }
+    }
+
+    fn missing_targets(&self, files: &Compiled) -> Vec<String> {
+        let mut names = self.targets.names();
+        names.retain(|name| !files.targets.contains(name));
+        names
+    }
+
+    /// `tools` describes the compilers, where a change of them should rebuild.
+    fn store(&self, folder: PathBuf, tools: &str) -> Store<'_> {
+        Store {
+            folder,
+            name: &self.build.name,
+            base: &self.base,
+            options: self.build.describe(&self.base) + tools,
+            compress: false,
+        }
+    }
+
+    fn adopt(&self, files: &Compiled, warning: Option<String>) -> Result<Output> {
+        let store = self.store(self.out.clone(), "");
+        store.save(files)?;
+        Ok(self.output(&store, files, Origin::Prebuilt, Vec::from_iter(warning)))
+    }
+
+    fn compile(&self) -> Result<(Compiled, Output)> {
+        for source in &self.build.files {
+            files::read(&self.base.join(source))?;
+        }
+        let compilers = Compilers::find(&self.build.toolchains, &self.base)?;
+        let tools = format!("{compilers:?}{}", headers::fingerprint());
+        let store = self.store(self.out.clone(), &tools);
+        let (compiled, origin, warnings) = match store.load() {
+            Stored::Current(files) if files.targets == self.targets.names() => {
+                (files, Origin::Unchanged, Vec::new())
+            }
+            _ => {
+                let job = Job::start(self.build, &self.base, &self.out)?;
+                let (compiled, warnings) = job.run(&compilers, &self.targets)?;
+                store.save(&compiled)?;
+                (compiled, Origin::Compiled, warnings)
+            }
+        };
+        let output = self.output(&store, &compiled, origin, warnings);
+        Ok((compiled, output))
+    }
+
+    fn output(
+        &self,
+        store: &Store,
+        files: &Compiled,
+        origin: Origin,
+        warnings: Vec<String>,
+    ) -> Output {
+        Output {
+            code_object: files.code_object.as_ref().map(|_| store.path("co")),
+            ptx: files.ptx.as_ref().map(|_| store.path("ptx")),
+            origin,
+            inputs: files.inputs.iter().map(|p| self.base.join(p)).collect(),
+            warnings,
+        }
+    }
+}
