@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use crate::bytes::AlignedBytes;
 use crate::container::Region;
-use crate::{Error, Global, Kernel, KernelKind, Layout, Result, Target, amd};
+use crate::dwarf::DebugInfo;
+use crate::{Error, Global, Kernel, KernelKind, Layout, Result, SourceLine, Target, amd};
 
 /// GPU code for one target that has passed every check, with the bytes to hand to a driver.
 ///
@@ -26,6 +27,7 @@ pub(crate) struct Contents {
     pub kernels: Vec<Arc<Kernel>>,
     pub globals: Vec<Arc<Global>>,
     pub layout: Option<Layout>,
+    pub debug_info: Option<Arc<DebugInfo>>,
 }
 
 /// The form that a code object's bytes take.
@@ -87,6 +89,13 @@ impl CodeObject {
     /// Segments, symbols and relocations, for [`Format::Amdgpu`].
     pub fn layout(&self) -> Option<&Layout> {
         self.contents.layout.as_ref()
+    }
+
+    /// The source of the instruction at `address`, counted from the start of the loaded object.
+    ///
+    /// It is known for code built with `-g` or `-gline-tables-only`.
+    pub fn source_line(&self, address: u64) -> Option<SourceLine> {
+        self.contents.debug_info.as_ref()?.source_line(address)
     }
 
     /// The index of its translation unit in the image.

@@ -63,10 +63,20 @@ pub enum Error {
         name: String,
         /// Names that may have been meant, best first.
         suggestions: Vec<String>,
+        /// The names that exist.
+        available: Vec<String>,
         /// Translation units that were not searched, as they have no code for the target.
         skipped_units: Vec<usize>,
     },
-    /// A template has the name, but not with these arguments.
+    /// The name is overloaded, and no overload takes the declared arguments.
+    #[non_exhaustive]
+    NoOverload {
+        /// The name asked for.
+        name: String,
+        /// A description of each overload.
+        candidates: Vec<String>,
+    },
+    /// The name exists, but not with these template arguments or parameters.
     #[non_exhaustive]
     MissingInstance {
         /// The instance asked for.
@@ -147,6 +157,7 @@ impl Display for Error {
                 what,
                 name,
                 suggestions,
+                available,
                 skipped_units,
             } => {
                 write!(f, "the image has no {what} named `{name}`")?;
@@ -157,11 +168,17 @@ impl Display for Error {
                         " for this target, which translation unit {units} was not built for"
                     )?;
                 }
-                match suggestions.as_slice() {
-                    [] => write!(f, "; `hip-rt inspect` lists its {what}s"),
-                    names => write!(f, "; did you mean {}?", List(&quoted(names))),
+                match (suggestions.as_slice(), available.as_slice()) {
+                    ([], []) => write!(f, "; it has no {what}s at all"),
+                    ([], names) => write!(f, "; it has {}", List(&quoted(names))),
+                    (names, _) => write!(f, "; did you mean {}?", quoted(names).join(" or ")),
                 }
             }
+            Self::NoOverload { name, candidates } => write!(
+                f,
+                "no overload of `{name}` takes these arguments; the image has {}",
+                List(candidates)
+            ),
             Self::MissingInstance { name, instances } => write!(
                 f,
                 "the image has no instance `{name}`, only {}; instantiate it in the C++ source",

@@ -1,5 +1,11 @@
 //! A code object's variables.
 
+use std::sync::{Arc, OnceLock};
+
+use crate::Type;
+use crate::dwarf::DebugInfo;
+use crate::mangling::Demangled;
+
 /// A `__device__`, `__constant__` or `__managed__` variable.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -19,4 +25,23 @@ pub struct Global {
     /// Kernels reach the variable through that pointer. It is null in the file, and whoever loads
     /// the code object must point it at `symbol` or at a copy.
     pub managed_pointer: Option<u64>,
+    pub(crate) debug_info: Option<Arc<DebugInfo>>,
+    pub(crate) demangled: OnceLock<Demangled>,
+}
+
+impl Global {
+    /// Its name in the source, such as `config::level`.
+    pub fn source_name(&self) -> String {
+        self.demangled().instance_name()
+    }
+
+    /// Its type, if the code object has debug information.
+    pub fn ty(&self) -> Option<&Type> {
+        let ty = self.debug_info.as_ref()?.variable(&self.name)?;
+        (ty.size() == Some(self.size)).then_some(ty)
+    }
+
+    pub(crate) fn demangled(&self) -> &Demangled {
+        self.demangled.get_or_init(|| Demangled::of(&self.name))
+    }
 }

@@ -1,5 +1,11 @@
 //! A kernel and its arguments, as the code object describes them.
 
+use std::sync::{Arc, OnceLock};
+
+use crate::Signature;
+use crate::dwarf::DebugInfo;
+use crate::mangling::Demangled;
+
 /// A kernel: how to call it, and what it needs to run.
 #[derive(Debug, Default)]
 #[non_exhaustive]
@@ -42,6 +48,11 @@ pub struct Kernel {
     pub descriptor_address: u64,
     /// Address of the first instruction, from the start of the loaded code object.
     pub entry_address: u64,
+    /// Whether a `by_value` argument may be a pointer, as in PTX.
+    pub(crate) hides_pointers: bool,
+    pub(crate) debug_info: Option<Arc<DebugInfo>>,
+    pub(crate) demangled: OnceLock<Demangled>,
+    pub(crate) signature: OnceLock<Signature>,
 }
 
 impl Kernel {

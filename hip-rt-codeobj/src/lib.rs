@@ -20,8 +20,10 @@
 
 mod amd;
 mod bytes;
+mod check;
 mod code_object;
 mod container;
+mod dwarf;
 mod elf;
 mod error;
 mod global;
@@ -29,14 +31,25 @@ mod image;
 mod kernel;
 mod layout;
 pub mod limits;
+mod lookup;
+mod mangling;
 mod program;
+mod scalar;
+mod signature;
 mod target;
+mod types;
 
+pub use check::{Constness, Declared, Mismatch, MismatchKind, Shape};
 pub use code_object::{CodeObject, Format};
+pub use dwarf::SourceLine;
 pub use error::{Error, Result};
 pub use global::Global;
 pub use image::{Container, Image};
 pub use kernel::{Access, AddressSpace, Arg, ArgKind, HiddenArg, Kernel, KernelKind};
 pub use layout::{Layout, Relocation, RelocationKind, Segment, Symbol, SymbolKind};
+pub use mangling::demangle;
 pub use program::Program;
+pub use scalar::Scalar;
+pub use signature::{Parameter, Signature};
 pub use target::Target;
+pub use types::{Field, Type, TypeKind};

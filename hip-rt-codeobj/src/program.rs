@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::{CodeObject, Error, Global, Kernel, Result, Target};
+use crate::lookup::{self, Found, Index};
+use crate::{CodeObject, Declared, Error, Global, Kernel, Result, Target};
 
 /// An image's code for one target: one code object for each translation unit.
 ///
@@ -13,18 +14,24 @@ pub struct Program {
     target: Target,
     code_objects: Vec<CodeObject>,
     skipped_units: Vec<usize>,
+    kernels: Arc<Index<Kernel>>,
+    globals: Arc<Index<Global>>,
 }
 
 impl Program {
     pub(crate) fn new(target: Target, choices: Vec<Option<CodeObject>>) -> Self {
-        let skipped_units = (0..choices.len())
+        let skipped_units: Vec<_> = (0..choices.len())
             .filter(|&unit| choices[unit].is_none())
             .collect();
-        let code_objects = choices.into_iter().flatten().collect();
+        let code_objects: Vec<_> = choices.into_iter().flatten().collect();
+        let kernels = Arc::new(Index::new(&code_objects, &skipped_units));
+        let globals = Arc::new(Index::new(&code_objects, &skipped_units));
         Self {
             target,
             code_objects,
             skipped_units,
+            kernels,
+            globals,
         }
     }
 
@@ -54,30 +61,58 @@ impl Program {
         self.code_objects.iter().flat_map(CodeObject::globals)
     }
 
-    /// Finds a kernel by name, with the index of its code object.
+    /// Finds a kernel, with the index of its code object.
+    ///
+    /// `name` is a linker name, or a name as in the source: `triad`, `ns::triad`, `triad<float>`,
+    /// `scan<32>`, or `fill(int*, int)` for one overload. Namespaces may be left out, and types
+    /// may be spelt as in Rust.
+    ///
+    /// # Errors
+    /// Fails, listing what is there, unless exactly one kernel matches.
     pub fn find_kernel(&self, name: &str) -> Result<(usize, &Arc<Kernel>)> {
-        let mut objects = self.code_objects.iter().enumerate();
-        objects
-            .find_map(|(i, object)| Some((i, object.kernels().iter().find(|k| k.name == name)?)))
-            .ok_or_else(|| self.not_found("kernel", name))
+        self.kernels.find(name)
     }
 
-    /// Finds a variable by name, with the index of its code object.
-    pub fn find_global(&self, name: &str) -> Result<(usize, &Arc<Global>)> {
-        let mut objects = self.code_objects.iter().enumerate();
-        objects
-            .find_map(|(i, object)| Some((i, object.globals().iter().find(|g| g.name == name)?)))
-            .ok_or_else(|| self.not_found("global", name))
-    }
-
-    fn not_found(&self, what: &'static str, name: &str) -> Error {
-        let skipped_units = self.skipped_units.clone();
-        Error::NotFound {
-            what,
-            name: name.to_owned(),
-            suggestions: Vec::new(),
-            skipped_units,
+    /// Finds a kernel as [`find_kernel`](Self::find_kernel) does, but chooses among overloads and
+    /// instances of one function by the arguments that they accept.
+    ///
+    /// A name with one meaning is not checked against `declared`: [`Kernel::check`] does that.
+    ///
+    /// # Errors
+    /// Fails, listing the candidates, if none or several of them fit.
+    pub fn resolve_kernel(
+        &self,
+        name: &str,
+        declared: &[Declared],
+    ) -> Result<(usize, &Arc<Kernel>)> {
+        let candidates = self.kernels.candidates(name)?;
+        let same_function =
+            |pair: &[Found<Kernel>]| pair[0].1.demangled().name == pair[1].1.demangled().name;
+        if candidates.len() == 1 || !candidates.windows(2).all(same_function) {
+            return lookup::only(name, candidates);
         }
+        let fitting: Vec<_> = candidates
+            .iter()
+            .copied()
+            .filter(|(_, kernel)| kernel.check(declared).is_ok())
+            .collect();
+        if fitting.is_empty() {
+            let candidates = lookup::describe(&candidates);
+            return Err(Error::NoOverload {
+                name: name.to_owned(),
+                candidates,
+            });
+        }
+        lookup::only(name, fitting)
+    }
+
+    /// Finds a variable by its linker name or its name in the source, with the index of its code
+    /// object.
+    ///
+    /// # Errors
+    /// Fails, listing what is there, unless exactly one variable matches.
+    pub fn find_global(&self, name: &str) -> Result<(usize, &Arc<Global>)> {
+        self.globals.find(name)
     }
 
     /// Checks that loading and unloading it runs none of its code.

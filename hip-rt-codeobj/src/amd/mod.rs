@@ -18,8 +18,9 @@ use std::sync::Arc;
 
 use crate::code_object::Contents;
 use crate::container::{self, Region};
+use crate::dwarf::DebugInfo;
 use crate::elf::{self, Elf};
-use crate::{Format, Layout, Result};
+use crate::{Format, Global, Kernel, Layout, Result};
 
 pub(crate) fn read(region: Region) -> Result<Contents> {
     let bytes = Arc::new(region.read_code_object()?);
@@ -39,6 +40,21 @@ pub(crate) fn read(region: Region) -> Result<Contents> {
             .map_err(|error| error.within(format_args!("kernel `{}`", kernel.name)))?;
     }
 
+    let entries = metadata.kernels.iter().map(|kernel| kernel.entry_address);
+    let debug_info = DebugInfo::find(&elf, &bytes, entries);
+    let kernel = |kernel| {
+        Arc::new(Kernel {
+            debug_info: debug_info.clone(),
+            ..kernel
+        })
+    };
+    let global = |global| {
+        Arc::new(Global {
+            debug_info: debug_info.clone(),
+            ..global
+        })
+    };
+
     Ok(Contents {
         format: Format::Amdgpu,
         target: header::target(&elf.header, metadata.target)?,
@@ -46,9 +62,10 @@ pub(crate) fn read(region: Region) -> Result<Contents> {
         globals: symbols
             .globals(&segments)?
             .into_iter()
-            .map(Arc::new)
+            .map(global)
             .collect(),
-        kernels: metadata.kernels.into_iter().map(Arc::new).collect(),
+        kernels: metadata.kernels.into_iter().map(kernel).collect(),
+        debug_info,
         layout: Some(Layout {
             symbols: symbols.exported(),
             segments: segments.into_vec(),
