@@ -130,7 +130,7 @@ impl Steps<'_> {
         let lld = self.compiler.clang.ask(&["-print-prog-name=ld.lld"]);
         let mut command = Command::new(lld.as_deref().unwrap_or("ld.lld"));
         command
-            .args(["-m", "elf64_amdgpu", "-shared", "--no-undefined"])
+            .args(["-shared", "--no-undefined"])
             .arg(format!("-plugin-opt=mcpu={}", self.target.processor))
             .arg(format!("-plugin-opt=O{}", job.build.opt_level))
             .arg(

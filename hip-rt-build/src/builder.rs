@@ -22,7 +22,7 @@ pub struct Build {
     pub(crate) name: String,
     pub(crate) files: Vec<PathBuf>,
     pub(crate) includes: Vec<PathBuf>,
-    pub(crate) defines: Vec<String>,
+    pub(crate) defines: Vec<(String, String)>,
     pub(crate) amd_flags: Vec<String>,
     pub(crate) ptx_flags: Vec<String>,
     pub(crate) targets: Vec<String>,
@@ -87,7 +87,7 @@ impl Build {
 
     /// Defines a preprocessor macro.
     pub fn define(mut self, name: &str, value: impl std::fmt::Display) -> Self {
-        self.defines.push(format!("-D{name}={value}"));
+        self.defines.push((name.to_owned(), value.to_string()));
         self
     }
 
@@ -177,6 +177,11 @@ impl Build {
         Err(Error::Options(problem))
     }
 
+    pub(crate) fn define_options(&self) -> Vec<String> {
+        let option = |(name, value): &(String, String)| format!("-D{name}={value}");
+        self.defines.iter().map(option).collect()
+    }
+
     /// Everything but the targets and the files' contents that decides what the kernels do.
     pub(crate) fn describe(&self, base: &Path) -> String {
         let paths = |paths: &[PathBuf]| {
@@ -186,7 +191,7 @@ impl Build {
         [
             paths(&self.files),
             paths(&self.includes),
-            self.defines.join("\0"),
+            self.define_options().join("\0"),
             self.amd_flags.join("\0"),
             self.ptx_flags.join("\0"),
             self.opt_level.to_string(),

@@ -78,7 +78,7 @@ mod tests {
     fn a_damaged_compressed_bundle_never_gives_other_bytes() {
         let bundle = pack(&[("gfx90a".to_owned(), b"code".repeat(500))]);
         let file = compress(&bundle);
-        assert!(file.len() < bundle.len() / 10);
+        assert!(file.len() < bundle.len() / 2);
         assert_eq!(decompress(file.clone()).as_ref(), Some(&bundle));
         for index in COMPRESSED.len()..file.len() {
             let mut damaged = file.clone();

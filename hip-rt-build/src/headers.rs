@@ -12,6 +12,7 @@ macro_rules! embed {
 
 const HEADERS: &[(&str, &str)] = embed![
     "hip/hip_cooperative_groups.h",
+    "hip/hip_fp16.h",
     "hip/hip_runtime.h",
     "hip-rt/amdgcn.h",
     "hip-rt/atomics.h",

@@ -11,6 +11,11 @@ use crate::record::Compiled;
 use crate::target::Targets;
 use crate::{Build, Error, Result, amd, bundle, files, headers, ptx};
 
+pub(crate) const STANDARD: &str = "-std=c++17";
+/// In the scratch folder: our own headers, and the list of files that the last step read.
+pub(crate) const OWN_HEADERS: &str = "include";
+pub(crate) const DEPFILE: &str = "dependencies";
+
 /// A kernel that any working toolchain builds. It touches the headers and the device libraries.
 const PROBE: &str = "#include <hip/hip_runtime.h>
 __global__ void probe(float* x) { __syncthreads(); x[threadIdx.x] = sinf(x[blockDim.x]); }
@@ -124,8 +129,8 @@ impl<'a> Job<'a> {
         })
     }
 
-    pub fn own_headers(&self) -> PathBuf {
-        self.scratch("include")
+    fn own_headers(&self) -> PathBuf {
+        self.scratch(OWN_HEADERS)
     }
 
     pub fn scratch(&self, name: &str) -> PathBuf {
@@ -150,19 +155,13 @@ impl<'a> Job<'a> {
         source.to_owned()
     }
 
-    /// Starts a command with the options that clang and nvcc both understand.
-    pub fn cxx(&self, compiler: &Program) -> Command {
-        let mut command = Command::new(&compiler.path);
-        command.arg("-std=c++17").args(&self.build.defines);
+    /// Starts a clang command whose output does not depend on where it is built.
+    pub fn clang(&self, clang: &Program, language: &str, unit: usize) -> Command {
+        let mut command = Command::new(&clang.path);
+        command.arg(STANDARD).args(self.build.define_options());
         for folder in &self.build.includes {
             command.arg("-I").arg(self.argument(folder));
         }
-        command
-    }
-
-    /// Starts a clang command whose output does not depend on where it is built.
-    pub fn clang(&self, clang: &Program, language: &str, unit: usize) -> Command {
-        let mut command = self.cxx(clang);
         command
             .args([
                 "-x",
@@ -194,8 +193,13 @@ impl<'a> Job<'a> {
         clang.args(["-include", "hip-rt/attributes.h"]);
     }
 
-    pub fn depfile(&self) -> PathBuf {
-        self.scratch("dependencies")
+    pub fn forget_inputs_under(&mut self, folder: &Path) {
+        self.inputs
+            .retain(|input| !self.base.join(input).starts_with(folder));
+    }
+
+    fn depfile(&self) -> PathBuf {
+        self.scratch(DEPFILE)
     }
 
     /// Runs a step that writes `output` in the scratch folder, and notes the headers that it read.
@@ -205,9 +209,15 @@ impl<'a> Job<'a> {
         target: &str,
         output: &str,
     ) -> Result<PathBuf> {
+        // A step runs either in the scratch folder or, by default, where the user's paths start.
+        let folder = command.get_current_dir().unwrap_or(self.base).to_owned();
         let output = self.scratch(output);
         files::write_or_remove(&self.depfile(), None)?;
-        command.arg("-o").arg(&output).current_dir(self.base);
+        let relative = output.strip_prefix(&folder).unwrap_or(&output);
+        command
+            .arg("-o")
+            .arg(Path::new(".").join(relative))
+            .current_dir(&folder);
         let program = PathBuf::from(command.get_program());
         let result = command.output().map_err(Error::io("run", &program))?;
         let mut log =
@@ -236,7 +246,7 @@ impl<'a> Job<'a> {
         }
         let depfile = fs::read(self.depfile()).unwrap_or_default();
         for path in prerequisites(&String::from_utf8_lossy(&depfile)) {
-            let path = self.absolute(Path::new(&path));
+            let path = folder.join(path);
             if !path.starts_with(&self.scratch) {
                 self.inputs.insert(files::portable(&path, self.base));
             }

@@ -1,9 +1,11 @@
 //! Building PTX from HIP source, with nvcc or with a clang that has no CUDA toolkit.
 
+use std::env;
 use std::path::PathBuf;
+use std::process::Command;
 
 use crate::discover::Program;
-use crate::job::{Job, Language};
+use crate::job::{DEPFILE, Job, Language, OWN_HEADERS, STANDARD};
 use crate::target::compute_capability;
 use crate::{Error, Result, files};
 
@@ -21,24 +23,86 @@ pub(crate) fn compile(job: &mut Job, compiler: &Program, target: &str) -> Result
     } else {
         with_clang(job, compiler, target)?
     };
-    files::read_text(&ptx)
+    let ptx = files::read_text(&ptx)?;
+    if let Some(function) = undefined_function(&String::from_utf8_lossy(&ptx)) {
+        return Err(Error::Options(format!(
+            "the code for {target} calls `{function}`, which no source defines; add its source \
+             with `file`"
+        )));
+    }
+    Ok(ptx)
 }
 
+/// Nothing links PTX before it is loaded, so only the driver's own functions may stay external.
+fn undefined_function(ptx: &str) -> Option<&str> {
+    const IN_DRIVER: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
+    let declarations = ptx
+        .lines()
+        .filter_map(|line| line.strip_prefix(".extern .func"));
+    declarations
+        .filter_map(|line| {
+            line.rsplit([' ', ')'])
+                .find(|word| word.starts_with(is_name_start))
+        })
+        .map(|name| name.trim_end_matches(['(', ';']))
+        .find(|name| !IN_DRIVER.contains(name))
+}
+
+fn is_name_start(c: char) -> bool {
+    c.is_alphabetic() || c == '_'
+}
+
+/// nvcc runs its steps through a shell, so no text of the user's goes on its command line. The
+/// macros and the sources make up one unit, which is also the only way to link PTX.
 fn with_nvcc(job: &mut Job, nvcc: &Program, target: &str) -> Result<PathBuf> {
-    // nvcc cannot link PTX, so the sources become one unit. This also keeps their names out of
-    // the shell that nvcc runs its steps through.
-    let include = |source: &PathBuf| format!("#include \"{}\"\n", job.absolute(source).display());
-    let unit: String = job.build.files.iter().map(include).collect();
-    let mut command = job.cxx(nvcc);
+    let build = job.build;
+    let defines = build
+        .defines
+        .iter()
+        .map(|(name, value)| format!("#define {name} {value}\n"));
+    let sources = build.files.iter().map(|source| job.absolute(source));
+    let sources = sources.map(|path| format!("#include \"{}\"\n", path.display()));
+    job.write(
+        "unit.cu",
+        defines.chain(sources).collect::<String>().as_bytes(),
+    )?;
+
+    // The host compiler finds headers through this variable.
+    let variable = if cfg!(windows) { "INCLUDE" } else { "CPATH" };
+    let mut folders: Vec<_> = build
+        .includes
+        .iter()
+        .map(|folder| job.absolute(folder))
+        .collect();
+    folders.extend(env::var_os(variable).iter().flat_map(env::split_paths));
+    let folders = env::join_paths(folders).map_err(|error| {
+        Error::Options(format!("nvcc cannot search an include folder: {error}"))
+    })?;
+
+    let mut command = Command::new(&nvcc.path);
     command
-        .args(["--ptx", "--expt-relaxed-constexpr", "-isystem"])
-        .arg(job.own_headers())
+        .current_dir(job.scratch(""))
+        .env(variable, folders)
+        .args([
+            "--ptx",
+            STANDARD,
+            "--expt-relaxed-constexpr",
+            "-isystem",
+            OWN_HEADERS,
+        ])
+        .args(["-MMD", "-MT", "out", "-MF", DEPFILE])
         .arg(format!("--gpu-architecture={target}"))
-        .args(["-MMD", "-MT", "out", "-MF"])
-        .arg(job.depfile())
-        .args(&job.build.ptx_flags)
-        .arg(job.write("unit.cu", unit.as_bytes())?);
-    job.run_step(command, target, "ptx")
+        .args(&build.ptx_flags)
+        .arg("unit.cu");
+    let ptx = job.run_step(command, target, "ptx")?;
+    // It names the toolkit's headers from its own folder, as in `bin/../include/cuda_runtime.h`.
+    for program in [Ok(nvcc.path.clone()), nvcc.path.canonicalize()]
+        .into_iter()
+        .flatten()
+    {
+        job.forget_inputs_under(&program.with_file_name(".."));
+    }
+    Ok(ptx)
 }
 
 /// Compiles each source with the one before it linked in. The last gives the PTX.

@@ -42,6 +42,16 @@ pub fn device_bitcode() -> PathBuf {
     device_libs().join("lib/amdgcn/bitcode")
 }
 
+/// NVIDIA's wheels of nvcc and NVRTC, as `pip install --target` lays them out.
+pub fn cuda_wheels() -> PathBuf {
+    root().join("cuda-13")
+}
+
+/// The CUDA toolkit inside [`cuda_wheels`]. It compiles without a GPU.
+pub fn cuda() -> PathBuf {
+    cuda_wheels().join("nvidia/cu13")
+}
+
 /// A program on `PATH`, such as `llvm-objdump-22`.
 pub fn program(name: &str) -> Option<PathBuf> {
     let file = format!("{name}{}", env::consts::EXE_SUFFIX);

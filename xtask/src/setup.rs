@@ -47,6 +47,7 @@ pub fn run() -> Result<()> {
         let conda = scope.spawn(conda_packages);
         debian_packages()?;
         hip_headers()?;
+        cuda_compilers()?;
         conda.join().expect("installing does not panic")
     })?;
     println!("toolchains are ready in {}", toolchains::root().display());
@@ -147,4 +148,34 @@ fn hip_headers() -> Result<()> {
     run_command(in_scratch("unzip").args(["-q", "triton-*.whl", &format!("{INSIDE_WHEEL}/*")]))?;
     fs::create_dir_all(include.parent().unwrap_or(&include))?;
     Ok(fs::rename(scratch.path().join(INSIDE_WHEEL), include)?)
+}
+
+/// nvcc, ptxas and NVRTC, which test the NVIDIA side as far as it goes without a GPU.
+fn cuda_compilers() -> Result<()> {
+    let wheels = toolchains::cuda_wheels();
+    if wheels.is_dir() {
+        return Ok(());
+    }
+    println!("installing {}", wheels.display());
+    let scratch = tempfile::tempdir_in(toolchains::root())?;
+    let parts = [
+        "cuda-cccl",
+        "cuda-crt",
+        "cuda-nvcc",
+        "cuda-nvrtc",
+        "cuda-runtime",
+        "nvvm",
+    ];
+    let mut pip = Command::new("pip");
+    pip.args([
+        "install",
+        "--quiet",
+        "--no-deps",
+        "--only-binary=:all:",
+        "--target",
+    ]);
+    run_command(
+        (pip.arg(scratch.path())).args(parts.map(|part| format!("nvidia-{part}==13.0.*"))),
+    )?;
+    Ok(fs::rename(scratch.keep(), wheels)?)
 }
