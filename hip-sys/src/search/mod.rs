@@ -123,3 +123,23 @@ impl Search {
         }
     }
 }
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_error_lists_every_place_in_order() {
+        let mut search = Search::new("hip-rt-absent", "witness");
+        assert!(search.in_process().is_none() && search.installed(None).is_none());
+        let message = search.into_error().to_string();
+        let lines: Vec<&str> = message.lines().collect();
+        let [advice, process, .., usual, system] = lines[..] else {
+            panic!("{message}");
+        };
+        assert!(advice.contains("ROCM_PATH") && advice.contains("HIP_RT_LIBRARY"));
+        assert_eq!(process, "  this process: not loaded yet");
+        assert_eq!(usual, "  /opt/rocm*: not there");
+        assert!(system.ends_with("libhip-rt-absent.so.5, libhip-rt-absent.so"));
+    }
+}

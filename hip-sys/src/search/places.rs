@@ -140,3 +140,39 @@ fn newest_first<V: Ord>(folder: &Path, version: impl Fn(&str) -> Option<V>) -> V
     entries.sort();
     entries.into_iter().map(|(_, path)| path).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn windows_releases_are_found_newest_first() {
+        let programs = tempfile::tempdir().unwrap();
+        let hip = [
+            "7.10/bin/amdhip64_7.dll",
+            "7.2/bin/AMDHIP64_7.DLL",
+            "5.7/bin/amdhip64.dll",
+        ];
+        let rtc = [
+            "7.10/bin/hiprtc0710.dll",
+            "7.2/bin/hiprtc0702.dll",
+            "5.7/bin/hiprtc0507.dll",
+        ];
+        let others = ["7.2/bin/hiprtc-builtins0702.dll", "7.2/bin/amdhip64_7.lib"];
+        let path = |file: &str| programs.path().join("AMD/ROCm").join(file);
+        for file in hip.into_iter().chain(rtc).chain(others).map(path) {
+            fs::create_dir_all(file.parent().unwrap()).unwrap();
+            fs::write(file, "").unwrap();
+        }
+
+        let windows = Platform::Windows;
+        let places =
+            windows.places(|name| (name == "ProgramFiles").then(|| programs.path().into()));
+        for (stem, expected) in [("amdhip64", hip), ("hiprtc", rtc)] {
+            let found: Vec<_> = (places.iter().flat_map(|place| &place.folders))
+                .flat_map(|folder| windows.libraries_in(folder, stem, None))
+                .collect();
+            assert_eq!(found, expected.map(path));
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! The loader on AMD's own libraries.
+
+use std::ffi::CStr;
+use std::ptr::null_mut;
+
+use hip_rt_testkit::Stack;
+use hip_sys::{Hip, Hiprtc, hipError_t, hiprtcResult};
+
+fn declared(generated: &'static str) -> Vec<&'static str> {
+    let name = |line: &'static str| line.trim().strip_prefix("pub fn ")?.split('(').next();
+    generated.lines().filter_map(name).collect()
+}
+
+#[test]
+fn both_releases_load_and_have_the_functions_that_they_export() {
+    let runtime = declared(include_str!("../../src/generated/hip.rs"));
+    let compiler = declared(include_str!("../../src/generated/hiprtc.rs"));
+    // The two `R0000` functions and `hipExtModuleLaunchKernel` are in no release's main header.
+    assert_eq!((runtime.len(), compiler.len()), (493 + 3, 18));
+
+    // 6.3 needs a newer libstdc++ than 5.2 would load, so it goes first.
+    let stacks: Vec<Stack> = Stack::installed().collect();
+    for stack in stacks.into_iter().rev() {
+        // SAFETY: this is AMD's library.
+        let hip = unsafe { Hip::open(stack.library()) }.unwrap();
+        let hiprtc = Hiprtc::load(&hip).unwrap();
+        let found = (
+            runtime.iter().filter(|name| hip.has(name)).count(),
+            compiler.iter().filter(|name| hiprtc.has(name)).count(),
+        );
+        match stack {
+            Stack::Hip5_2 => assert_eq!(found, (366 + 3, 11)),
+            Stack::Hip6_3 => assert_eq!(found, (443 + 3, 18)),
+        }
+
+        // SAFETY: the function takes any number, and returns a static C string.
+        let name = unsafe { CStr::from_ptr(hip.hipGetErrorName(hipError_t(600)).unwrap()) };
+        assert_eq!(name, c"hipErrorNotReady");
+        // SAFETY: the function checks for null.
+        let status = unsafe { hiprtc.hiprtcVersion(null_mut(), null_mut()) };
+        assert_eq!(status, Ok(hiprtcResult::HIPRTC_ERROR_INVALID_INPUT));
+    }
+}
