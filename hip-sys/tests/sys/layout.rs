@@ -44,9 +44,15 @@ fn facts(definitions: &str, items: &str) -> String {
                     fact(name.to_owned(), format!("{kind}::{name}.0"));
                 }
             }
-            ["pub", field, ..] if line.starts_with("    pub") && field != "fn" && !field.starts_with('_') => {
+            ["pub", field, ..]
+                if line.starts_with("    pub") && field != "fn" && !field.starts_with('_') =>
+            {
                 let Some((name, c)) = &owner else { continue };
-                let c_field = field.strip_suffix('_').unwrap_or(field);
+                let c_field = match field {
+                    "type_" => "type",
+                    "fn_" => "fn",
+                    _ => field,
+                };
                 fact(format!("sizeof({c})"), format!("size_of::<{name}>()"));
                 fact(format!("_Alignof({c})"), format!("align_of::<{name}>()"));
                 fact(
