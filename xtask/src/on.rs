@@ -1,7 +1,7 @@
 //! `cargo xtask on`: runs a command on one stack.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -37,7 +37,12 @@ pub fn run(arguments: &[String]) -> Result<()> {
             stack.library().is_file(),
             "{stack} is not installed; run `cargo xtask setup`"
         );
-        stack.configure_with(&mut command, devices, &build_standin(release)?);
+        let standin = match env::var_os("HIP_RT_STANDIN") {
+            Some(file) => (Path::new(&file).canonicalize())
+                .with_context(|| format!("HIP_RT_STANDIN names {}", file.display()))?,
+            None => build_standin(release)?,
+        };
+        stack.configure_with(&mut command, devices, &standin);
     }
     process::hand_over(&mut command)
 }
