@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use crate::bytes::AlignedBytes;
-use crate::container::Region;
+use crate::container::{self, Region};
 use crate::dwarf::DebugInfo;
-use crate::{Error, Global, Kernel, KernelKind, Layout, Result, SourceLine, Target, amd};
+use crate::nvidia::{cubin, ptx};
+use crate::{Error, Global, Kernel, KernelKind, Layout, Result, SourceLine, Target, amd, elf};
 
 /// GPU code for one target that has passed every check, with the bytes to hand to a driver.
 ///
@@ -36,6 +37,10 @@ pub(crate) struct Contents {
 pub enum Format {
     /// An AMDGPU ELF.
     Amdgpu,
+    /// PTX, as ASCII text that ends in one NUL.
+    Ptx,
+    /// An NVIDIA ELF. Its kernels tell only their arguments' sizes and their bounds on threads.
+    Cubin,
 }
 
 impl CodeObject {
@@ -48,7 +53,17 @@ impl CodeObject {
     }
 
     pub(crate) fn read(region: Region, unit: usize, bundle_entry: Option<&str>) -> Result<Self> {
-        let contents = amd::read(region)?;
+        let bytes = region.read_code_object()?;
+        let contents = if bytes.starts_with(elf::MAGIC) {
+            match elf::Header::parse(&bytes)?.machine {
+                elf::EM_CUDA => cubin::read(bytes)?,
+                _ => amd::read(Arc::new(bytes))?,
+            }
+        } else if ptx::is_ptx(&bytes) {
+            ptx::read(&bytes)?
+        } else {
+            return Err(container::unrecognized(&bytes[..bytes.len().min(64)]));
+        };
         Ok(Self {
             contents: Arc::new(contents),
             unit,
@@ -71,7 +86,7 @@ impl CodeObject {
         &self.contents.target
     }
 
-    /// The code object version: 4, 5 or 6.
+    /// The code object version: 4, 5 or 6. For PTX 8.5 it is 85, and for a cubin its ABI version.
     pub fn version(&self) -> u32 {
         self.contents.version
     }

@@ -31,7 +31,9 @@ pub enum Container {
         /// The version of its header.
         version: u16,
     },
-    /// A host library, program or object file, with a `.hip_fatbin` section.
+    /// An NVIDIA fat binary.
+    Fatbin,
+    /// A host library, program or object file, with a `.hip_fatbin` or `.nv_fatbin` section.
     Host,
 }
 
@@ -71,7 +73,8 @@ impl<'a> Image<'a> {
     /// The best code for `device` from each translation unit.
     ///
     /// Code for the very processor beats generic code, and code for the device's feature settings
-    /// beats code that takes any. Entries for other devices are not read.
+    /// beats code that takes any. A cubin beats PTX.
+    /// Entries for other devices are not read.
     ///
     /// # Errors
     /// Fails with [`Error::WrongTarget`] if nothing runs on `device`, and if a chosen code object
@@ -82,7 +85,9 @@ impl<'a> Image<'a> {
         for unit in &self.units {
             let unit = unit.open(self.source.region())?;
             available.extend(unit.entries().iter().map(|entry| entry.target.clone()));
-            let choice = best(unit.entries(), |entry| entry.target.fit(device));
+            let choice = best(unit.entries(), |entry| {
+                entry.target.fit(entry.format, device)
+            });
             choices.push(choice.map(|entry| unit.load(entry)).transpose()?);
         }
         if choices.iter().all(Option::is_none) {
@@ -103,7 +108,11 @@ impl<'a> Image<'a> {
         let objects = self.code_objects().collect::<Result<Vec<_>>>()?;
         let targets: BTreeSet<_> = objects.iter().map(CodeObject::target).collect();
         let program = |target: &Target| {
-            let choose = |unit| best(unit, |object: &CodeObject| object.target().fit(target));
+            let choose = |unit| {
+                best(unit, |object: &CodeObject| {
+                    object.target().fit(object.format(), target)
+                })
+            };
             let units = objects.chunk_by(|a, b| a.unit() == b.unit());
             Program::new(
                 target.clone(),
@@ -113,7 +122,7 @@ impl<'a> Image<'a> {
         Ok(targets.into_iter().map(program).collect())
     }
 
-    /// Every code object, ordered by translation unit and then by bundle id.
+    /// Every code object, ordered by translation unit and within a bundle by id.
     ///
     /// Each is read as the iterator reaches it.
     pub fn code_objects(&self) -> impl Iterator<Item = Result<CodeObject>> {

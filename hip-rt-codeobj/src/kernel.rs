@@ -79,7 +79,7 @@ pub struct Arg {
     pub kind: ArgKind,
     /// Its name, if the compiler kept it.
     pub name: Option<String>,
-    /// Its type, which only OpenCL states.
+    /// Its type, which only OpenCL and PTX state.
     pub type_name: Option<String>,
     /// Where a pointer points.
     pub address_space: Option<AddressSpace>,

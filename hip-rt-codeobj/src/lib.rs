@@ -15,6 +15,8 @@
 //! # Ok::<(), hip_rt_codeobj::Error>(())
 //! ```
 //!
+//! PTX, cubins and NVIDIA's fat binaries are read through the same types; see [`Format`].
+//!
 //! No input makes this crate panic, and input past one of the [`limits`] is refused.
 #![forbid(unsafe_code)]
 
@@ -33,6 +35,7 @@ mod layout;
 pub mod limits;
 mod lookup;
 mod mangling;
+mod nvidia;
 mod program;
 mod scalar;
 mod signature;

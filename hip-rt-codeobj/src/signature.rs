@@ -126,7 +126,9 @@ fn opencl_type(name: &str) -> Type {
 fn is_from_triton(kernel: &Kernel) -> bool {
     let is_added =
         |arg: &Arg| arg.address_space == Some(AddressSpace::Global) && arg.name.is_none();
+    // In PTX, it is also the one that always fixes the size of a block.
     kernel.language.is_none()
+        && (!kernel.hides_pointers || kernel.required_workgroup_size.is_some())
         && !kernel.name.starts_with("_Z")
         && kernel
             .args

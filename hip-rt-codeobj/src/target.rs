@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::amd::processors;
-use crate::{Error, Result};
+use crate::{Error, Format, Result, nvidia};
 
 /// A processor and its feature settings, such as `gfx90a:sramecc+:xnack-`, `gfx11-generic` or
 /// `sm_90`. It describes a device, or the devices that some code was built for.
@@ -58,24 +58,31 @@ impl Target {
         self.processor.starts_with("sm_")
     }
 
-    /// Whether code built for this target runs on `device`.
+    /// Whether machine code built for this target runs on `device`. PTX runs on more.
     ///
     /// A feature that either side leaves open matches both settings.
     pub fn runs_on(&self, device: &Target) -> bool {
-        self.fit(device).is_some()
+        let format = if self.is_nvidia() {
+            Format::Cubin
+        } else {
+            Format::Amdgpu
+        };
+        self.fit(format, device).is_some()
     }
 
     /// Whether code for this target runs wherever code for `other` does.
-    pub(crate) fn covers(&self, other: &Target) -> bool {
+    pub(crate) fn covers(&self, other: &Target, format: Format) -> bool {
         let allows = |own: Option<bool>, other| own.is_none() || own == other;
-        self.processor == other.processor
+        self.fit(format, other).is_some()
             && allows(self.sramecc, other.sramecc)
             && allows(self.xnack, other.xnack)
     }
 
-    pub(crate) fn fit(&self, device: &Target) -> Option<Fit> {
-        let processor = if self.processor == device.processor {
-            u32::MAX
+    pub(crate) fn fit(&self, format: Format, device: &Target) -> Option<Fit> {
+        let processor = if self.is_nvidia() {
+            nvidia::fit(&self.processor, format, &device.processor)?
+        } else if self.processor == device.processor {
+            1
         } else {
             (processors::generic_family(&device.processor)? == self.processor).then_some(0)?
         };
@@ -115,7 +122,12 @@ fn parse(text: &str) -> Option<Target> {
         .strip_prefix("gfx")
         .or_else(|| processor.strip_prefix("sm_"))?;
     let is_name = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-    if !model.starts_with(|c: char| c.is_ascii_digit()) || !model.chars().all(is_name) {
+    let is_known_form =
+        processor.starts_with("gfx") || nvidia::fit(processor, Format::Ptx, processor).is_some();
+    if !model.starts_with(|c: char| c.is_ascii_digit())
+        || !model.chars().all(is_name)
+        || !is_known_form
+    {
         return None;
     }
     let mut target = Target::new(processor, None, None);

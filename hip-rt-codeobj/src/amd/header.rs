@@ -114,6 +114,7 @@ pub(super) fn check_length(elf: &Elf) -> Result<()> {
 pub(super) fn target(header: &Header, in_metadata: Option<&str>) -> Result<Target> {
     let [machine, features, _, generic_version] = header.flags.to_le_bytes();
     let stated = in_metadata.and_then(|text| text.parse::<Target>().ok());
+    let stated = stated.filter(|target| !target.is_nvidia());
     let stated = stated.as_ref().map(Target::processor);
     let processor = (processors::name(machine).or(stated))
         .ok_or_else(|| invalid!("processor {machine:#x} is unknown"))?;

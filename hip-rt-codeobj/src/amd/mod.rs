@@ -16,17 +16,13 @@ mod symbols;
 
 use std::sync::Arc;
 
+use crate::bytes::AlignedBytes;
 use crate::code_object::Contents;
-use crate::container::{self, Region};
 use crate::dwarf::DebugInfo;
 use crate::elf::{self, Elf};
 use crate::{Format, Global, Kernel, Layout, Result};
 
-pub(crate) fn read(region: Region) -> Result<Contents> {
-    let bytes = Arc::new(region.read_code_object()?);
-    if !bytes.starts_with(elf::MAGIC) {
-        return Err(container::unrecognized(&bytes[..bytes.len().min(64)]));
-    }
+pub(crate) fn read(bytes: Arc<AlignedBytes>) -> Result<Contents> {
     let version = header::check(&elf::Header::parse(&bytes)?)?;
     let elf = Elf::parse(&bytes)?;
     header::check_length(&elf)?;

@@ -1,13 +1,9 @@
 //! Compressed offload bundles.
 
-use std::io::Read;
-
-use ruzstd::decoding::StreamingDecoder;
-
-use super::Region;
-use crate::bytes::{self, Reader};
-use crate::error::{ensure, invalid};
-use crate::{Error, Result, limits};
+use super::{Compression, Region};
+use crate::bytes::Reader;
+use crate::error::ensure;
+use crate::{Error, Result};
 
 pub(super) const MAGIC: &[u8] = b"CCOB";
 
@@ -69,31 +65,11 @@ pub(super) fn decompress(bundle: Region) -> Result<Vec<u8>> {
             header.method
         )));
     }
-    let limit = (header.total_size.saturating_mul(limits::COMPRESSION_RATIO))
-        .clamp(limits::DECOMPRESSED_FREELY, limits::DECOMPRESSED_SIZE);
-    limits::check(
-        "the size of a decompressed bundle",
-        header.decompressed_size,
-        limit,
-    )?;
-
-    let damaged =
-        |cause: &dyn std::fmt::Display| invalid!("the compressed bundle is damaged ({cause})");
     let stream = bundle.skip(header.size).read()?;
-    let decoder = StreamingDecoder::new(&*stream).map_err(|cause| damaged(&cause))?;
-    // One byte more than stated shows a stream that is too long, and stops it there.
-    let most = header.decompressed_size + 1;
-    let mut data = Vec::new();
-    bytes::reserve(&mut data, most)?;
-    decoder
-        .take(most)
-        .read_to_end(&mut data)
-        .map_err(|cause| damaged(&cause))?;
-    if data.len() as u64 != header.decompressed_size {
-        return Err(damaged(&"its size is not the one in its header"));
-    }
-    if !md5::compute(&data).starts_with(&header.hash) {
-        return Err(damaged(&"its hash is not the one in its header"));
-    }
+    let data = Compression::Zstd.decompress(&stream, header.decompressed_size)?;
+    ensure!(
+        md5::compute(&data).starts_with(&header.hash),
+        "the compressed data does not have the hash in its header"
+    );
     Ok(data)
 }

@@ -5,7 +5,7 @@ use crate::elf::{self, Header, Section};
 use crate::error::invalid;
 use crate::{Error, Result};
 
-/// Finds `.hip_fatbin`, reading only the section table and its names.
+/// Finds `.hip_fatbin` or NVIDIA's `.nv_fatbin`, reading only the section table and its names.
 pub(super) fn fatbin_section<'a>(file: Region<'a>, header: &Header) -> Result<Region<'a>> {
     let sections = elf::read_sections(file, header)?;
     let contents = |section: &Section, what| file.part(section.offset, section.size, what);
@@ -28,10 +28,11 @@ pub(super) fn fatbin_section<'a>(file: Region<'a>, header: &Header) -> Result<Re
         let name = names
             .get(section.name_offset as usize..)
             .unwrap_or_default();
-        section.kind != elf::SHT_NOBITS && name.starts_with(b".hip_fatbin\0")
+        section.kind != elf::SHT_NOBITS
+            && (name.starts_with(b".hip_fatbin\0") || name.starts_with(b".nv_fatbin\0"))
     };
     contents(
         sections.iter().find(is_fatbin).ok_or_else(missing)?,
-        "section `.hip_fatbin`",
+        "the section of GPU code",
     )
 }

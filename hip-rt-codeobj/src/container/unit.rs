@@ -1,9 +1,9 @@
 //! One translation unit: the same source, compiled for each of several targets.
 
 use super::bundle::Table;
-use super::{Region, compressed};
+use super::{Compression, Region, compressed, fatbin};
 use crate::error::ensure;
-use crate::{CodeObject, Container, Error, Result, Target};
+use crate::{CodeObject, Container, Error, Format, Result, Target};
 
 /// Where a translation unit lies in its file.
 #[derive(Debug)]
@@ -29,12 +29,19 @@ enum Data<'a> {
 /// The code for one target.
 pub(crate) struct Entry {
     pub target: Target,
-    code: Code,
+    pub format: Format,
+    pub(super) code: Code,
 }
 
-enum Code {
+pub(super) enum Code {
     Read(CodeObject),
-    Bundled { id: String, offset: u64, size: u64 },
+    Packed {
+        id: String,
+        offset: u64,
+        size: u64,
+        /// The method, and the size once decompressed.
+        compression: Option<(Compression, u64)>,
+    },
 }
 
 impl Unit {
@@ -55,14 +62,17 @@ impl Unit {
             }
             _ => Data::Stored(region),
         };
-        let entries = if self.container == Container::Bare {
-            let object = CodeObject::read(region, self.index, None)?;
-            vec![Entry {
-                target: object.target().clone(),
-                code: Code::Read(object),
-            }]
-        } else {
-            device_entries(Table::read(data.region())?)?
+        let entries = match self.container {
+            Container::Bare => {
+                let object = CodeObject::read(region, self.index, None)?;
+                vec![Entry {
+                    target: object.target().clone(),
+                    format: object.format(),
+                    code: Code::Read(object),
+                }]
+            }
+            Container::Fatbin => fatbin::entries(region)?,
+            _ => device_entries(Table::read(data.region())?)?,
         };
         Ok(OpenUnit {
             index: self.index,
@@ -76,9 +86,16 @@ fn device_entries(table: Table) -> Result<Vec<Entry>> {
     let entries: Vec<_> = (table.entries.iter())
         .filter_map(|entry| {
             let (id, offset, size) = (entry.id.clone(), entry.offset, entry.size);
+            let code = Code::Packed {
+                id,
+                offset,
+                size,
+                compression: None,
+            };
             Some(Entry {
                 target: entry.target()?,
-                code: Code::Bundled { id, offset, size },
+                format: Format::Amdgpu,
+                code,
             })
         })
         .collect();
@@ -110,17 +127,31 @@ impl OpenUnit<'_> {
     }
 
     pub fn load(&self, entry: &Entry) -> Result<CodeObject> {
-        let (id, offset, size) = match &entry.code {
+        let (id, stored, compression) = match &entry.code {
             Code::Read(object) => return Ok(object.clone()),
-            Code::Bundled { id, offset, size } => (id, *offset, *size),
+            Code::Packed {
+                id,
+                offset,
+                size,
+                compression,
+            } => (
+                id,
+                self.data
+                    .region()
+                    .part(*offset, *size, "the bundle entry")?,
+                *compression,
+            ),
         };
-        let region = self.data.region().part(offset, size, "the bundle entry")?;
-        let object = CodeObject::read(region, self.index, Some(id))
+        let data = match compression {
+            Some((method, size)) => Data::Decompressed(method.decompress(&stored.read()?, size)?),
+            None => Data::Stored(stored),
+        };
+        let object = CodeObject::read(data.region(), self.index, Some(id))
             .map_err(|error| error.within(format_args!("bundle entry `{id}`")))?;
-        // The choice went by the id, but the runtime goes by the code.
+        // The choice went by the entry, but the runtime goes by the code.
         let built_for = object.target();
         ensure!(
-            built_for.covers(&entry.target),
+            object.format() == entry.format && built_for.covers(&entry.target, entry.format),
             "bundle entry `{id}` holds code for {built_for}"
         );
         Ok(object)

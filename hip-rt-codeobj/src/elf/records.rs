@@ -7,6 +7,7 @@ pub(crate) const MAGIC: &[u8] = b"\x7fELF";
 
 pub(crate) const ET_REL: u16 = 1;
 pub(crate) const ET_DYN: u16 = 3;
+pub(crate) const EM_CUDA: u16 = 190;
 pub(crate) const EM_AMDGPU: u16 = 224;
 
 pub(crate) const PT_LOAD: u32 = 1;
@@ -195,6 +196,7 @@ pub(crate) struct SymbolRecord {
     pub name_offset: u32,
     pub binding: u8,
     pub kind: u8,
+    pub other: u8,
     pub section: u16,
     pub value: u64,
     pub size: u64,
@@ -204,11 +206,12 @@ impl Record for SymbolRecord {
     const SIZE: u64 = 24;
 
     fn read(fields: &mut Reader) -> Result<Self> {
-        let (name_offset, info, _other) = (fields.u32()?, fields.u8()?, fields.u8()?);
+        let (name_offset, info, other) = (fields.u32()?, fields.u8()?, fields.u8()?);
         Ok(Self {
             name_offset,
             binding: info >> 4,
             kind: info & 0xf,
+            other,
             section: fields.u16()?,
             value: fields.u64()?,
             size: fields.u64()?,

@@ -87,7 +87,11 @@ impl<'a> Resolver<'a> {
             Node::Name(name) => Type::named(name),
             Node::Other(name) => unknown(name),
             Node::Const(inner) => self.single(*inner)?.with_const(true),
-            Node::Pointer { pointee, sign } => Type::pointer_to(self.single(*pointee)?, sign),
+            Node::Pointer { pointee, sign } => match self.single(*pointee)? {
+                // A reference to a reference is that reference.
+                reference if reference.name().ends_with('&') => reference,
+                pointee => Type::pointer_to(pointee, sign),
+            },
             Node::Parameter(index) => self.parameter(*index)?,
             Node::Literal { ty, value } => unknown(&literal(self.single(*ty)?.name(), value)),
             Node::Pack(_) | Node::Expansion(_) => unknown("..."),
