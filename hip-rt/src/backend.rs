@@ -1,0 +1,200 @@
+//! Choosing where work runs, and the devices that the whole process shares.
+
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::{env, fmt, io};
+
+use crate::driver::{self, Opened};
+use crate::sync::Mutex;
+use crate::{Device, Error, Result, process};
+
+/// A kind of device. One program can hold devices of several at once.
+///
+/// [`Device::new`] uses [`Backend::selected`]; [`Backend::device`] chooses in code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Backend {
+    /// AMD GPUs, through `libamdhip64`.
+    Rocm,
+    /// NVIDIA GPUs, through `libcuda`.
+    Cuda,
+    /// AMD machine code run on the CPU. Needs the feature `emulator`.
+    Emulator,
+}
+
+/// A backend that has been opened.
+struct Platform {
+    description: String,
+    devices: Vec<Device>,
+}
+
+static EMULATOR_ALLOWED: AtomicBool = AtomicBool::new(false);
+
+impl Backend {
+    /// Every backend, whether or not this machine and this build have it.
+    pub const ALL: &[Self] = &[Self::Rocm, Self::Cuda, Self::Emulator];
+
+    /// The backend that `HIP_RT_BACKEND` names, chosen once for the process.
+    ///
+    /// With `auto`, the default, that is ROCm if it has a device, then CUDA. It falls back on the
+    /// emulator only if `HIP_RT_EMULATOR` is set or [`Backend::allow_emulator`] was called, and
+    /// then says so on standard error.
+    ///
+    /// # Errors
+    /// Fails if the variable names no backend, or if `auto` finds no device.
+    pub fn selected() -> Result<Self> {
+        static SELECTED: OnceLock<Backend> = OnceLock::new();
+        if let Some(&backend) = SELECTED.get() {
+            return Ok(backend);
+        }
+        let name = env::var_os("HIP_RT_BACKEND").unwrap_or_default();
+        let name = name.to_string_lossy().trim().to_ascii_lowercase();
+        let is_auto = name.is_empty() || name == "auto";
+        let backend = if is_auto {
+            Self::first_with_a_device()
+        } else {
+            Self::named(name)
+        }?;
+        Ok(*SELECTED.get_or_init(|| {
+            if is_auto && backend == Self::Emulator {
+                // Unlike `eprintln!`, this cannot panic.
+                _ = writeln!(
+                    io::stderr(),
+                    "hip-rt: found no GPU, so kernels run in the emulator"
+                );
+            }
+            backend
+        }))
+    }
+
+    /// Lets [`Backend::selected`] fall back on the emulator where there is no GPU.
+    pub fn allow_emulator() {
+        EMULATOR_ALLOWED.store(true, Relaxed);
+    }
+
+    /// All of this backend's devices, of which there is at least one.
+    ///
+    /// # Errors
+    /// Fails, listing what was tried, if its library is missing or finds no device.
+    #[doc(alias = "hipInit")]
+    pub fn devices(self) -> Result<Vec<Device>> {
+        Ok(self.platform()?.devices.clone())
+    }
+
+    /// One of this backend's devices.
+    ///
+    /// # Errors
+    /// Fails as [`Backend::devices`] does, or if there is no such device.
+    pub fn device(self, ordinal: usize) -> Result<Device> {
+        let devices = &self.platform()?.devices;
+        let missing = Error::NoSuchDevice {
+            backend: self,
+            ordinal,
+            count: devices.len(),
+        };
+        devices.get(ordinal).cloned().ok_or(missing)
+    }
+
+    /// Says what stands behind this backend, such as a library's version and path.
+    ///
+    /// # Errors
+    /// Fails as [`Backend::devices`] does.
+    #[doc(alias = "hipRuntimeGetVersion")]
+    pub fn describe(self) -> Result<String> {
+        Ok(self.platform()?.description.clone())
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Rocm => "rocm",
+            Self::Cuda => "cuda",
+            Self::Emulator => "emulator",
+        }
+    }
+
+    fn named(name: String) -> Result<Self> {
+        let backends = Self::ALL.iter().copied();
+        backends
+            .clone()
+            .find(|backend| backend.name() == name)
+            .ok_or_else(|| {
+                let names: Vec<_> = backends.map(Self::name).collect();
+                let expected = format!("one of auto, {}", names.join(", "));
+                Error::Variable {
+                    name: "HIP_RT_BACKEND",
+                    value: name,
+                    expected,
+                }
+            })
+    }
+
+    fn first_with_a_device() -> Result<Self> {
+        process::check()?;
+        let mut attempts = Vec::new();
+        for backend in [Self::Rocm, Self::Cuda, Self::Emulator] {
+            let allowed = backend != Self::Emulator
+                || EMULATOR_ALLOWED.load(Relaxed)
+                || env::var_os("HIP_RT_EMULATOR").is_some_and(|targets| !targets.is_empty());
+            let opened = if allowed {
+                backend.platform()
+            } else {
+                Err(backend.unavailable(
+                    "not asked for; enable hip-rt's feature `emulator` and set HIP_RT_EMULATOR=gfx90a",
+                ))
+            };
+            match opened {
+                Ok(_) => return Ok(backend),
+                Err(error @ Error::BackendUnavailable { .. }) => attempts.push(error),
+                Err(error) => attempts.push(backend.unavailable(error)),
+            }
+        }
+        Err(Error::NoBackend { attempts })
+    }
+
+    fn platform(self) -> Result<Arc<Platform>> {
+        static PLATFORMS: [Mutex<Option<Arc<Platform>>>; Backend::ALL.len()] =
+            [const { Mutex::new(None) }; Backend::ALL.len()];
+
+        let _call = process::DriverCall::begin()?;
+        let mut slot = PLATFORMS[self as usize].lock();
+        if let Some(platform) = &*slot {
+            // An emulator starts afresh after a fault, so that one bad test does not fail the rest.
+            if self != Self::Emulator || !platform.devices.iter().any(Device::has_failed) {
+                return Ok(Arc::clone(platform));
+            }
+        }
+        let Opened {
+            description,
+            drivers,
+        } = self.open()?;
+        let devices = Device::open_together(self, drivers)?;
+        process::watch();
+        Ok(Arc::clone(slot.insert(Arc::new(Platform {
+            description,
+            devices,
+        }))))
+    }
+
+    fn open(self) -> Result<Opened> {
+        match self {
+            Self::Rocm => driver::rocm::open(),
+            Self::Cuda => Err(self.unavailable("this build has no driver for it")),
+            Self::Emulator => Err(self.unavailable("enable hip-rt's feature `emulator`")),
+        }
+    }
+
+    pub(crate) fn unavailable(self, reason: impl fmt::Display) -> Error {
+        Error::BackendUnavailable {
+            backend: self,
+            reason: reason.to_string(),
+        }
+    }
+}
+
+/// The name that `HIP_RT_BACKEND` takes.
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}

@@ -1,0 +1,303 @@
+//! A device, and the state that all its handles share.
+
+mod properties;
+mod retired;
+mod streams;
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+pub use properties::Properties;
+
+use crate::context::Context;
+use crate::driver::Driver;
+use crate::memory::Allocator;
+use crate::module::SharedModules;
+use crate::{Backend, Error, MemoryStats, Priority, Result, Stream};
+use retired::Retired;
+use streams::Streams;
+
+/// A GPU. Clones, and every `Device::new` of one ordinal, are handles to the same one.
+///
+/// There is no current device to select: each call reaches the device that its handles belong to,
+/// from any thread, and leaves the thread's HIP device as it found it.
+#[derive(Clone)]
+#[doc(alias("hipSetDevice", "hipGetDevice"))]
+pub struct Device(Arc<Inner>);
+
+struct Inner {
+    backend: Backend,
+    ordinal: usize,
+    /// Shared by the devices that were opened together, which alone can share events and memory.
+    family: u64,
+    properties: Properties,
+    context: Arc<Context>,
+    /// By ordinal, whether this device's kernels may use that one's memory.
+    peers: Box<[AtomicBool]>,
+    allocator: Allocator,
+    streams: Streams,
+    retired: Retired,
+    shared_modules: SharedModules,
+}
+
+impl Device {
+    /// How many devices the [selected backend](Backend::selected) has: at least one.
+    ///
+    /// # Errors
+    /// Fails, listing what was tried, if there is none.
+    #[doc(alias = "hipGetDeviceCount")]
+    pub fn count() -> Result<usize> {
+        Ok(Backend::selected()?.devices()?.len())
+    }
+
+    /// A device of the [selected backend](Backend::selected), numbered from 0.
+    ///
+    /// # Errors
+    /// Fails, listing what was tried, if there is no such device.
+    pub fn new(ordinal: usize) -> Result<Self> {
+        Backend::selected()?.device(ordinal)
+    }
+
+    /// The backend that it belongs to.
+    pub fn backend(&self) -> Backend {
+        self.0.backend
+    }
+
+    /// Its number within its backend.
+    pub fn ordinal(&self) -> usize {
+        self.0.ordinal
+    }
+
+    /// What it is, and its limits.
+    #[inline]
+    #[doc(alias = "hipGetDeviceProperties")]
+    pub fn properties(&self) -> &Properties {
+        &self.0.properties
+    }
+
+    /// A new stream, which runs beside the device's others.
+    ///
+    /// # Errors
+    /// Fails if the device has.
+    #[doc(alias("hipStreamCreate", "hipStreamCreateWithFlags"))]
+    pub fn stream(&self) -> Result<Stream> {
+        self.stream_with_priority(Priority::Normal)
+    }
+
+    /// A new stream whose work the device prefers, or defers.
+    ///
+    /// # Errors
+    /// Fails if the device has.
+    #[doc(alias("hipStreamCreateWithPriority", "hipDeviceGetStreamPriorityRange"))]
+    pub fn stream_with_priority(&self, priority: Priority) -> Result<Stream> {
+        let queue = self.0.streams.take(self.context(), priority)?;
+        Ok(Stream::new(self.clone(), queue, priority))
+    }
+
+    /// Waits for all work submitted so far to this device's streams, dropped ones included.
+    ///
+    /// # Errors
+    /// Fails if a kernel faulted.
+    #[doc(alias = "hipDeviceSynchronize")]
+    pub fn synchronize(&self) -> Result<()> {
+        self.context().check()?;
+        self.0
+            .streams
+            .latest()
+            .iter()
+            .try_for_each(|point| point.wait())?;
+        self.0.retired.release_finished(self.context())?;
+        self.0.allocator.release_excess(self.context())?;
+        self.release_idle_handles()
+    }
+
+    /// Gives back to the system all that was dropped: cached memory, modules and streams.
+    ///
+    /// It waits for work that still uses them, and HIP's free waits for the whole device.
+    /// Running out of memory does this by itself, so it is only for the sake of other programs.
+    ///
+    /// # Errors
+    /// Fails if the device has.
+    #[doc(alias("hipFree", "hipHostFree"))]
+    pub fn trim(&self) -> Result<()> {
+        self.context().check()?;
+        self.0.retired.release_all(self.context())?;
+        self.0.allocator.release_all(self.context())?;
+        self.release_idle_handles()
+    }
+
+    /// Bytes of device memory that no program holds. What this one caches counts as held.
+    ///
+    /// # Errors
+    /// Fails if the device has.
+    #[doc(alias = "hipMemGetInfo")]
+    pub fn free_memory(&self) -> Result<u64> {
+        self.context().call(|driver| driver.free_memory())
+    }
+
+    /// What the caching allocator holds, and how often it has spared a call to the driver.
+    pub fn memory_stats(&self) -> MemoryStats {
+        self.0.allocator.stats()
+    }
+
+    /// Sets how many bytes of dropped device memory are kept for reuse. The default is a quarter
+    /// of the device's.
+    ///
+    /// The cap is soft, since dropping never waits: the excess goes at the next allocation that
+    /// misses the cache, or the next `synchronize`.
+    pub fn set_cache_limit(&self, bytes: usize) {
+        self.0.allocator.set_device_limit(bytes);
+    }
+
+    /// Whether there is a direct path to `peer`'s memory. [`Stream::copy`] takes it by itself.
+    ///
+    /// # Errors
+    /// Fails if the device has.
+    #[doc(alias = "hipDeviceCanAccessPeer")]
+    pub fn can_access_peer(&self, peer: &Self) -> Result<bool> {
+        if self == peer || !self.is_related_to(peer) {
+            return Ok(false);
+        }
+        self.context()
+            .call(|driver| driver.can_access_peer(peer.ordinal()))
+    }
+
+    /// Lets this device's kernels take `peer`'s buffers, for as long as the process lives.
+    ///
+    /// # Errors
+    /// Fails if there is [no direct path](Device::can_access_peer).
+    #[doc(alias = "hipDeviceEnablePeerAccess")]
+    pub fn enable_peer_access(&self, peer: &Self) -> Result<()> {
+        if !self.can_access_peer(peer)? {
+            return Err(self.unsupported(format!("peer access to {peer}; use `Stream::copy`")));
+        }
+        self.context()
+            .call(|driver| driver.enable_peer_access(peer.ordinal()))?;
+        self.0.peers[peer.ordinal()].store(true, Release);
+        Ok(())
+    }
+}
+
+impl Device {
+    pub(crate) fn open_together(
+        backend: Backend,
+        drivers: Vec<Box<dyn Driver>>,
+    ) -> Result<Vec<Self>> {
+        static FAMILIES: AtomicU64 = AtomicU64::new(0);
+        let family = FAMILIES.fetch_add(1, Relaxed);
+        let count = drivers.len();
+        let open = |(ordinal, driver): (usize, Box<dyn Driver>)| {
+            let properties = driver.properties()?;
+            let label = format!("{backend} device {ordinal} ({})", properties.target);
+            Ok(Self(Arc::new(Inner {
+                backend,
+                ordinal,
+                family,
+                context: Context::new(driver, label),
+                peers: (0..count).map(|_| AtomicBool::new(false)).collect(),
+                allocator: Allocator::new(properties.total_memory),
+                streams: Streams::default(),
+                retired: Retired::default(),
+                shared_modules: SharedModules::default(),
+                properties,
+            })))
+        };
+        drivers.into_iter().enumerate().map(open).collect()
+    }
+
+    #[inline]
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        &self.0.context
+    }
+
+    #[inline]
+    pub(crate) fn allocator(&self) -> &Allocator {
+        &self.0.allocator
+    }
+
+    pub(crate) fn streams(&self) -> &Streams {
+        &self.0.streams
+    }
+
+    pub(crate) fn retired(&self) -> &Retired {
+        &self.0.retired
+    }
+
+    pub(crate) fn shared_modules(&self) -> &SharedModules {
+        &self.0.shared_modules
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.context().check_health().is_err()
+    }
+
+    pub(crate) fn is_related_to(&self, other: &Self) -> bool {
+        self.0.family == other.0.family
+    }
+
+    pub(crate) fn has_enabled_peer(&self, peer: &Self) -> bool {
+        self.is_related_to(peer) && self.0.peers[peer.ordinal()].load(Acquire)
+    }
+
+    /// Makes a call that needs memory, and once more after emptying the caches if it found none.
+    pub(crate) fn call_with_memory<T>(&self, call: impl Fn(&dyn Driver) -> Result<T>) -> Result<T> {
+        match self.context().call(&call) {
+            Err(Error::OutOfMemory { .. }) => {
+                self.trim()?;
+                self.context().call(call)
+            }
+            result => result,
+        }
+    }
+
+    pub(crate) fn unsupported(&self, feature: impl Into<String>) -> Error {
+        Error::Unsupported {
+            device: self.to_string(),
+            feature: feature.into(),
+        }
+    }
+
+    /// The error for using on this device something of `owner`'s.
+    #[cold]
+    pub(crate) fn foreign(&self, what: String, owner: &Self, remedy: &'static str) -> Error {
+        Error::WrongDevice {
+            what,
+            owner: owner.to_string(),
+            user: self.to_string(),
+            remedy,
+        }
+    }
+
+    fn release_idle_handles(&self) -> Result<()> {
+        self.0.streams.destroy_spares(self.context())?;
+        self.context().trim_events()
+    }
+}
+
+impl PartialEq for Device {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Device {}
+
+/// As in `rocm device 0 (gfx90a:sramecc+:xnack-)`.
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.context().label())
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Device")
+            .field("backend", &self.backend())
+            .field("ordinal", &self.ordinal())
+            .field("target", &self.properties().target)
+            .finish()
+    }
+}

@@ -1,0 +1,57 @@
+//! The boundary between the safe runtime and a vendor's API.
+//!
+//! Everything above [`Driver`] is the same on every backend. A driver checks nothing and orders
+//! nothing: it is handed only validated work, and turns each method into the matching call.
+
+#![allow(unsafe_code)]
+
+mod memory;
+mod module;
+pub(crate) mod rocm;
+mod stream;
+
+pub(crate) use memory::{ALIGNMENT, MemoryDriver, MemoryKind, Pattern, Place, RawMemory};
+pub(crate) use module::{ModuleDriver, RawLaunch};
+pub(crate) use stream::{Callback, EventKind, StreamDriver};
+
+use crate::{Properties, Result};
+
+/// What opening a backend gives.
+pub(crate) struct Opened {
+    /// What answered, such as a library's version and path.
+    pub description: String,
+    /// One for each device, by ordinal; at least one. Making a driver should cost next to nothing.
+    pub drivers: Vec<Box<dyn Driver>>,
+}
+
+/// One device of one backend.
+///
+/// Every method may be called from any thread. It makes its own device current for the call and
+/// leaves the caller's as it was. Streams never order themselves against a default stream, and
+/// methods that take one only queue work.
+///
+/// Handles are passed only to the driver that made them, except that [`StreamDriver::wait_event`] takes
+/// events of any device opened together with this one.
+pub(crate) trait Driver: MemoryDriver + ModuleDriver + StreamDriver + Send + Sync {
+    fn properties(&self) -> Result<Properties>;
+    fn free_memory(&self) -> Result<u64>;
+    /// Whether there is a direct path to the memory of the device with ordinal `peer`.
+    fn can_access_peer(&self, peer: usize) -> Result<bool>;
+    /// Succeeds if access was enabled already.
+    fn enable_peer_access(&self, peer: usize) -> Result<()>;
+}
+
+// None of the handles is `Copy`, so one that was destroyed cannot be used again.
+
+#[derive(Debug)]
+pub(crate) struct RawStream(usize);
+
+#[derive(Debug)]
+pub(crate) struct RawEvent(usize);
+
+#[derive(Debug)]
+pub(crate) struct RawModule(usize);
+
+/// Valid for as long as its module.
+#[derive(Debug)]
+pub(crate) struct RawFunction(usize);

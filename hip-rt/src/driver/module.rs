@@ -1,0 +1,46 @@
+//! The part of a driver that loads and launches code.
+
+use hip_rt_codeobj::{CodeObject, Global, Kernel};
+
+use super::{RawFunction, RawModule, RawStream};
+use crate::Result;
+use crate::memory::Use;
+
+pub(crate) trait ModuleDriver {
+    /// Loads code that was chosen for this device.
+    ///
+    /// # Safety
+    /// `code` must outlive the module, and its device constructors, if any, be safe to run.
+    unsafe fn load_module(&self, code: &CodeObject) -> Result<RawModule>;
+    /// # Safety
+    /// No work that uses the module may be in flight, and none may follow.
+    unsafe fn unload_module(&self, module: RawModule) -> Result<()>;
+    /// Looks up one of the module's kernels, or refuses one that this runtime cannot launch.
+    fn function(&self, module: &RawModule, kernel: &Kernel) -> Result<RawFunction>;
+    /// The address and size of the data of one of the module's variables.
+    fn global(&self, module: &RawModule, global: &Global) -> Result<(u64, usize)>;
+
+    /// Queues a kernel. The argument bytes are copied before this returns.
+    ///
+    /// # Safety
+    /// The launch must fit the kernel and the device, and the kernel must touch only memory that
+    /// stays allocated and free of conflicting use until it has finished, as must its module.
+    unsafe fn launch(&self, stream: &RawStream, launch: &RawLaunch<'_>) -> Result<()>;
+}
+
+#[derive(Debug)]
+pub(crate) struct RawLaunch<'a> {
+    pub function: &'a RawFunction,
+    pub kernel: &'a Kernel,
+    /// In blocks.
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+    pub cooperative: bool,
+    /// The explicit arguments, ending exactly where the last one does.
+    pub kernarg: &'a [u8],
+    /// The slices that were passed, for a driver that checks accesses.
+    pub uses: &'a [Use<'a>],
+    /// Whether the kernel may also touch live memory that `uses` does not list.
+    pub unchecked_pointers: bool,
+}

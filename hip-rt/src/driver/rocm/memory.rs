@@ -1,0 +1,122 @@
+//! Allocation, copies and fills on HIP.
+
+use std::ffi::c_void;
+use std::ptr::{self, NonNull};
+
+use hip_sys::hipMemcpyKind;
+
+use super::Rocm;
+use super::call::{call, pointer};
+use crate::driver::{MemoryDriver, MemoryKind, Pattern, Place, RawMemory, RawStream};
+use crate::{Error, HostFlags, Result};
+
+impl MemoryDriver for Rocm {
+    fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<RawMemory> {
+        let _current = self.make_current()?;
+        let (hip, mut start) = (self.hip, ptr::null_mut());
+        // SAFETY: `start` is valid for a write.
+        unsafe {
+            match kind {
+                MemoryKind::Device => call!(hip, hipMalloc(&mut start, bytes)),
+                MemoryKind::Pinned(flags) => {
+                    call!(hip, hipHostMalloc(&mut start, bytes, pinned(flags)))
+                }
+                MemoryKind::Managed => {
+                    call!(
+                        hip,
+                        hipMallocManaged(&mut start, bytes, hip_sys::hipMemAttachGlobal)
+                    )
+                }
+                MemoryKind::Registered => unreachable!("registered memory is not allocated"),
+            }
+        }?;
+        let start = NonNull::new(start.cast::<u8>()).ok_or(Error::OutOfMemory { bytes: None })?;
+        // What HIP allocates for the host has one address everywhere.
+        let host = Some(start).filter(|_| kind != MemoryKind::Device);
+        Ok(RawMemory {
+            address: start.as_ptr().expose_provenance() as u64,
+            host,
+        })
+    }
+
+    unsafe fn register(&self, host: NonNull<u8>, bytes: usize) -> Result<RawMemory> {
+        let _current = self.make_current()?;
+        let (start, mut mapped) = (host.as_ptr().cast::<c_void>(), ptr::null_mut());
+        // SAFETY: the caller keeps the memory allocated until it is unregistered.
+        unsafe {
+            call!(
+                self.hip,
+                hipHostRegister(start, bytes, hip_sys::hipHostRegisterMapped)
+            )
+        }?;
+        // SAFETY: `mapped` is valid for a write.
+        let found = unsafe { call!(self.hip, hipHostGetDevicePointer(&mut mapped, start, 0)) };
+        if let Err(error) = found {
+            // SAFETY: it was registered just now, and nothing has used it.
+            unsafe { call!(self.hip, hipHostUnregister(start)) }?;
+            return Err(error);
+        }
+        Ok(RawMemory {
+            address: mapped.expose_provenance() as u64,
+            host: Some(host),
+        })
+    }
+
+    unsafe fn free(&self, kind: MemoryKind, memory: RawMemory) -> Result<()> {
+        let _current = self.make_current()?;
+        let start = memory
+            .host
+            .map_or(pointer(memory.address as usize), |host| {
+                host.as_ptr().cast()
+            });
+        // SAFETY: each kind goes back the way it came, and the caller says that it is unused.
+        unsafe {
+            match kind {
+                MemoryKind::Device | MemoryKind::Managed => call!(self.hip, hipFree(start)),
+                MemoryKind::Pinned(_) => call!(self.hip, hipHostFree(start)),
+                MemoryKind::Registered => call!(self.hip, hipHostUnregister(start)),
+            }
+        }
+    }
+
+    unsafe fn copy(&self, stream: &RawStream, from: Place, to: Place, bytes: usize) -> Result<()> {
+        let _current = self.make_current()?;
+        let (from, to) = (pointer(from.address as usize), pointer(to.address as usize));
+        let direction = hipMemcpyKind::hipMemcpyDefault;
+        // SAFETY: passed on to the caller. HIP knows both ranges, so it can tell the direction.
+        unsafe {
+            call!(
+                self.hip,
+                hipMemcpyAsync(to, from, bytes, direction, pointer(stream.0))
+            )
+        }
+    }
+
+    unsafe fn fill(&self, stream: &RawStream, to: u64, with: Pattern, bytes: usize) -> Result<()> {
+        let _current = self.make_current()?;
+        let (hip, to, stream) = (self.hip, pointer(to as usize), pointer(stream.0));
+        let count = bytes / with.width();
+        // SAFETY: passed on to the caller.
+        unsafe {
+            match with {
+                Pattern::U8(value) => call!(hip, hipMemsetD8Async(to, value, count, stream)),
+                Pattern::U16(value) => call!(hip, hipMemsetD16Async(to, value, count, stream)),
+                Pattern::U32(value) => call!(
+                    hip,
+                    hipMemsetD32Async(to, value.cast_signed(), count, stream)
+                ),
+            }
+        }
+    }
+}
+
+fn pinned(flags: HostFlags) -> u32 {
+    let caching = match flags {
+        // With no flag at all, HIP makes it portable and mapped, and coherent unless told otherwise.
+        HostFlags::Default => return hip_sys::hipHostMallocDefault,
+        HostFlags::Coherent => hip_sys::hipHostMallocCoherent,
+        HostFlags::NonCoherent => hip_sys::hipHostMallocNonCoherent,
+        HostFlags::WriteCombined => hip_sys::hipHostMallocWriteCombined,
+    };
+    hip_sys::hipHostMallocPortable | hip_sys::hipHostMallocMapped | caching
+}

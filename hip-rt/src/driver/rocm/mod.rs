@@ -1,0 +1,126 @@
+//! The driver for AMD GPUs, over `libamdhip64`.
+
+mod call;
+mod memory;
+mod module;
+mod stream;
+
+use std::ffi::{c_char, c_int};
+
+use call::call;
+use hip_sys::{Hip, Version, hipError_t};
+
+use super::{Driver, Opened};
+use crate::{Backend, Error, Properties, Result};
+
+/// One device.
+struct Rocm {
+    hip: &'static Hip,
+    version: Version,
+    ordinal: c_int,
+    /// With no other device, this one is always current.
+    is_only_device: bool,
+}
+
+pub(crate) fn open() -> Result<Opened> {
+    let hip = Hip::load().map_err(|error| Backend::Rocm.unavailable(error))?;
+    let version = hip
+        .version()
+        .map_err(|error| call::helper_failed(hip, error))?;
+    let description = format!("HIP {version} at {}", hip.path().display());
+
+    let mut count = 0;
+    // SAFETY: `count` is valid for a write.
+    let counted = unsafe { call!(hip, hipGetDeviceCount(&mut count)) };
+    if counted.is_err() || count <= 0 {
+        let cause = counted
+            .err()
+            .map(|error| format!(" ({error})"))
+            .unwrap_or_default();
+        return Err(Backend::Rocm.unavailable(format!(
+            "{description} finds no device{cause}; check that the amdgpu driver is loaded, that \
+             you may open /dev/kfd, and HIP_VISIBLE_DEVICES"
+        )));
+    }
+    let driver = |ordinal| {
+        Box::new(Rocm {
+            hip,
+            version,
+            ordinal,
+            is_only_device: count == 1,
+        }) as _
+    };
+    Ok(Opened {
+        description,
+        drivers: (0..count).map(driver).collect(),
+    })
+}
+
+impl Driver for Rocm {
+    fn properties(&self) -> Result<Properties> {
+        let raw = self.hip.device_properties(self.ordinal);
+        let raw = raw.map_err(|error| call::helper_failed(self.hip, error))?;
+        let count = |value: c_int| u32::try_from(value).unwrap_or(0);
+        Ok(Properties {
+            name: text(&raw.name),
+            target: text(&raw.gcnArchName),
+            total_memory: raw.totalGlobalMem as u64,
+            warp_size: count(raw.warpSize),
+            compute_units: count(raw.multiProcessorCount),
+            max_threads_per_compute_unit: count(raw.maxThreadsPerMultiProcessor),
+            clock_khz: count(raw.clockRate),
+            max_threads_per_block: count(raw.maxThreadsPerBlock),
+            max_block: raw.maxThreadsDim.map(count),
+            max_grid: raw.maxGridSize.map(count),
+            // A dispatch packet counts work-items in 32 bits.
+            max_threads_per_axis: u32::MAX.into(),
+            max_shared_bytes: u32::try_from(raw.sharedMemPerBlock).unwrap_or(u32::MAX),
+            registers_per_block: count(raw.regsPerBlock),
+            cooperative_launch: raw.cooperativeLaunch != 0
+                && self.hip.has("hipModuleLaunchCooperativeKernel"),
+        })
+    }
+
+    fn free_memory(&self) -> Result<u64> {
+        let _current = self.make_current()?;
+        let (mut free, mut total) = (0, 0);
+        // SAFETY: both are valid for a write.
+        unsafe { call!(self.hip, hipMemGetInfo(&mut free, &mut total)) }?;
+        Ok(free as u64)
+    }
+
+    fn can_access_peer(&self, peer: usize) -> Result<bool> {
+        let mut can = 0;
+        // SAFETY: `can` is valid for a write, and the runtime checks the ordinals.
+        unsafe {
+            call!(
+                self.hip,
+                hipDeviceCanAccessPeer(&mut can, self.ordinal, peer as c_int)
+            )
+        }?;
+        Ok(can != 0)
+    }
+
+    fn enable_peer_access(&self, peer: usize) -> Result<()> {
+        let _current = self.make_current()?;
+        // SAFETY: the runtime checks the ordinal.
+        match unsafe { call!(self.hip, hipDeviceEnablePeerAccess(peer as c_int, 0)) } {
+            Err(Error::Driver { code, .. })
+                if code == hipError_t::hipErrorPeerAccessAlreadyEnabled.0 =>
+            {
+                Ok(())
+            }
+            result => result,
+        }
+    }
+}
+
+/// A fixed-size C string, which need not end in NUL.
+fn text(characters: &[c_char]) -> String {
+    let bytes: &[u8] = bytemuck::cast_slice(characters);
+    let end = bytes
+        .iter()
+        .position(|&byte| byte == 0)
+        .unwrap_or(bytes.len());
+    String::from_utf8_lossy(&bytes[..end]).into_owned()
+}

@@ -1,0 +1,131 @@
+//! Streams, events and host callbacks on HIP.
+
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::Once;
+use std::time::Duration;
+
+use hip_sys::{hipError_t, hipStream_t};
+
+use super::Rocm;
+use super::call::{call, check, pointer};
+use crate::driver::{Callback, EventKind, RawEvent, RawStream, StreamDriver};
+use crate::{Priority, Result, process};
+
+impl StreamDriver for Rocm {
+    fn create_stream(&self, priority: Priority) -> Result<RawStream> {
+        let _current = self.make_current()?;
+        let (mut lowest, mut highest) = (0, 0);
+        // SAFETY: both are valid for a write.
+        unsafe {
+            call!(
+                self.hip,
+                hipDeviceGetStreamPriorityRange(&mut lowest, &mut highest)
+            )
+        }?;
+        let priority = match priority {
+            Priority::Low => lowest,
+            Priority::Normal => 0,
+            Priority::High => highest,
+        };
+        let (mut stream, flags) = (ptr::null_mut(), hip_sys::hipStreamNonBlocking);
+        // SAFETY: `stream` is valid for a write.
+        unsafe {
+            call!(
+                self.hip,
+                hipStreamCreateWithPriority(&mut stream, flags, priority)
+            )
+        }?;
+        // The first stream starts HIP's compiler, which has exit handlers of its own.
+        static FIRST: Once = Once::new();
+        FIRST.call_once(process::watch);
+        Ok(RawStream(stream.expose_provenance()))
+    }
+
+    fn destroy_stream(&self, stream: RawStream) -> Result<()> {
+        let _current = self.make_current()?;
+        // SAFETY: the handle is live, and given up here.
+        unsafe { call!(self.hip, hipStreamDestroy(pointer(stream.0))) }
+    }
+
+    fn synchronize_stream(&self, stream: &RawStream) -> Result<()> {
+        let _current = self.make_current()?;
+        // SAFETY: the handle is live.
+        unsafe { call!(self.hip, hipStreamSynchronize(pointer(stream.0))) }
+    }
+
+    fn create_event(&self, kind: EventKind) -> Result<RawEvent> {
+        let _current = self.make_current()?;
+        let flags = match kind {
+            EventKind::Untimed => hip_sys::hipEventDisableTiming,
+            EventKind::Timed => hip_sys::hipEventDefault,
+        };
+        let mut event = ptr::null_mut();
+        // SAFETY: `event` is valid for a write.
+        unsafe { call!(self.hip, hipEventCreateWithFlags(&mut event, flags)) }?;
+        Ok(RawEvent(event.expose_provenance()))
+    }
+
+    fn destroy_event(&self, event: RawEvent) -> Result<()> {
+        let _current = self.make_current()?;
+        // SAFETY: the handle is live, and given up here.
+        unsafe { call!(self.hip, hipEventDestroy(pointer(event.0))) }
+    }
+
+    fn record_event(&self, event: &RawEvent, stream: &RawStream) -> Result<()> {
+        let _current = self.make_current()?;
+        // SAFETY: both handles are live, and of this device.
+        unsafe {
+            call!(
+                self.hip,
+                hipEventRecord(pointer(event.0), pointer(stream.0))
+            )
+        }
+    }
+
+    fn wait_event(&self, stream: &RawStream, event: &RawEvent) -> Result<()> {
+        let _current = self.make_current()?;
+        // SAFETY: both handles are live.
+        unsafe {
+            call!(
+                self.hip,
+                hipStreamWaitEvent(pointer(stream.0), pointer(event.0), 0)
+            )
+        }
+    }
+
+    fn query_event(&self, event: &RawEvent) -> Result<bool> {
+        let _current = self.make_current()?;
+        // SAFETY: the handle is live.
+        match unsafe { self.hip.hipEventQuery(pointer(event.0)) } {
+            Ok(hipError_t::hipErrorNotReady) => Ok(false),
+            result => check(self.hip, "hipEventQuery", result).map(|()| true),
+        }
+    }
+
+    fn elapsed(&self, start: &RawEvent, end: &RawEvent) -> Result<Duration> {
+        let _current = self.make_current()?;
+        let (mut millis, start, end) = (0.0, pointer(start.0), pointer(end.0));
+        // SAFETY: both handles are live, and `millis` is valid for a write.
+        unsafe { call!(self.hip, hipEventElapsedTime(&mut millis, start, end)) }?;
+        Ok(Duration::try_from_secs_f64(f64::from(millis) / 1e3).unwrap_or_default())
+    }
+
+    // HIP 5.2 has no `hipLaunchHostFunc`, and every release has this.
+    fn add_callback(&self, stream: &RawStream, callback: Callback) -> Result<()> {
+        unsafe extern "C" fn run(_: hipStream_t, _: hipError_t, callback: *mut c_void) {
+            // SAFETY: HIP calls this at most once, with the box that was leaked for it.
+            (unsafe { Box::from_raw(callback.cast::<Callback>()) })();
+        }
+        let _current = self.make_current()?;
+        // After a failure HIP may or may not have kept the pointer, so the box is leaked.
+        let callback = Box::into_raw(Box::new(callback)).cast();
+        // SAFETY: the handle is live, and `run` expects this pointer.
+        unsafe {
+            call!(
+                self.hip,
+                hipStreamAddCallback(pointer(stream.0), Some(run), callback, 0)
+            )
+        }
+    }
+}

@@ -1,0 +1,269 @@
+//! Everything that can go wrong.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::{Backend, GeometryError};
+
+/// The result of a call into hip-rt.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed.
+///
+/// Only [`Error::DeviceFailed`], [`Error::Forked`] and [`Error::Exiting`] last. After any other,
+/// the device works as before.
+///
+/// `Debug` prints the message, as `Display` does, so that `unwrap` and `main` show the remedy.
+#[derive(Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// No backend has a device.
+    #[error("found no GPU. Tried:{}", Attempts(.attempts))]
+    #[non_exhaustive]
+    NoBackend {
+        /// Why each backend was of no use, in the order tried.
+        attempts: Vec<Error>,
+    },
+
+    /// A backend cannot be used on this machine, or by this build.
+    #[error("{backend}: {reason}")]
+    #[non_exhaustive]
+    BackendUnavailable {
+        /// The backend.
+        backend: Backend,
+        /// The cause and the remedy.
+        reason: String,
+    },
+
+    /// An environment variable has a value that means nothing.
+    #[error("{name} is {value:?}; set it to {expected}")]
+    #[non_exhaustive]
+    Variable {
+        /// The variable.
+        name: &'static str,
+        /// Its value.
+        value: String,
+        /// The values that it takes.
+        expected: String,
+    },
+
+    /// An ordinal is past the last device.
+    #[error("there is no device {ordinal}: {backend} has {count}, numbered from 0")]
+    #[non_exhaustive]
+    NoSuchDevice {
+        /// The backend that was asked.
+        backend: Backend,
+        /// The ordinal that was asked for.
+        ordinal: usize,
+        /// How many devices there are.
+        count: usize,
+    },
+
+    /// The installed runtime lacks a function.
+    #[error("the installed runtime has no `{symbol}`; install a newer release")]
+    #[non_exhaustive]
+    MissingSymbol {
+        /// The function's C name.
+        symbol: &'static str,
+    },
+
+    /// The vendor's runtime refused a call.
+    #[error("`{call}` failed with {name} ({code})")]
+    #[non_exhaustive]
+    Driver {
+        /// The function's C name.
+        call: &'static str,
+        /// The vendor's result code.
+        code: u32,
+        /// The vendor's name for the code.
+        name: String,
+    },
+
+    /// A kernel faulted, or a wait failed, so nobody knows what the device still touches.
+    ///
+    /// Every later call on the device gives this error, and its memory is never freed.
+    #[error("{device} has failed and cannot be used again: {cause}")]
+    #[non_exhaustive]
+    DeviceFailed {
+        /// The device.
+        device: String,
+        /// The first failure.
+        cause: Arc<Error>,
+    },
+
+    /// The device or its backend cannot do this.
+    #[error("{device} does not support {feature}")]
+    #[non_exhaustive]
+    Unsupported {
+        /// The device.
+        device: String,
+        /// What it lacks.
+        feature: String,
+    },
+
+    /// Memory ran out, even after the caches were emptied.
+    #[error("out of memory{}; drop buffers or ask for less", Requested(*.bytes))]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The size of the request, if it was for a buffer.
+        bytes: Option<u128>,
+    },
+
+    /// An image cannot be loaded, or lacks the kernel or variable asked for.
+    #[error("{}{cause}", InFile(.path, .cause))]
+    #[non_exhaustive]
+    Image {
+        /// Its file, if it came from one.
+        path: Option<PathBuf>,
+        /// What is wrong.
+        cause: Arc<hip_rt_codeobj::Error>,
+    },
+
+    /// A valid kernel that the runtime would crash on.
+    #[error("cannot launch `{kernel}`: {reason}")]
+    #[non_exhaustive]
+    Unlaunchable {
+        /// The kernel.
+        kernel: String,
+        /// The cause and the remedy.
+        reason: String,
+    },
+
+    /// A launch configuration that the kernel or the device cannot run.
+    #[error("cannot launch{}: {problem}", Named(.kernel))]
+    #[non_exhaustive]
+    Geometry {
+        /// The kernel, unless the configuration was refused on its own.
+        kernel: Option<String>,
+        /// What is wrong.
+        problem: GeometryError,
+    },
+
+    /// A module's variable is not the size of the type that it was asked for as.
+    #[error(
+        "the variable `{name}` is {expected} bytes, but `{given_type}` is {given}; use a type of its size"
+    )]
+    #[non_exhaustive]
+    GlobalSize {
+        /// The variable.
+        name: String,
+        /// The Rust type.
+        given_type: &'static str,
+        /// The size of the Rust type.
+        given: usize,
+        /// The size of the variable.
+        expected: usize,
+    },
+
+    /// A handle of one device was used with another.
+    #[error("{what} belongs to {owner}, but is used on {user}; {remedy}")]
+    #[non_exhaustive]
+    WrongDevice {
+        /// The handle, and the call that it was passed to.
+        what: String,
+        /// The device that it belongs to.
+        owner: String,
+        /// The device that it was used on.
+        user: String,
+        /// What to do instead.
+        remedy: &'static str,
+    },
+
+    /// The two sides of a copy differ in length.
+    #[error(
+        "`{call}` from {from} elements into {to}; slice one side so that the lengths are equal"
+    )]
+    #[non_exhaustive]
+    LengthMismatch {
+        /// The method.
+        call: &'static str,
+        /// The length of the source.
+        from: usize,
+        /// The length of the destination.
+        to: usize,
+    },
+
+    /// Memory cannot be taken as elements of a type.
+    #[error("cannot use this memory as `{element}`: {reason}")]
+    #[non_exhaustive]
+    ElementLayout {
+        /// The element type.
+        element: &'static str,
+        /// The size or alignment that does not fit.
+        reason: String,
+    },
+
+    /// Work conflicts with a guard through which the host is using the same memory.
+    #[error("the host is using this memory; drop the guard from `read()` or `write()` first")]
+    HostAccess,
+
+    /// A host callback tried to use a device, which would deadlock the runtime.
+    #[error("a host callback cannot use a device; send the work to another thread")]
+    InCallback,
+
+    /// A child process tried to use a device.
+    #[error("devices do not survive `fork`; open them only in the child, or `exec` a new program")]
+    Forked,
+
+    /// The process has begun to exit, and the runtime may be gone.
+    #[error("the process is exiting; join threads that use a device before `main` returns")]
+    Exiting,
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl From<hip_rt_codeobj::Error> for Error {
+    fn from(cause: hip_rt_codeobj::Error) -> Self {
+        Self::Image {
+            path: None,
+            cause: Arc::new(cause),
+        }
+    }
+}
+
+struct Attempts<'a>(&'a [Error]);
+
+impl fmt::Display for Attempts<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let indented = |attempt: &Error| attempt.to_string().replace('\n', "\n  ");
+        self.0
+            .iter()
+            .try_for_each(|attempt| write!(f, "\n  {}", indented(attempt)))
+    }
+}
+
+struct Requested(Option<u128>);
+
+impl fmt::Display for Requested {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0
+            .map_or(Ok(()), |bytes| write!(f, " allocating {bytes} bytes"))
+    }
+}
+
+struct Named<'a>(&'a Option<String>);
+
+impl fmt::Display for Named<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0
+            .as_ref()
+            .map_or(Ok(()), |name| write!(f, " `{name}`"))
+    }
+}
+
+struct InFile<'a>(&'a Option<PathBuf>, &'a hip_rt_codeobj::Error);
+
+impl fmt::Display for InFile<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            // That message has the path already.
+            Self(_, hip_rt_codeobj::Error::Io { .. }) | Self(None, _) => Ok(()),
+            Self(Some(path), _) => write!(f, "{}: ", path.display()),
+        }
+    }
+}

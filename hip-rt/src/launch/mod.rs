@@ -1,0 +1,129 @@
+//! The last steps of a launch: checking its shape and its devices, and submitting it.
+
+#![allow(unsafe_code)]
+
+mod config;
+mod geometry;
+
+pub use config::{Dimensions, LaunchConfig};
+pub use geometry::{Axis, GeometryError};
+
+use crate::driver::RawLaunch;
+pub use crate::memory::Use;
+use crate::ordering::{Borrows, Mark};
+use crate::{Device, Function, Result, Stream};
+
+/// A launch whose arguments have been checked and marshalled.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct Launch<'a> {
+    pub(crate) function: &'a Function,
+    pub(crate) config: LaunchConfig,
+    /// Ends where the last explicit argument does.
+    pub(crate) kernarg: &'a [u8],
+    pub(crate) uses: &'a [Use<'a>],
+    /// Whether an argument is a raw pointer, which no borrow stands behind.
+    pub(crate) unchecked_pointers: bool,
+}
+
+/// Where a launch goes: a [`Stream`].
+pub trait LaunchTarget: sealed::Sealed {
+    /// What a launch returns.
+    type Output;
+
+    /// # Safety
+    /// The kernel must touch only `uses` and its module's variables, and write only where they
+    /// allow it; or, given raw pointers, memory that its caller keeps alive and ordered.
+    #[doc(hidden)]
+    unsafe fn submit(&self, launch: Launch<'_>) -> Result<Self::Output>;
+}
+
+pub(crate) mod sealed {
+    pub trait Sealed {}
+}
+
+impl sealed::Sealed for Stream {}
+
+impl LaunchTarget for Stream {
+    type Output = ();
+
+    unsafe fn submit(&self, launch: Launch<'_>) -> Result<()> {
+        let Some(raw) = launch.check(self.device())? else {
+            return self.device().context().check();
+        };
+        let globals = launch.function.module().globals_use();
+        let uses = launch.uses.iter().chain(&globals);
+        let borrows = if launch.unchecked_pointers {
+            Borrows::Absent
+        } else {
+            Borrows::Held
+        };
+        self.enqueue(uses, borrows, Mark::IfShared, |driver, stream| {
+            // SAFETY: `check` passed, the caller promises that the kernel stays within `uses`, and
+            // their ledgers order other uses and any release after it. A dropped module waits for
+            // every stream of its device.
+            unsafe { driver.launch(stream, &raw) }
+        })
+    }
+}
+
+impl Launch<'_> {
+    /// Checks all that depends on the device. `None` if there is nothing to launch.
+    #[inline]
+    pub(crate) fn check(&self, device: &Device) -> Result<Option<RawLaunch<'_>>> {
+        let (function, kernel) = (self.function, self.function.kernel());
+        // A driver reads each argument at its offset, whatever length it is told.
+        assert_eq!(self.kernarg.len(), kernel.explicit_size() as usize);
+        self.check_devices(device)?;
+
+        let geometry = self
+            .config
+            .geometry()
+            .map_err(|problem| function.bad_geometry(problem))?;
+        if geometry.is_empty() {
+            return Ok(None);
+        }
+        let properties = device.properties();
+        geometry
+            .check(kernel, properties)
+            .map_err(|problem| function.bad_geometry(problem))?;
+        let cooperative = self.config.is_cooperative();
+        if cooperative && !properties.cooperative_launch {
+            return Err(device.unsupported("cooperative launches"));
+        }
+        Ok(Some(RawLaunch {
+            function: function.raw(),
+            kernel,
+            grid: geometry.grid.map(|size| size as u32),
+            block: geometry.block.map(|size| size as u32),
+            shared_bytes: geometry.shared_bytes as u32,
+            cooperative,
+            kernarg: self.kernarg,
+            uses: self.uses,
+            unchecked_pointers: self.unchecked_pointers,
+        }))
+    }
+
+    #[inline]
+    fn check_devices(&self, device: &Device) -> Result<()> {
+        let owner = self.function.module().device();
+        if owner != device {
+            let what = format!("the kernel `{}`", self.function.name());
+            return Err(device.foreign(what, owner, "load its module on each device"));
+        }
+        for memory in self.uses {
+            if let Some(lease) = memory.lease()
+                && !lease.is_visible_to(device)
+            {
+                let what = format!(
+                    "argument {} of `{}`",
+                    memory.argument_index(),
+                    self.function.name()
+                );
+                let remedy = "copy it over with `Stream::copy`, or enable peer access";
+                return Err(device.foreign(what, lease.device(), remedy));
+            }
+        }
+        Ok(())
+    }
+}

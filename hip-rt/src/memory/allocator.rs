@@ -1,0 +1,178 @@
+//! The caching allocator. `hipFree` waits for the whole device, so dropped memory is kept instead.
+
+#![allow(unsafe_code)]
+
+use std::sync::Arc;
+
+use super::block::{Block, Lease, Origin};
+use super::cache::{Cache, CacheStats, Found};
+use crate::context::Context;
+use crate::driver::MemoryKind;
+use crate::ordering::{Mode, Point, Timeline};
+use crate::{Device, Error, Result};
+
+const SMALLEST_BLOCK: usize = 512;
+
+/// The most that rounding adds to a request.
+const LARGEST_STEP: usize = 2 << 20;
+
+/// Pinned memory cannot be paged out, so little of it is kept.
+const HOST_CACHE_LIMIT: usize = 256 << 20;
+
+/// More than any machine has, and far enough from overflow for a runtime's own rounding.
+const LARGEST_HOST_BLOCK: u64 = 1 << 46;
+
+/// What a device's caching allocator holds, from [`Device::memory_stats`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MemoryStats {
+    /// Device memory.
+    pub device: CacheStats,
+    /// Pinned and managed memory, with the buffers that stage uploads and downloads.
+    pub host: CacheStats,
+}
+
+pub(crate) struct Allocator {
+    device: Cache,
+    host: Cache,
+}
+
+impl Allocator {
+    pub(crate) fn new(total_memory: u64) -> Self {
+        let device_limit = usize::try_from(total_memory / 4).unwrap_or(usize::MAX);
+        Self {
+            device: Cache::new(device_limit),
+            host: Cache::new(HOST_CACHE_LIMIT),
+        }
+    }
+
+    pub(crate) fn stats(&self) -> MemoryStats {
+        MemoryStats {
+            device: self.device.stats(),
+            host: self.host.stats(),
+        }
+    }
+
+    pub(crate) fn set_device_limit(&self, bytes: usize) {
+        self.device.set_limit(bytes);
+    }
+
+    #[inline]
+    fn cache(&self, kind: MemoryKind) -> &Cache {
+        if kind == MemoryKind::Device {
+            &self.device
+        } else {
+            &self.host
+        }
+    }
+
+    #[inline]
+    pub(super) fn give_back(&self, block: Arc<Block>) {
+        self.cache(block.kind).give_back(block);
+    }
+
+    pub(crate) fn release_excess(&self, context: &Context) -> Result<()> {
+        self.release_down_to(None, context)
+    }
+
+    pub(crate) fn release_all(&self, context: &Context) -> Result<()> {
+        self.release_down_to(Some(0), context)
+    }
+
+    fn release_down_to(&self, limit: Option<usize>, context: &Context) -> Result<()> {
+        let release = |block: Arc<Block>| {
+            block
+                .ledger
+                .pending(Mode::Write)
+                .iter()
+                .try_for_each(Point::wait)?;
+            // SAFETY: a cached block has no lease and left the cache once, and its points finished.
+            context.call(|driver| unsafe { block.release(driver) })
+        };
+        let evicted = [&self.device, &self.host]
+            .into_iter()
+            .flat_map(|cache| cache.evict(limit));
+        // One failure must not leak the others.
+        evicted.map(release).fold(Ok(()), Result::and)
+    }
+}
+
+impl Lease {
+    /// At least `bytes` of memory, for use first on `stream` or else by the host.
+    #[inline]
+    pub(super) fn allocate(
+        device: &Device,
+        kind: MemoryKind,
+        bytes: u128,
+        stream: Option<&Arc<Timeline>>,
+    ) -> Result<Self> {
+        device.context().check()?;
+        let most = match kind {
+            MemoryKind::Device => device.properties().total_memory,
+            _ => LARGEST_HOST_BLOCK,
+        };
+        let out_of_memory = || Error::OutOfMemory { bytes: Some(bytes) };
+        let size = match usize::try_from(bytes) {
+            Ok(0) => return Ok(Self::new(device, Block::unowned(kind))),
+            Ok(fitting) if bytes <= most.into() => block_size(fitting),
+            _ => return Err(out_of_memory()),
+        };
+        let block = match device.allocator().cache(kind).take(kind, size, stream) {
+            Found::Usable(block) => Ok(block),
+            Found::MaybeBusy(block) => reuse_if_idle(device, block),
+            Found::Nothing => allocate_block(device, kind, size),
+        };
+        match block {
+            Ok(block) => Ok(Self::new(device, block)),
+            Err(Error::OutOfMemory { .. }) => Err(out_of_memory()),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+fn reuse_if_idle(device: &Device, block: Arc<Block>) -> Result<Arc<Block>> {
+    for point in block.ledger.pending(Mode::Write) {
+        point.poll()?;
+    }
+    if block.ledger.reset_unless_busy(None) {
+        return Ok(block);
+    }
+    let (kind, size) = (block.kind, block.size);
+    device.allocator().cache(kind).decline(block);
+    allocate_block(device, kind, size)
+}
+
+#[cold]
+fn allocate_block(device: &Device, kind: MemoryKind, size: usize) -> Result<Arc<Block>> {
+    let allocator = device.allocator();
+    allocator.release_excess(device.context())?;
+    let memory = device.call_with_memory(|driver| driver.allocate(kind, size))?;
+    allocator.cache(kind).count_new(size);
+    Ok(Block::new(memory, kind, size, Origin::Allocator))
+}
+
+/// Rounds up to one of four sizes for each doubling, so that similar requests share blocks.
+#[inline]
+fn block_size(bytes: usize) -> usize {
+    let step = (bytes.next_power_of_two() / 8).clamp(SMALLEST_BLOCK, LARGEST_STEP);
+    (bytes + step - 1) & !(step - 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounding_is_small_and_stable() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..10_000 {
+            let limit = 2 << random.u32(0..40);
+            let bytes = random.usize(1..limit);
+            let size = block_size(bytes);
+            assert!(
+                size >= bytes && size - bytes < (bytes / 4).clamp(SMALLEST_BLOCK, LARGEST_STEP)
+            );
+            assert_eq!(block_size(size), size);
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! One allocation, and the handle that keeps it from being reused.
+
+#![allow(unsafe_code)]
+
+use std::alloc::{self, Layout};
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+
+use crate::driver::{Driver, MemoryKind, RawMemory};
+use crate::ordering::{Ledger, Mode};
+use crate::{Device, Result, process};
+
+/// An allocation with its ordering state. Dropping one leaks the memory, which is always safe.
+#[derive(Debug)]
+pub(crate) struct Block {
+    pub memory: RawMemory,
+    pub kind: MemoryKind,
+    pub size: usize,
+    pub origin: Origin,
+    pub ledger: Ledger,
+}
+
+/// Where a block's memory came from, and so where it goes after its last lease.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Origin {
+    Allocator,
+    /// Rust's global allocator, with this layout.
+    Heap(Layout),
+    /// It is empty, or something else owns it.
+    Elsewhere,
+}
+
+impl Block {
+    pub(super) fn new(
+        memory: RawMemory,
+        kind: MemoryKind,
+        size: usize,
+        origin: Origin,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            memory,
+            kind,
+            size,
+            origin,
+            ledger: Ledger::new(),
+        })
+    }
+
+    /// A block of no memory, whose offsets are addresses and which has a ledger of its own.
+    pub(crate) fn unowned(kind: MemoryKind) -> Arc<Self> {
+        Self::new(
+            RawMemory {
+                address: 0,
+                host: None,
+            },
+            kind,
+            0,
+            Origin::Elsewhere,
+        )
+    }
+
+    /// # Safety
+    /// The block must have no lease, every point in its ledger must have finished, and this must
+    /// be its only release.
+    pub(super) unsafe fn release(&self, driver: &dyn Driver) -> Result<()> {
+        // SAFETY: nothing is in flight, and without a lease nothing can be submitted.
+        unsafe { driver.free(self.kind, self.memory) }?;
+        if let (Origin::Heap(layout), Some(host)) = (self.origin, self.memory.host) {
+            // SAFETY: the memory was allocated with `layout`, and the driver has let go of it.
+            unsafe { alloc::dealloc(host.as_ptr(), layout) };
+        }
+        Ok(())
+    }
+}
+
+/// Shared ownership of a block. Work in flight needs none: the block's ledger stands for it.
+#[derive(Clone, Debug)]
+pub(crate) struct Lease {
+    device: Device,
+    block: ManuallyDrop<Arc<Block>>,
+}
+
+impl Lease {
+    /// Unless the memory is from [`Origin::Elsewhere`], only leases may refer to `block`.
+    #[inline]
+    pub(crate) fn new(device: &Device, block: Arc<Block>) -> Self {
+        Self {
+            device: device.clone(),
+            block: ManuallyDrop::new(block),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn device(&self) -> &Device {
+        &self.device
+    }
+
+    #[inline]
+    pub(crate) fn block(&self) -> &Block {
+        &self.block
+    }
+
+    /// Whether the memory is `device`'s own, or host memory that it can use as such.
+    #[inline]
+    pub(crate) fn is_local_to(&self, device: &Device) -> bool {
+        let is_shared = matches!(self.block.kind, MemoryKind::Pinned(_) | MemoryKind::Managed);
+        self.device == *device || (is_shared && self.device.is_related_to(device))
+    }
+
+    /// Whether `device`'s kernels can use the memory.
+    #[inline]
+    pub(crate) fn is_visible_to(&self, device: &Device) -> bool {
+        self.is_local_to(device)
+            || (self.block.kind == MemoryKind::Device && device.has_enabled_peer(&self.device))
+    }
+}
+
+impl Drop for Lease {
+    #[inline]
+    fn drop(&mut self) {
+        if process::is_forked() {
+            return;
+        }
+        // SAFETY: the field is not used again.
+        let block = unsafe { ManuallyDrop::take(&mut self.block) };
+        match block.origin {
+            Origin::Allocator => self.device.allocator().give_back(block),
+            Origin::Heap(_) => retire(&self.device, block),
+            Origin::Elsewhere => {}
+        }
+    }
+}
+
+fn retire(device: &Device, block: Arc<Block>) {
+    if let Some(block) = Arc::into_inner(block) {
+        let users = block.ledger.pending(Mode::Write);
+        // SAFETY: that was the last lease, and this runs once, after `users` have finished.
+        device
+            .retired()
+            .add(users, move |driver| unsafe { block.release(driver) });
+    }
+}

@@ -1,0 +1,68 @@
+//! A run of elements within a block, which every buffer and view is at heart.
+
+use std::any::type_name;
+use std::sync::Arc;
+
+use super::block::Lease;
+use crate::driver::{ALIGNMENT, MemoryKind};
+use crate::ordering::Timeline;
+use crate::{Device, Error, Result};
+
+/// The element type is that of the buffer, view or slice around it, and the elements lie inside
+/// the block, aligned.
+#[derive(Clone, Debug)]
+pub(crate) struct Region {
+    pub(super) lease: Lease,
+    /// In bytes.
+    pub(super) offset: usize,
+    /// In elements.
+    pub(super) len: usize,
+}
+
+impl Region {
+    #[inline]
+    pub(crate) fn allocate<T>(
+        device: &Device,
+        kind: MemoryKind,
+        len: usize,
+        stream: Option<&Arc<Timeline>>,
+    ) -> Result<Self> {
+        if align_of::<T>() > ALIGNMENT {
+            let reason = format!("it needs more than the {ALIGNMENT}-byte alignment of GPU memory");
+            return Err(Error::ElementLayout {
+                element: type_name::<T>(),
+                reason,
+            });
+        }
+        let bytes = len as u128 * size_of::<T>() as u128;
+        Ok(Self {
+            lease: Lease::allocate(device, kind, bytes, stream)?,
+            offset: 0,
+            len,
+        })
+    }
+
+    #[inline]
+    pub(super) fn address(&self) -> u64 {
+        self.lease.block().memory.address + self.offset as u64
+    }
+
+    /// How many `U` these elements of `T` make.
+    pub(super) fn len_as<T, U>(&self) -> Result<usize> {
+        let (bytes, size, align) = (self.len * size_of::<T>(), size_of::<U>(), align_of::<U>());
+        let reason = if size == 0 || !bytes.is_multiple_of(size) {
+            format!("{bytes} bytes are no whole number of {size}-byte elements")
+        } else if bytes != 0 && !self.address().is_multiple_of(align as u64) {
+            format!(
+                "it starts at byte {}, which is not aligned to {align}",
+                self.offset
+            )
+        } else {
+            return Ok(bytes / size);
+        };
+        Err(Error::ElementLayout {
+            element: type_name::<U>(),
+            reason,
+        })
+    }
+}

@@ -1,0 +1,121 @@
+//! The untyped form in which launches and copies name their memory.
+
+use std::ops::Range;
+
+use super::{DeviceSlice, Lease};
+use crate::driver::{MemoryKind, Place};
+use crate::ordering::{Access, Mode};
+
+/// A range of bytes that one submission reads or writes.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub struct Use<'a> {
+    /// `None` if there are no bytes.
+    lease: Option<&'a Lease>,
+    offset: usize,
+    bytes: usize,
+    mode: Mode,
+    argument: u32,
+}
+
+impl<'a> Use<'a> {
+    /// Touches nothing.
+    pub const NONE: Self = Self {
+        lease: None,
+        offset: 0,
+        bytes: 0,
+        mode: Mode::Read,
+        argument: 0,
+    };
+
+    #[inline]
+    pub(crate) fn new(lease: &'a Lease, offset: usize, bytes: usize, mode: Mode) -> Self {
+        Self {
+            lease: Some(lease).filter(|_| bytes != 0),
+            offset,
+            bytes,
+            mode,
+            argument: 0,
+        }
+    }
+
+    /// Reads all of `slice`.
+    #[inline]
+    pub fn read<T>(slice: &'a DeviceSlice<T>) -> Self {
+        let region = slice.region();
+        Self::new(&region.lease, region.offset, slice.byte_len(), Mode::Read)
+    }
+
+    /// Reads and writes all of `slice`.
+    #[inline]
+    pub fn write<T>(slice: &'a DeviceSlice<T>) -> Self {
+        Self {
+            mode: Mode::Write,
+            ..Self::read(slice)
+        }
+    }
+
+    /// Says which of a kernel's arguments this is, from 0.
+    #[inline]
+    #[must_use]
+    pub fn argument(self, index: usize) -> Self {
+        Self {
+            argument: index as u32,
+            ..self
+        }
+    }
+
+    /// The size of the range.
+    #[inline]
+    pub fn byte_len(&self) -> usize {
+        self.bytes
+    }
+
+    pub(crate) fn argument_index(&self) -> usize {
+        self.argument as usize
+    }
+
+    #[inline]
+    pub(crate) fn lease(&self) -> Option<&'a Lease> {
+        self.lease
+    }
+
+    /// `range` counts from the start of this use, and lies within it.
+    pub(crate) fn part(self, range: Range<usize>) -> Self {
+        assert!(range.start <= range.end && range.end <= self.bytes);
+        let lease = self.lease.filter(|_| !range.is_empty());
+        Self {
+            lease,
+            offset: self.offset + range.start,
+            bytes: range.len(),
+            ..self
+        }
+    }
+
+    pub(crate) fn with_mode(self, mode: Mode) -> Self {
+        Self { mode, ..self }
+    }
+
+    pub(crate) fn place(&self) -> Place {
+        match self.lease.map(Lease::block) {
+            Some(block) => Place {
+                address: block.memory.address + self.offset as u64,
+                kind: block.kind,
+            },
+            None => Place {
+                address: 0,
+                kind: MemoryKind::Device,
+            },
+        }
+    }
+
+    #[inline]
+    pub(crate) fn access(&self) -> Option<Access<'a>> {
+        let ledger = &self.lease?.block().ledger;
+        Some(Access {
+            ledger,
+            range: self.offset..self.offset + self.bytes,
+            mode: self.mode,
+        })
+    }
+}

@@ -1,0 +1,51 @@
+//! The one instance that a declared type has on each device.
+
+use std::any::TypeId;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use hip_rt_codeobj::{Error as ImageError, Image, Program};
+
+use super::{Instance, Ownership, select};
+use crate::sync::Mutex;
+use crate::{Device, Module, Result};
+
+/// Held while loading, so that threads that ask together load once.
+type Slot = Mutex<Option<Arc<Instance>>>;
+
+#[derive(Default)]
+pub(crate) struct SharedModules(Mutex<BTreeMap<TypeId, Arc<Slot>>>);
+
+impl Module {
+    /// The instance that `owner` has on `device`, loaded from the first of `images` that suits it.
+    pub(crate) fn shared(device: &Device, images: &[&[u8]], owner: TypeId) -> Result<Self> {
+        device.context().check()?;
+        let slot = Arc::clone(device.shared_modules().0.lock().entry(owner).or_default());
+        let mut slot = slot.lock();
+        let instance = match &*slot {
+            Some(instance) => instance,
+            None => slot.insert(Instance::load_inert(device, select_among(images, device)?)?),
+        };
+        Ok(Self::new(device, Arc::clone(instance), Ownership::Device))
+    }
+}
+
+/// If none suits the device, the error lists the targets of them all.
+fn select_among(images: &[&[u8]], device: &Device) -> Result<Program, ImageError> {
+    let (last, others) = images
+        .split_last()
+        .map_or((&[][..], images), |(last, others)| (*last, others));
+    let mut other_targets = Vec::new();
+    for image in others {
+        match select(&Image::parse(image)?, device) {
+            Err(ImageError::WrongTarget { available, .. }) => other_targets.extend(available),
+            selected => return selected,
+        }
+    }
+    select(&Image::parse(last)?, device).map_err(|mut error| {
+        if let ImageError::WrongTarget { available, .. } = &mut error {
+            available.splice(..0, other_targets);
+        }
+        error
+    })
+}

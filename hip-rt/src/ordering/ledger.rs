@@ -1,0 +1,216 @@
+//! Who is using one allocation: streams, through its history, and the host, through guards.
+
+use std::ops::Range;
+use std::ptr;
+use std::sync::Arc;
+
+use super::history::History;
+use super::{Point, Timeline};
+use crate::sync::Mutex;
+use crate::{Error, Result};
+
+/// How many uses after a handover get an event of their own, in case the memory moves on again.
+const EAGER_USES: u8 = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Mode {
+    Read,
+    Write,
+}
+
+impl Mode {
+    /// The three ordering rules.
+    #[inline]
+    pub(super) fn must_follow(self, earlier: Self) -> bool {
+        match (self, earlier) {
+            (Self::Read, Self::Write) => true,
+            (Self::Write, Self::Read) => true,
+            (Self::Write, Self::Write) => true,
+            (Self::Read, Self::Read) => false,
+        }
+    }
+}
+
+/// A non-empty byte range that a submission touches.
+#[derive(Debug)]
+pub(crate) struct Access<'a> {
+    pub ledger: &'a Ledger,
+    pub range: Range<usize>,
+    pub mode: Mode,
+}
+
+/// Whether Rust's borrows stand behind a submission's accesses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Borrows {
+    /// They do, so a host guard that seems to conflict was forgotten rather than dropped.
+    Held,
+    /// They do not, as with raw pointers, so a conflicting host guard is an error.
+    Absent,
+}
+
+#[derive(Debug)]
+pub(crate) struct Ledger(Mutex<State>);
+
+#[derive(Debug, Default)]
+struct State {
+    history: History,
+    host: HostGuards,
+    eager_uses: u8,
+}
+
+#[derive(Debug, Default)]
+struct HostGuards {
+    readers: usize,
+    writer: bool,
+}
+
+impl HostGuards {
+    fn conflict_with(&self, mode: Mode) -> bool {
+        self.writer || (mode == Mode::Write && self.readers > 0)
+    }
+
+    fn forget_conflicts_with(&mut self, mode: Mode) {
+        self.writer = false;
+        if mode == Mode::Write {
+            self.readers = 0;
+        }
+    }
+}
+
+impl Ledger {
+    pub(crate) fn new() -> Self {
+        Self(Mutex::new(State::default()))
+    }
+
+    /// The unfinished points that an access to the whole allocation must follow.
+    pub(crate) fn pending(&self, mode: Mode) -> Vec<Point> {
+        self.0.lock().pending(mode)
+    }
+
+    /// Readies the allocation for a new owner, unless a stream other than `own` may be using it.
+    pub(crate) fn reset_unless_busy(&self, own: Option<&Arc<Timeline>>) -> bool {
+        let mut state = self.0.lock();
+        state.host = HostGuards::default();
+        let mut in_flight = false;
+        for point in state.history.conflicts(Mode::Write) {
+            if !point.is_known_finished() {
+                if !own.is_some_and(|own| Arc::ptr_eq(own, point.timeline())) {
+                    return false;
+                }
+                in_flight = true;
+            }
+        }
+        if !in_flight {
+            state.history.clear();
+            state.eager_uses = 0;
+        }
+        true
+    }
+
+    /// Lends the whole allocation to the host, once the work that conflicts has finished.
+    ///
+    /// The caller holds the matching Rust borrow, and calls [`Ledger::end_host_access`] after
+    /// success.
+    pub(crate) fn begin_host_access(&self, mode: Mode) -> Result<()> {
+        let pending = {
+            let mut state = self.0.lock();
+            state.host.forget_conflicts_with(mode);
+            match mode {
+                Mode::Read => state.host.readers += 1,
+                Mode::Write => state.host.writer = true,
+            }
+            state.pending(mode)
+        };
+        pending
+            .iter()
+            .try_for_each(Point::wait)
+            .inspect_err(|_| self.end_host_access(mode))
+    }
+
+    pub(crate) fn end_host_access(&self, mode: Mode) {
+        let host = &mut self.0.lock().host;
+        match mode {
+            Mode::Read => host.readers = host.readers.saturating_sub(1),
+            Mode::Write => host.writer = false,
+        }
+    }
+
+    fn lock_order(&self) -> usize {
+        ptr::from_ref(self).addr()
+    }
+}
+
+impl State {
+    fn pending(&self, mode: Mode) -> Vec<Point> {
+        self.history
+            .conflicts(mode)
+            .filter(|point| !point.is_known_finished())
+            .cloned()
+            .collect()
+    }
+}
+
+/// Enters one submission in the ledgers of all its accesses, as a single step.
+pub(super) struct Entrant<'a> {
+    pub timeline: &'a Arc<Timeline>,
+    pub number: u64,
+    pub borrows: Borrows,
+    /// Gains the points of other streams that the submission must follow.
+    pub waits: &'a mut Vec<Point>,
+    /// Set if memory comes from another stream with this submission.
+    pub handover: bool,
+    /// Set if its memory has lately crossed streams.
+    pub eager: bool,
+}
+
+impl Entrant<'_> {
+    /// Changes nothing if it fails.
+    #[inline]
+    pub(super) fn enter<'a>(
+        &mut self,
+        accesses: impl Iterator<Item = Access<'a>> + Clone,
+    ) -> Result<()> {
+        self.enter_above(0, &accesses)
+    }
+
+    /// Recursion holds every lock at once without a list of guards: each is taken on the way
+    /// down, and its ledger is changed on the way back, when nothing can fail any more.
+    fn enter_above<'a>(
+        &mut self,
+        locked: usize,
+        accesses: &(impl Iterator<Item = Access<'a>> + Clone),
+    ) -> Result<()> {
+        let ledgers = accesses.clone().map(|access| access.ledger);
+        let unlocked = ledgers.filter(|ledger| ledger.lock_order() > locked);
+        let Some(ledger) = unlocked.min_by_key(|ledger| ledger.lock_order()) else {
+            return Ok(());
+        };
+        let own = accesses
+            .clone()
+            .filter(|access| ptr::eq(access.ledger, ledger));
+
+        let mut state = ledger.0.lock();
+        if self.borrows == Borrows::Absent
+            && own
+                .clone()
+                .any(|access| state.host.conflict_with(access.mode))
+        {
+            return Err(Error::HostAccess);
+        }
+        self.enter_above(ledger.lock_order(), accesses)?;
+
+        self.eager |= state.eager_uses > 0;
+        state.eager_uses = state.eager_uses.saturating_sub(1);
+        for Access { range, mode, .. } in own {
+            state.host.forget_conflicts_with(mode);
+            if state
+                .history
+                .enter(self.timeline, self.number, range, mode, self.waits)
+            {
+                self.handover = true;
+                state.eager_uses = EAGER_USES;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,205 @@
+//! A stream's progress, as other streams and the host see it.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{Arc, Weak};
+
+use super::marks::{Marker, Marks};
+use crate::Result;
+use crate::context::{Context, PooledEvent};
+use crate::driver::{EventKind, RawStream};
+use crate::sync::{AtomicU64, Backoff, Mutex};
+
+/// Counts one stream's submissions, from 1. It outlives the stream while a ledger names it.
+#[derive(Debug)]
+pub(crate) struct Timeline {
+    /// Never reused, unlike an address.
+    id: u64,
+    context: Arc<Context>,
+    /// Gone only once everything has completed, or the device is no more.
+    stream: Weak<RawStream>,
+    /// Every submission up to this one has reached the driver.
+    submitted: AtomicU64,
+    /// Every submission up to this one is known to have finished.
+    completed: AtomicU64,
+    marks: Mutex<Marks>,
+}
+
+impl Timeline {
+    pub(super) fn new(context: Arc<Context>, stream: &Arc<RawStream>) -> Arc<Self> {
+        static NEXT_ID: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
+        Arc::new(Self {
+            id: NEXT_ID.fetch_add(1, Relaxed),
+            context,
+            stream: Arc::downgrade(stream),
+            submitted: AtomicU64::new(0),
+            completed: AtomicU64::new(0),
+            marks: Mutex::new(Marks::new()),
+        })
+    }
+
+    pub(crate) fn id(&self) -> u64 {
+        self.id
+    }
+
+    #[inline]
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        &self.context
+    }
+
+    /// The newest submission that has reached the driver.
+    pub(crate) fn latest(self: &Arc<Self>) -> Point {
+        Point {
+            timeline: Arc::clone(self),
+            number: self.submitted(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn submitted(&self) -> u64 {
+        self.submitted.load(Acquire)
+    }
+
+    #[inline]
+    pub(super) fn publish(&self, number: u64) {
+        self.submitted.store(number, Release);
+    }
+
+    #[inline]
+    pub(super) fn has_completed(&self, number: u64) -> bool {
+        self.completed.load(Acquire) >= number
+    }
+
+    /// `number` must have been read before the wait that proved it finished began.
+    fn complete(&self, number: u64) {
+        self.completed.fetch_max(number, Release);
+        self.marks.lock().forget_up_to(number);
+    }
+
+    /// Records an event that covers every submission up to `number`, which the driver has seen.
+    pub(super) fn mark(&self, stream: &RawStream, number: u64, kind: EventKind) -> Result<Marker> {
+        let spare = self.marks.lock().take_spare(kind);
+        let event = match spare {
+            Some(event) => event,
+            None => Arc::new(self.context.event(kind)?),
+        };
+        event.record(stream)?;
+        let marker = Marker {
+            covers: number,
+            event,
+        };
+        self.marks.lock().insert(marker.clone());
+        Ok(marker)
+    }
+
+    pub(super) fn is_marked(&self, number: u64) -> bool {
+        self.has_completed(number) || self.marks.lock().oldest_covering(number).is_some()
+    }
+
+    /// The oldest event that covers `number`, recording one if need be; `None` if it has finished.
+    ///
+    /// This must not take the stream's submit lock, whose holder may be waiting for the caller.
+    pub(super) fn cover(&self, number: u64) -> Result<Option<Marker>> {
+        self.await_submission(number)?;
+        let existing = self.marks.lock().oldest_covering(number).cloned();
+        if self.has_completed(number) {
+            return Ok(None);
+        }
+        if existing.is_some() {
+            return Ok(existing);
+        }
+        let Some(stream) = self.stream.upgrade() else {
+            return Ok(None);
+        };
+        // Read before recording: the event is not known to cover what is submitted meanwhile.
+        let submitted = self.submitted();
+        self.mark(&stream, submitted, EventKind::Untimed).map(Some)
+    }
+
+    /// A submission enters the ledgers before it reaches the driver, and others may find it there.
+    fn await_submission(&self, number: u64) -> Result<()> {
+        if self.submitted() < number {
+            let mut backoff = Backoff::new();
+            while self.submitted() < number {
+                self.context.check()?;
+                backoff.pause();
+            }
+        }
+        Ok(())
+    }
+
+    /// Finds the newest finished event by bisection, since a query costs about as much as a launch.
+    pub(super) fn advance(&self) -> Result<()> {
+        let mut unfinished = u64::MAX;
+        loop {
+            let Some(marker) = self.marks.lock().middle_below(unfinished).cloned() else {
+                return Ok(());
+            };
+            if !self.query(marker.covers, &marker.event)? {
+                unfinished = marker.covers;
+            }
+        }
+    }
+
+    fn query(&self, covers: u64, event: &PooledEvent) -> Result<bool> {
+        let finished = event.query()?;
+        if finished {
+            self.complete(covers);
+        }
+        Ok(finished)
+    }
+}
+
+/// One submission to one stream, and with it everything before it there.
+#[derive(Clone, Debug)]
+pub(crate) struct Point {
+    pub(super) timeline: Arc<Timeline>,
+    pub(super) number: u64,
+}
+
+impl Point {
+    pub(crate) fn timeline(&self) -> &Arc<Timeline> {
+        &self.timeline
+    }
+
+    pub(crate) fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// Whether it is known to have finished, without asking the driver.
+    #[inline]
+    pub(crate) fn is_known_finished(&self) -> bool {
+        self.timeline.has_completed(self.number)
+    }
+
+    /// Whether it has finished. Does not wait for it.
+    pub(crate) fn poll(&self) -> Result<bool> {
+        let timeline = &self.timeline;
+        timeline.context.check()?;
+        if timeline.submitted() < self.number {
+            return Ok(false);
+        }
+        match timeline.cover(self.number)? {
+            Some(marker) => timeline.query(marker.covers, &marker.event),
+            None => Ok(true),
+        }
+    }
+
+    /// Blocks until it has finished.
+    pub(crate) fn wait(&self) -> Result<()> {
+        let timeline = &self.timeline;
+        timeline.context.check()?;
+        if self.is_known_finished() {
+            return Ok(());
+        }
+        if timeline.submitted() == self.number
+            && let Some(stream) = timeline.stream.upgrade()
+        {
+            timeline.context.synchronize_stream(&stream)?;
+            timeline.complete(self.number);
+        } else if let Some(marker) = timeline.cover(self.number)? {
+            marker.event.synchronize()?;
+            timeline.complete(marker.covers);
+        }
+        Ok(())
+    }
+}

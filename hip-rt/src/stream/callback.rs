@@ -1,0 +1,45 @@
+//! Host functions in a stream.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::{iter, mem};
+
+use crate::ordering::{Borrows, Mark};
+use crate::sync::Mutex;
+use crate::{Result, Stream, process};
+
+impl Stream {
+    /// Runs `callback` on a thread of the runtime once earlier work has finished. Later work
+    /// waits for it to return.
+    ///
+    /// It may drop buffers, modules and streams, but any call that needs a device fails with
+    /// [`Error::InCallback`](crate::Error::InCallback). A panic is reported by the panic hook and
+    /// goes no further. After a device fault it may never run, so to wait, use an
+    /// [`Event`](crate::Event).
+    ///
+    /// # Errors
+    /// Fails if the device has.
+    #[doc(alias("hipLaunchHostFunc", "hipStreamAddCallback"))]
+    pub fn add_callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
+        // Shared, so that after a failure the user's captures are not dropped under our lock.
+        let slot = Arc::new(Mutex::new(Some(callback)));
+        let shared = Arc::clone(&slot);
+        let run = move || {
+            let callback = shared.lock().take();
+            process::as_callback(|| callback.into_iter().for_each(contain_panic));
+        };
+        self.enqueue(
+            iter::empty(),
+            Borrows::Held,
+            Mark::IfShared,
+            |driver, stream| driver.add_callback(stream, Box::new(run)),
+        )
+    }
+}
+
+fn contain_panic(callback: impl FnOnce()) {
+    if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(callback)) {
+        // Dropping the payload can panic in its turn.
+        mem::forget(panic::catch_unwind(AssertUnwindSafe(|| drop(payload))));
+    }
+}

@@ -1,0 +1,210 @@
+//! A queue of work for one device.
+
+mod callback;
+mod copy;
+mod download;
+mod fill;
+mod staging;
+mod upload;
+
+use std::fmt;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+pub use download::Download;
+
+use crate::driver::{Driver, MemoryKind, RawStream};
+use crate::memory::{Region, Use};
+use crate::ordering::{Borrows, Mark, Point, Queue, Submission};
+use crate::{Device, DeviceBuffer, Error, Event, Result, process};
+
+/// A queue of work for one device. Its methods queue work and return, unless they say otherwise.
+///
+/// Work on one stream runs in order. Work on different streams runs concurrently, except where it
+/// touches the same bytes and one side writes them: then it runs in the order that it was
+/// submitted, with no events to write.
+///
+/// ```
+/// # let device = hip_rt::Device::new(0)?;
+/// let (first, second) = (device.stream()?, device.stream()?);
+/// let x = first.upload(&[1, 2, 3])?;
+/// assert_eq!(second.download(&x)?, [1, 2, 3]);
+/// # Ok::<(), hip_rt::Error>(())
+/// ```
+///
+/// Dropping a stream does not wait, and its work still runs.
+#[doc(alias("hipStream_t", "hipStreamDestroy"))]
+pub struct Stream {
+    device: Device,
+    queue: Arc<Queue>,
+    priority: Priority,
+}
+
+/// Whose work a device takes first, when several streams have some. It is only a hint.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Priority {
+    /// The lowest that the device has.
+    Low,
+    /// That of [`Device::stream`].
+    #[default]
+    Normal,
+    /// The highest that the device has.
+    High,
+}
+
+impl Stream {
+    pub(crate) fn new(device: Device, queue: Arc<Queue>, priority: Priority) -> Self {
+        Self {
+            device,
+            queue,
+            priority,
+        }
+    }
+
+    /// The device that runs its work.
+    #[inline]
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// The priority that it was made with.
+    pub fn priority(&self) -> Priority {
+        self.priority
+    }
+
+    /// A buffer of `len` elements whose values are unspecified, but valid.
+    ///
+    /// # Errors
+    /// Fails if memory runs out.
+    #[inline]
+    #[doc(alias = "hipMalloc")]
+    pub fn alloc<T: Pod>(&self, len: usize) -> Result<DeviceBuffer<T>> {
+        let timeline = Some(self.queue.timeline());
+        Region::allocate::<T>(&self.device, MemoryKind::Device, len, timeline)
+            .map(DeviceBuffer::new)
+    }
+
+    /// Waits for all work submitted to this stream so far.
+    ///
+    /// # Errors
+    /// Fails if a kernel faulted.
+    #[doc(alias = "hipStreamSynchronize")]
+    pub fn synchronize(&self) -> Result<()> {
+        self.latest().wait()?;
+        self.device
+            .allocator()
+            .release_excess(self.device.context())
+    }
+
+    /// Whether all work submitted so far has finished. Does not wait.
+    ///
+    /// # Errors
+    /// Fails if a kernel faulted.
+    #[doc(alias = "hipStreamQuery")]
+    pub fn is_idle(&self) -> Result<bool> {
+        self.latest().poll()
+    }
+
+    /// An event that finishes when all work submitted so far has.
+    ///
+    /// # Errors
+    /// Fails if the device has.
+    #[doc(alias("hipEventRecord", "hipEventCreate", "hipEventCreateWithFlags"))]
+    pub fn record(&self) -> Result<Event> {
+        let (point, timer) = self.queue.record()?;
+        Ok(Event::new(self.device.clone(), point, timer))
+    }
+
+    /// Makes later work on this stream wait for `event`, which may be another device's.
+    ///
+    /// Work that shares memory needs none of this. For an event of another backend, the host waits.
+    ///
+    /// # Errors
+    /// Fails if either device has.
+    #[doc(alias = "hipStreamWaitEvent")]
+    pub fn wait(&self, event: &Event) -> Result<()> {
+        self.follow(event.device(), event.point())
+    }
+
+    fn latest(&self) -> Point {
+        self.queue.timeline().latest()
+    }
+
+    /// Makes later work wait for a point on one of `device`'s streams.
+    fn follow(&self, device: &Device, point: &Point) -> Result<()> {
+        if !device.is_related_to(&self.device) {
+            return point.wait();
+        }
+        // Following a failed device would end this one too.
+        device.context().check()?;
+        let submission = Submission {
+            accesses: std::iter::empty(),
+            borrows: Borrows::Held,
+            after: Some(point),
+            mark: Mark::IfShared,
+        };
+        self.queue.submit(submission, |_| Ok(()))
+    }
+
+    /// Makes `call` once this stream waits for all the work that conflicts with `uses`.
+    #[inline]
+    pub(crate) fn enqueue<'a>(
+        &self,
+        uses: impl Iterator<Item = &'a Use<'a>> + Clone,
+        borrows: Borrows,
+        mark: Mark,
+        call: impl FnOnce(&dyn Driver, &RawStream) -> Result<()>,
+    ) -> Result<()> {
+        let submission = Submission {
+            accesses: uses.filter_map(Use::access),
+            borrows,
+            after: None,
+            mark,
+        };
+        let context = self.device.context();
+        self.queue.submit(submission, |stream| {
+            context.call(|driver| call(driver, stream))
+        })
+    }
+
+    /// Fails unless this stream's device can use `memory` as its own.
+    fn check_local(&self, call: &str, memory: Use<'_>) -> Result<()> {
+        match memory.lease() {
+            Some(lease) if !lease.is_local_to(&self.device) => Err(self.device.foreign(
+                format!("the memory passed to `{call}`"),
+                lease.device(),
+                "use a stream of its own device, or `Stream::copy`",
+            )),
+            _ => self.device.context().check(),
+        }
+    }
+}
+
+fn check_lengths(call: &'static str, from: usize, to: usize) -> Result<()> {
+    if from == to {
+        Ok(())
+    } else {
+        Err(Error::LengthMismatch { call, from, to })
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        if !process::is_forked() {
+            self.device
+                .streams()
+                .put_back(self.priority, Arc::clone(&self.queue));
+        }
+    }
+}
+
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Stream")
+            .field("id", &self.queue.timeline().id())
+            .field("device", &self.device)
+            .field("priority", &self.priority)
+            .finish()
+    }
+}

@@ -1,0 +1,22 @@
+//! The primitives that `ordering` is built on. Its model test swaps this module for shuttle's.
+
+pub(crate) use std::sync::MutexGuard;
+use std::sync::PoisonError;
+pub(crate) use std::sync::atomic::AtomicU64;
+
+pub(crate) use crate::backoff::Backoff;
+
+/// A mutex that ignores poisoning: no user code runs under one, and `Drop` must not panic.
+#[derive(Debug, Default)]
+pub(crate) struct Mutex<T>(std::sync::Mutex<T>);
+
+impl<T> Mutex<T> {
+    pub(crate) const fn new(value: T) -> Self {
+        Self(std::sync::Mutex::new(value))
+    }
+
+    #[inline]
+    pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
