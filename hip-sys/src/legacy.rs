@@ -9,10 +9,11 @@
 //! [`HIP_MEMSET_NODE_PARAMS`].
 #![allow(nonstandard_style)]
 
-use std::ffi::{c_uint, c_void};
+use std::ffi::{c_uchar, c_uint, c_ushort, c_void};
 
 use crate::{
-    Version, hipArray_t, hipDeviceAttribute_t, hipDeviceptr_t, hipGraphNodeType, hipMemoryType,
+    Version, hipArray_t, hipDeviceAttribute_t, hipDeviceptr_t, hipGraphNodeType,
+    hipMemAllocationHandleType, hipMemAllocationType, hipMemLocation, hipMemoryType,
 };
 
 /// `hipDeviceAttributePciChipId` before 7.1.
@@ -98,6 +99,43 @@ pub struct HIP_MEMCPY3D {
     pub WidthInBytes: c_uint,
     pub Height: c_uint,
     pub Depth: c_uint,
+}
+
+/// [`crate::hipMemAllocationProp`] in 5.2.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct hipMemAllocationProp {
+    pub compressionType: c_uchar,
+    pub location: hipMemLocation,
+    pub requestedHandleType: hipMemAllocationHandleType,
+    pub type_: hipMemAllocationType,
+    pub usage: c_ushort,
+    pub win32HandleMetaData: *mut c_void,
+}
+
+/// [`crate::hipExternalSemaphoreSignalParams`] in 5.2.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+#[allow(missing_docs)]
+pub struct hipExternalSemaphoreSignalParams {
+    pub params: SemaphoreValues,
+    pub flags: c_uint,
+    pub reserved: [c_uint; 16],
+}
+
+/// [`crate::hipExternalSemaphoreWaitParams`] in 5.2.
+pub type hipExternalSemaphoreWaitParams = hipExternalSemaphoreSignalParams;
+
+/// The nested structs of 5.2's semaphore parameters, flattened. Only a wait has the timeout.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+#[allow(missing_docs)]
+pub struct SemaphoreValues {
+    pub fenceValue: u64,
+    pub keyedMutexKey: u64,
+    pub keyedMutexTimeoutMs: c_uint,
+    pub reserved: [c_uint; 11],
 }
 
 /// What HIP 6's driver-style memset nodes take in place of [`crate::hipMemsetParams`].

@@ -78,9 +78,13 @@ static HEADERS: LazyLock<String> = LazyLock::new(|| {
     (files.filter_map(|file| fs::read_to_string(file.unwrap().path()).ok())).collect()
 });
 
-/// Compiles `facts` after the HIP headers in `include`.
 #[track_caller]
 fn confirm(include: &Path, target: &str, facts: &str) {
+    assert_eq!(compile(include, target, facts), "");
+}
+
+/// Compiles `facts` after the HIP headers in `include`, and returns the errors.
+fn compile(include: &Path, target: &str, facts: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
     // The one header that clang does not bring for every target.
     fs::write(folder.path().join("stdlib.h"), "#include <stddef.h>").unwrap();
@@ -97,10 +101,12 @@ fn confirm(include: &Path, target: &str, facts: &str) {
             "-fsyntax-only",
             "-ffreestanding",
             "-w",
+            "-ferror-limit=0",
             "facts.c",
         ])
         .args(["-D__HIP_PLATFORM_AMD__", "-I.", "-target", target, "-I"]);
-    stdout(clang.arg(include).current_dir(&folder));
+    let output = clang.arg(include).current_dir(&folder).output().unwrap();
+    String::from_utf8(output.stderr).unwrap()
 }
 
 fn has_both_releases() -> bool {
@@ -123,25 +129,30 @@ fn every_struct_and_enum_matches_c_on_linux_and_windows() {
 }
 
 #[test]
-fn the_structs_that_we_take_as_stable_match_5_2() {
+fn nothing_differs_in_5_2_but_what_we_know_of() {
+    const KNOWN: [&str; 7] = [
+        // These are in `legacy`.
+        "HIP_MEMCPY3D",
+        "hipExternalSemaphore",
+        "hipGraphNodeType",
+        "hipMemAllocationProp",
+        "hipMemoryType",
+        // These only gained fields at the end, or in place of reserved ones.
+        "sizeof(struct hipExternalMemory",
+        "hipMemPoolProps, reserved",
+    ];
     if !has_both_releases() {
         return;
     }
-    let mut facts = "#define hipDeviceProp_tR0000 hipDeviceProp_t\n".to_owned();
-    for name in [
-        "hipDeviceProp_tR0000",
-        "hipKernelNodeParams",
-        "hipMemcpy3DParms",
-        "hipMemsetParams",
-        "hipHostNodeParams",
-        "hipFuncAttributes",
-        "hip_Memcpy2D",
-    ] {
-        let lines: String = (CURRENT_FACTS.lines().filter(|line| line.contains(name))).collect();
-        assert!(!lines.is_empty(), "{name}");
-        facts += &lines;
-    }
-    confirm(Path::new(HEADERS_5_2), "x86_64-linux-gnu", &facts);
+    let facts = CURRENT_FACTS.replace("hipDeviceProp_tR0600", "absent");
+    let facts = facts.replace("hipDeviceProp_tR0000", "hipDeviceProp_t");
+    let errors = compile(Path::new(HEADERS_5_2), "x86_64-linux-gnu", &facts);
+    // The other errors are about what 5.2 lacks. Its module loader ignores `hipJitOption`s.
+    let differences = (errors.lines())
+        .filter(|line| line.contains("static assertion failed") && !line.contains("hipJitOption"));
+    let (known, unknown): (Vec<_>, Vec<_>) =
+        differences.partition(|line| KNOWN.iter().any(|name| line.contains(name)));
+    assert!(!known.is_empty() && unknown.is_empty(), "{unknown:#?}");
 }
 
 #[test]
@@ -149,12 +160,11 @@ fn legacy_items_match_5_2() {
     if !has_both_releases() {
         return;
     }
-    let (_, rest) = LEGACY.split_once("pub struct HIP_MEMCPY3D").unwrap();
-    let (fields, _) = rest.split_once('}').unwrap();
-    let item = format!("#[repr(C)]\npub struct HIP_MEMCPY3D{fields}}}\n");
-    let current = TYPES.replace("HIP_MEMCPY3D", "CURRENT_MEMCPY3D");
-    let mut facts = facts(&format!("use std::ffi::*;\n{current}\n{item}"), &item);
+    let structs = &LEGACY[LEGACY.find("#[repr(C)]").unwrap()..];
+    let definitions = format!("mod new {{ {TYPES} }}\nuse {{new::*, std::ffi::*}};\n{structs}");
+    let mut facts = facts(&definitions, structs);
     assert!(facts.contains("HIP_MEMCPY3D) == 128"));
+    facts += &facts.replace("SignalParams", "WaitParams");
 
     let old = Version::new(5, 2);
     for (name, kind) in [
