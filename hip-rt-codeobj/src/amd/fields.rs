@@ -42,7 +42,7 @@ macro_rules! fields {
 fields! {
     // HIP reads numbers with `atoi`, which wraps larger ones.
     u32, "an integer from 0 to 2^31 - 1", Value::Unsigned(number @ ..0x8000_0000) => Some(*number as u32);
-    // Some assemblers write flags as numbers.
+    // Some tools write flags as numbers.
     bool, "a boolean", Value::Bool(flag) => Some(*flag), Value::Unsigned(number @ ..2) => Some(*number == 1);
     &'a str, "a string", Value::Text(text) => Some(text);
     String, "a string", Value::Text(text) => Some((*text).to_owned());
