@@ -4,6 +4,8 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use hip_rt_codeobj::Mismatch;
+
 use crate::{Backend, GeometryError};
 
 /// The result of a call into hip-rt.
@@ -140,6 +142,42 @@ pub enum Error {
         problem: GeometryError,
     },
 
+    /// The arguments of a launch, or the parameters of a declaration, are not the kernel's.
+    #[error("wrong arguments for `{kernel}`:{}\nthe kernel is `{signature}`", Lines(.mismatches))]
+    #[non_exhaustive]
+    Arguments {
+        /// The kernel.
+        kernel: String,
+        /// Its real signature, as far as the image tells.
+        signature: String,
+        /// Each difference, in order.
+        mismatches: Vec<Mismatch>,
+    },
+
+    /// A launch would break its kernel's contract.
+    #[error("cannot launch `{kernel}`: `{clause}` {problem}{}{remedy}", Values(.values))]
+    #[non_exhaustive]
+    Contract {
+        /// The kernel, as it is declared.
+        kernel: &'static str,
+        /// The clause of `#[requires]`, or the default of a `safe fn`.
+        clause: String,
+        /// What went wrong in evaluating it.
+        problem: &'static str,
+        /// The name and the value of each of its operands.
+        values: Vec<(&'static str, i128)>,
+        /// How to lift the clause, if it is a default.
+        remedy: String,
+    },
+
+    /// A declared `static` does not have the type of the module's variable.
+    #[error("{mismatch}")]
+    #[non_exhaustive]
+    GlobalType {
+        /// The difference.
+        mismatch: Box<Mismatch>,
+    },
+
     /// A module's variable is not the size of the type that it was asked for as.
     #[error(
         "the variable `{name}` is {expected} bytes, but `{given_type}` is {given}; use a type of its size"
@@ -234,6 +272,28 @@ impl fmt::Display for Attempts<'_> {
         self.0
             .iter()
             .try_for_each(|attempt| write!(f, "\n  {}", indented(attempt)))
+    }
+}
+
+struct Lines<'a>(&'a [Mismatch]);
+
+impl fmt::Display for Lines<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|line| write!(f, "\n  {line}"))
+    }
+}
+
+struct Values<'a>(&'a [(&'static str, i128)]);
+
+impl fmt::Display for Values<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, (name, value))| {
+                let separator = if index == 0 { " with" } else { "," };
+                write!(f, "{separator} {name} = {value}")
+            })
     }
 }
 

@@ -1,13 +1,16 @@
 //! A safe runtime for AMD's HIP: typed kernel launches and self-ordering streams.
 
+mod args;
 mod backend;
 mod backoff;
 mod context;
+mod declared;
 mod device;
 mod driver;
 mod error;
 mod event;
 mod launch;
+mod macros;
 mod memory;
 mod module;
 mod ordering;
@@ -16,13 +19,20 @@ mod process;
 mod stream;
 mod sync;
 
+pub use args::{Args, DevicePtr, KernelArg, vector};
 pub use backend::Backend;
 pub use bytemuck::Pod;
+pub use declared::Declared;
+#[doc(hidden)]
+pub use declared::exports as __private;
 pub use device::{Device, Properties};
 pub use error::{Error, Result};
 pub use event::{Event, EventFuture};
+#[cfg(feature = "half")]
+pub use half::{bf16, f16};
 pub use hip_rt_codeobj as codeobj;
 pub use launch::{Axis, Dimensions, GeometryError, LaunchConfig, LaunchTarget};
+pub use macros::{KernelArg, kernels};
 pub use memory::{
     CacheStats, ChunksMut, DeviceBuffer, DeviceSlice, DeviceView, DeviceViewMut, HostFlags,
     ManagedBuffer, MemoryStats, PinnedBuffer, ReadGuard, RegisterError, WriteGuard,

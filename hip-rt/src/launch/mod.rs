@@ -6,6 +6,7 @@ mod config;
 mod geometry;
 
 pub use config::{Dimensions, LaunchConfig};
+pub(crate) use geometry::Geometry;
 pub use geometry::{Axis, GeometryError};
 
 use crate::driver::RawLaunch;

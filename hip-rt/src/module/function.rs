@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use hip_rt_codeobj::Kernel;
 
@@ -17,6 +18,7 @@ struct Inner {
     module: Module,
     kernel: Arc<Kernel>,
     raw: RawFunction,
+    accepted_args: AtomicUsize,
 }
 
 impl Module {
@@ -41,6 +43,7 @@ impl Module {
             module: self.clone(),
             kernel: Arc::clone(kernel),
             raw,
+            accepted_args: AtomicUsize::new(0),
         })))
     }
 }
@@ -81,6 +84,12 @@ impl Function {
     #[inline]
     pub(crate) fn raw(&self) -> &RawFunction {
         &self.0.raw
+    }
+
+    /// Stands for the last list of argument types that passed the check of an undeclared launch.
+    #[inline]
+    pub(crate) fn accepted_args(&self) -> &AtomicUsize {
+        &self.0.accepted_args
     }
 
     #[cold]

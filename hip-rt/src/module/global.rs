@@ -122,6 +122,17 @@ impl<T: Pod> Global<T> {
 }
 
 impl Global<[u8]> {
+    /// The same variable as a `T`, whose size the caller has checked.
+    pub(crate) fn retype<T>(self) -> Global<T> {
+        assert_eq!(self.size, size_of::<T>());
+        Global {
+            module: self.module,
+            address: self.address,
+            size: self.size,
+            value: PhantomData,
+        }
+    }
+
     /// Sets it to `bytes`, for launches submitted after this.
     ///
     /// # Errors

@@ -1,0 +1,192 @@
+//! The method that launches a kernel.
+
+use proc_macro2::{Literal, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::Ident;
+use syn::spanned::Spanned;
+
+use super::traits::Traits;
+use crate::kernels::contract::{Contract, Expr};
+use crate::kernels::tree::{Item, Kernel, Param, Template, TemplateArgument};
+use crate::text;
+use crate::types::{self, ParamType};
+
+/// The longest tuple that `hip_rt::Args` is implemented for.
+const MAX_TUPLE: usize = 32;
+
+/// `first_row` is the row of the kernel's first instance in the table.
+pub fn expand(kernel: &Kernel, first_row: usize, traits: &Traits) -> TokenStream {
+    let Item {
+        attrs, vis, name, ..
+    } = &kernel.item;
+    let docs = documentation(kernel);
+    let unsafety = (!kernel.safe).then(|| quote!(unsafe));
+    let lifetimes = &kernel.lifetimes;
+    let generics = kernel.templates.iter().map(|template| {
+        let name = &template.name;
+        match &template.value_type {
+            Some(ty) => quote!(const #name: #ty),
+            None => {
+                let bounds = traits.bounds(template);
+                quote!(#name: #bounds)
+            }
+        }
+    });
+    let params = kernel.params.iter().map(|Param { name, ty, written }| {
+        let ty = ty.launcher_type(written);
+        quote!(#name: #ty)
+    });
+    let target_type = target_type(kernel);
+    let row = kernel.templates.iter().fold(quote!(0), |outer, template| {
+        let (count, position) = (template.arguments.len(), position(template, traits));
+        quote!((#outer) * #count + #position)
+    });
+    let arguments = argument_list(&kernel.params);
+    let contract = contract(&kernel.contract);
+
+    // Mixed-site names cannot meet those of the kernel's parameters.
+    quote_spanned! {Span::mixed_site()=>
+        #(#attrs)*
+        #[doc = #docs]
+        #[inline]
+        #[allow(non_snake_case, clippy::too_many_arguments)]
+        #vis #unsafety fn #name<#(#lifetimes,)* #(#generics,)* #target_type: ::hip_rt::LaunchTarget>(
+            &self,
+            target: &#target_type,
+            config: ::hip_rt::LaunchConfig,
+            #(#params,)*
+        ) -> ::hip_rt::Result<<#target_type as ::hip_rt::LaunchTarget>::Output> {
+            let __row = #first_row + #row;
+            let __arguments = #arguments;
+            unsafe {
+                ::hip_rt::__private::Bound::launch(
+                    &self.0, __row, target, config, &__arguments, |__check| #contract,
+                )
+            }
+        }
+    }
+}
+
+/// `Target`, unless the declaration uses that name.
+fn target_type(kernel: &Kernel) -> Ident {
+    let types = kernel.params.iter().map(|param| &param.written);
+    let generics = kernel
+        .templates
+        .iter()
+        .flat_map(|t| [Some(&t.name), t.trait_name.as_ref()]);
+    let declaration = quote!(#(#types)* #(#generics)*);
+    let mut name = format_ident!("Target");
+    while text::mentions(declaration.clone(), &name) {
+        name = format_ident!("{name}_");
+    }
+    name
+}
+
+/// Where the caller's argument for `template` stands in its list.
+fn position(template: &Template, traits: &Traits) -> TokenStream {
+    let name = &template.name;
+    if template.value_type.is_none() {
+        return traits.position(template);
+    }
+    let arms = template
+        .arguments
+        .iter()
+        .enumerate()
+        .filter_map(|(at, argument)| match argument {
+            TemplateArgument::Value { written, .. } => Some(quote!(#written => #at)),
+            TemplateArgument::Type(_) => None,
+        });
+    let listed = text::list(template.arguments.iter().map(TemplateArgument::text));
+    let message = format!("`{name}` must be one of the values in `#[instantiate]`: {listed}");
+    quote! {
+        const {
+            #[allow(unreachable_patterns)]
+            match #name {
+                #(#arms,)*
+                _ => ::core::panic!("{}", #message),
+            }
+        }
+    }
+}
+
+fn argument_list(params: &[Param]) -> TokenStream {
+    if params.len() > MAX_TUPLE {
+        let (first, second) = params.split_at(params.len() / 2);
+        let (first, second) = (argument_list(first), argument_list(second));
+        return quote!(::hip_rt::__private::Chain(#first, #second));
+    }
+    let values = params.iter().map(|Param { name, ty, written }| match ty {
+        ParamType::Pointer { .. } => {
+            let wrapper = argument_type(ty, written);
+            quote!(<#wrapper>::new(#name))
+        }
+        _ => name.to_token_stream(),
+    });
+    quote!((#(#values,)*))
+}
+
+/// The `KernelArg` that a parameter is passed as. Unlike `DevicePtr`, it knows `*const` from `*mut`.
+pub fn argument_type(ty: &ParamType, written: &syn::Type) -> TokenStream {
+    match ty {
+        ParamType::Pointer { element, mutable } => {
+            let element = types::canonical(element);
+            quote_spanned!(written.span()=> ::hip_rt::__private::RawPointer<#element, #mutable>)
+        }
+        _ => ty.launcher_type(written),
+    }
+}
+
+/// Straight-line code, which the optimiser reduces to a few comparisons. Each method takes `self`
+/// by value, so no trait's method can come before it.
+fn contract(contract: &Contract) -> TokenStream {
+    let clauses = contract.clauses.iter().map(|clause| term(&clause.expr));
+    let operands = contract.operands.iter().enumerate();
+    let guarded = operands
+        .filter(|(_, operand)| operand.guarded)
+        .map(|(index, _)| index);
+    let flat = &contract.flat_axes;
+    quote_spanned! {Span::mixed_site()=>
+        __check #(.require_default(#guarded))* #(.require_flat(#flat))* #(.require(#clauses))*
+    }
+}
+
+fn term(expr: &Expr) -> TokenStream {
+    match expr {
+        Expr::Literal(value) => {
+            let value = Literal::i128_suffixed(*value);
+            quote!(::hip_rt::__private::Term::literal(#value))
+        }
+        Expr::Operand(index) => quote_spanned!(Span::mixed_site()=> __check.operand(#index)),
+        Expr::Apply(op, arguments) => {
+            let (method, arguments) =
+                (format_ident!("{}", op.method()), arguments.iter().map(term));
+            quote!(::hip_rt::__private::Term::#method(#(#arguments),*))
+        }
+        Expr::Cast(inner, ty) => {
+            let inner = term(inner);
+            quote!(::hip_rt::__private::Term::cast::<::core::primitive::#ty>(#inner))
+        }
+    }
+}
+
+fn documentation(kernel: &Kernel) -> String {
+    let mut docs = format!(
+        "\nQueues the kernel `{}` on `target`, and returns without waiting.\n\n# Errors\n\
+         Fails, with nothing queued, if `config` does not suit the device or the kernel",
+        kernel.item.source_name()
+    );
+    if !kernel.contract.clauses.is_empty() {
+        docs += ", or unless:";
+    }
+    for clause in &kernel.contract.clauses {
+        docs += &format!("\n- `{}`", clause.text);
+    }
+    if kernel.contract.clauses.is_empty() {
+        docs += ".";
+    }
+    if !kernel.safe {
+        docs += "\n\n# Safety\nWith these arguments and this geometry, the kernel must touch only \
+                 memory that it is given, and write only through `&mut` and `*mut` arguments.";
+    }
+    docs
+}
