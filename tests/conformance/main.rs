@@ -1,0 +1,18 @@
+//! What must hold on every backend.
+//!
+//! The tests use whichever backend is selected, and `stack` runs them all again on each installed
+//! release of libamdhip64.
+
+mod allocator;
+mod bad_images;
+mod callbacks;
+mod devices;
+mod events;
+mod geometry;
+mod host_memory;
+mod launches;
+mod memory;
+mod packets;
+mod stack;
+mod streams;
+mod support;
