@@ -180,6 +180,9 @@ impl Backend {
         match self {
             Self::Rocm => driver::rocm::open(),
             Self::Cuda => Err(self.unavailable("this build has no driver for it")),
+            #[cfg(feature = "emulator")]
+            Self::Emulator => driver::emulator::open(&crate::Emulator::from_env()?),
+            #[cfg(not(feature = "emulator"))]
             Self::Emulator => Err(self.unavailable("enable hip-rt's feature `emulator`")),
         }
     }

@@ -94,6 +94,15 @@ pub enum Error {
         cause: Arc<Error>,
     },
 
+    /// The emulator stopped work that went wrong. Waits give this as the cause of
+    /// [`Error::DeviceFailed`].
+    #[error("{report}")]
+    #[non_exhaustive]
+    Fault {
+        /// What went wrong and where: for a kernel, its block, thread, argument and source line.
+        report: String,
+    },
+
     /// The device or its backend cannot do this.
     #[error("{device} does not support {feature}")]
     #[non_exhaustive]

@@ -7,6 +7,8 @@ mod context;
 mod declared;
 mod device;
 mod driver;
+#[cfg(feature = "emulator")]
+mod emulator;
 mod error;
 mod event;
 mod launch;
@@ -26,6 +28,8 @@ pub use declared::Declared;
 #[doc(hidden)]
 pub use declared::exports as __private;
 pub use device::{Device, Properties};
+#[cfg(feature = "emulator")]
+pub use emulator::Emulator;
 pub use error::{Error, Result};
 pub use event::{Event, EventFuture};
 #[cfg(feature = "half")]

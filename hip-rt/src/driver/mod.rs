@@ -5,6 +5,8 @@
 
 #![allow(unsafe_code)]
 
+#[cfg(feature = "emulator")]
+pub(crate) mod emulator;
 mod memory;
 mod module;
 pub(crate) mod rocm;

@@ -1,0 +1,82 @@
+//! Allocating, copying and filling in the emulator.
+
+use std::ptr::{self, NonNull};
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Emulated, Job, failed};
+use crate::driver::{MemoryDriver, MemoryKind, Pattern, Place, RawMemory, RawStream};
+use crate::{Error, Result};
+
+impl Emulated {
+    /// Takes `bytes` of the device's memory for what `make` makes, unless that fails.
+    pub(super) fn charge<T>(&self, bytes: u64, make: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.free_bytes
+            .fetch_update(Relaxed, Relaxed, |free| free.checked_sub(bytes))
+            .map_err(|_| Error::OutOfMemory { bytes: None })?;
+        make().inspect_err(|_| self.refund(bytes))
+    }
+
+    pub(super) fn refund(&self, bytes: u64) {
+        self.free_bytes.fetch_add(bytes, Relaxed);
+    }
+}
+
+impl MemoryDriver for Emulated {
+    fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<RawMemory> {
+        let (memory, bytes) = (self.machine.emulator.memory(), bytes as u64);
+        let (address, host) = if kind == MemoryKind::Device {
+            let address = self.charge(bytes, || memory.allocate(bytes).map_err(failed))?;
+            (address, None)
+        } else {
+            let address = memory.allocate_host(bytes).map_err(failed)?;
+            let host = ptr::with_exposed_provenance_mut(address as usize);
+            (address, NonNull::new(host))
+        };
+        Ok(RawMemory { address, host })
+    }
+
+    unsafe fn register(&self, host: NonNull<u8>, bytes: usize) -> Result<RawMemory> {
+        // SAFETY: the caller keeps the memory until `free`, which follows all work that uses it,
+        // and lends it to the host only while no work conflicts.
+        let address = unsafe { self.machine.emulator.memory().map_host(host, bytes, None) };
+        Ok(RawMemory {
+            address: address.map_err(failed)?,
+            host: Some(host),
+        })
+    }
+
+    unsafe fn free(&self, kind: MemoryKind, RawMemory { address, .. }: RawMemory) -> Result<()> {
+        let memory = self.machine.emulator.memory();
+        let allocation = memory.allocation(address);
+        memory.free(address).map_err(failed)?;
+        if let (MemoryKind::Device, Some(allocation)) = (kind, allocation) {
+            self.refund(allocation.size);
+        }
+        Ok(())
+    }
+
+    unsafe fn copy(&self, stream: &RawStream, from: Place, to: Place, bytes: usize) -> Result<()> {
+        let job = Job::new(move |machine| {
+            let memory = machine.emulator.memory();
+            memory
+                .copy(from.address, to.address, bytes as u64)
+                .map_err(failed)
+        });
+        self.enqueue(stream, job)
+    }
+
+    unsafe fn fill(&self, stream: &RawStream, to: u64, with: Pattern, bytes: usize) -> Result<()> {
+        let value = match with {
+            Pattern::U8(value) => value.into(),
+            Pattern::U16(value) => value.into(),
+            Pattern::U32(value) => value,
+        };
+        let job = Job::new(move |machine| {
+            let pattern = &value.to_le_bytes()[..with.width()];
+            let count = (bytes / pattern.len()) as u64;
+            let memory = machine.emulator.memory();
+            memory.fill(to, pattern, count).map_err(failed)
+        });
+        self.enqueue(stream, job)
+    }
+}

@@ -1,0 +1,138 @@
+//! The driver for emulated AMD GPUs, over `hip-rt-emu`.
+//!
+//! Each call that queues work makes a [`Job`] and hands it to the [`Scheduler`], which knows only
+//! streams and events. A new kind of work needs nothing but a new job.
+
+mod job;
+mod memory;
+mod module;
+mod queues;
+mod scheduler;
+mod stream;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use hip_rt_codeobj::Target;
+use hip_rt_emu::Gpu;
+
+use super::{Driver, Opened};
+use crate::sync::Mutex;
+use crate::{Backend, Emulator, Error, Properties, Result, process};
+use job::Job;
+use scheduler::Scheduler;
+use stream::Events;
+
+/// One device.
+struct Emulated {
+    machine: Arc<Machine>,
+    scheduler: Arc<Scheduler>,
+    ordinal: usize,
+    target: String,
+    gpu: Gpu,
+    free_bytes: AtomicU64,
+}
+
+/// What the devices that were opened together share, and all that their jobs need.
+struct Machine {
+    emulator: hip_rt_emu::Emulator,
+    settings: Emulator,
+    events: Mutex<Events>,
+    /// By load address.
+    modules: Mutex<HashMap<u64, Arc<hip_rt_emu::Module>>>,
+}
+
+pub(crate) fn open(settings: &Emulator) -> Result<Opened> {
+    if settings.targets.is_empty() {
+        return Err(Backend::Emulator.unavailable("no target was given; name one, such as gfx90a"));
+    }
+    let machine = Arc::new(Machine {
+        emulator: hip_rt_emu::Emulator::new(),
+        settings: settings.clone(),
+        events: Mutex::default(),
+        modules: Mutex::default(),
+    });
+    let scheduler = Scheduler::new(Arc::clone(&machine));
+    let driver = |(ordinal, target): (usize, &String)| {
+        Ok(Box::new(Emulated {
+            machine: Arc::clone(&machine),
+            scheduler: Arc::clone(&scheduler),
+            ordinal,
+            target: target.clone(),
+            gpu: gpu(target)?,
+            free_bytes: AtomicU64::new(settings.memory),
+        }) as _)
+    };
+    let drivers = settings.targets.iter().enumerate().map(driver);
+    Ok(Opened {
+        description: format!("hip-rt's emulator, as {}", settings.targets.join(", ")),
+        drivers: drivers.collect::<Result<_>>()?,
+    })
+}
+
+/// The processor of a target, whose features must be well formed too.
+pub(crate) fn gpu(target: &str) -> Result<Gpu> {
+    let gpu = Gpu::new(target).map_err(|error| Backend::Emulator.unavailable(error))?;
+    match target.parse::<Target>() {
+        Ok(_) => Ok(gpu),
+        Err(error) => Err(Backend::Emulator.unavailable(error)),
+    }
+}
+
+impl Driver for Emulated {
+    fn properties(&self) -> Result<Properties> {
+        let gpu = &self.gpu;
+        Ok(Properties {
+            name: format!("Emulated {}", gpu.name),
+            target: self.target.clone(),
+            total_memory: self.machine.settings.memory,
+            warp_size: gpu.wave_size,
+            compute_units: gpu.compute_units,
+            max_threads_per_compute_unit: gpu.max_waves_per_compute_unit * gpu.wave_size,
+            clock_khz: (Gpu::WALL_CLOCK_RATE / 1000) as u32,
+            max_threads_per_block: gpu.max_workgroup_size,
+            max_block: [gpu.max_workgroup_size; 3],
+            // The rest are what HIP reports for every AMD GPU.
+            max_grid: [i32::MAX as u32, 1 << 16, 1 << 16],
+            max_threads_per_axis: u32::MAX.into(),
+            max_shared_bytes: gpu.lds_size,
+            registers_per_block: 1 << 16,
+            cooperative_launch: true,
+        })
+    }
+
+    fn free_memory(&self) -> Result<u64> {
+        Ok(self.free_bytes.load(Relaxed))
+    }
+
+    fn can_access_peer(&self, _: usize) -> Result<bool> {
+        Ok(self.machine.settings.peer_access)
+    }
+
+    fn enable_peer_access(&self, _: usize) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Drop for Emulated {
+    fn drop(&mut self) {
+        if !process::is_forked() {
+            self.scheduler.close_device();
+        }
+    }
+}
+
+fn failed(error: hip_rt_emu::Error) -> Error {
+    match error {
+        hip_rt_emu::Error::OutOfMemory { .. } => Error::OutOfMemory { bytes: None },
+        error => fault(error),
+    }
+}
+
+fn fault(report: impl ToString) -> Error {
+    Error::Fault {
+        report: report.to_string(),
+    }
+}
