@@ -27,7 +27,7 @@ pub struct Dispatch<'a> {
     pub check_unwritten: bool,
     /// Whether all workgroups are resident at once, so that they can wait for each other.
     pub cooperative: bool,
-    /// How long the kernel may run, [`Dispatch::DEFAULT_TIME_LIMIT`] by default.
+    /// How long any one workgroup may run, [`Dispatch::DEFAULT_TIME_LIMIT`] by default.
     pub time_limit: Duration,
     /// Chooses the order of workgroups and waves. With 0, the default, they run in rising order.
     ///
@@ -59,7 +59,7 @@ pub enum OutputStream {
 }
 
 impl<'a> Dispatch<'a> {
-    /// How long a kernel may run before it counts as an endless loop.
+    /// How long a workgroup may run before it counts as an endless loop.
     pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(45);
 
     /// A launch of `kernel` over `grid` work-items, in workgroups of `workgroup`.

@@ -1,12 +1,13 @@
 //! The entry point: an address space and the modules loaded into it.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use hip_rt_codeobj::{CodeObject, Kernel};
 
 use crate::module::Loaded;
-use crate::{Dispatch, Error, Footprint, Gpu, Memory, Module, Result};
+use crate::run::Launch;
+use crate::{Dispatch, Error, Footprint, Gpu, Memory, MemoryKind, Module, Result};
 
 /// An address space in which kernels run, for any number of emulated devices.
 ///
@@ -19,6 +20,7 @@ struct Shared {
     memory: Memory,
     /// Every loaded kernel, by the address of its descriptor.
     kernels: Mutex<Kernels>,
+    heap: OnceLock<Result<u64>>,
 }
 
 type Kernels = BTreeMap<u64, (Arc<Loaded>, Arc<Kernel>)>;
@@ -71,11 +73,21 @@ impl Emulator {
     pub fn run(&self, dispatch: &Dispatch<'_>) -> Result<Footprint> {
         let address = dispatch.kernel;
         let found = self.kernels().get(&address).cloned();
-        let (_loaded, kernel) = found.ok_or(Error::UnknownKernel { address })?;
-        Err(Error::Dispatch {
-            kernel: kernel.name.clone(),
-            reason: "no instruction is modelled".into(),
-        })
+        let (module, kernel) = found.ok_or(Error::UnknownKernel { address })?;
+        Launch::new(self, &module, &kernel, dispatch)?.run()
+    }
+
+    /// The address of the state that kernels' `malloc` keeps, which starts as zeros.
+    pub(crate) fn heap(&self) -> Result<u64> {
+        const SIZE: u64 = 128 << 10;
+        let allocate = || {
+            Ok(self
+                .memory()
+                .allocate_region(SIZE, MemoryKind::Heap)?
+                .allocation
+                .address)
+        };
+        self.0.heap.get_or_init(allocate).clone()
     }
 
     fn kernels(&self) -> MutexGuard<'_, Kernels> {

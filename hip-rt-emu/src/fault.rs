@@ -108,6 +108,25 @@ pub struct Place {
     pub size: u64,
 }
 
+impl Access {
+    /// An access at a 32-bit `offset` into LDS or scratch, which is `total` bytes long.
+    #[cold]
+    pub(crate) fn within(name: &str, total: u64, offset: u64, size: usize, write: bool) -> Self {
+        let place = Place {
+            name: name.to_owned(),
+            argument: None,
+            offset: (offset as i32).into(),
+            size: total,
+        };
+        Self {
+            address: offset,
+            size: size as u64,
+            write,
+            place: Some(place),
+        }
+    }
+}
+
 impl fmt::Display for Access {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let verb = if self.write { "write" } else { "read" };
@@ -116,7 +135,7 @@ impl fmt::Display for Access {
         match &self.place {
             Some(Place {
                 name, offset, size, ..
-            }) => write!(f, "byte offset {offset} of {name}, {size} bytes long"),
+            }) => write!(f, "byte offset {offset} of {name} ({size} bytes long)"),
             None => write!(f, "address {:#x}", self.address),
         }
     }

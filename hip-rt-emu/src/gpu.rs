@@ -16,11 +16,6 @@ impl Family {
     pub fn is_cdna(self) -> bool {
         self <= Self::Cdna3
     }
-
-    /// Whether hardware sets up scratch memory, in place of a descriptor that the kernel is given.
-    pub fn has_architected_scratch(self) -> bool {
-        !matches!(self, Self::Cdna2 | Self::Rdna2)
-    }
 }
 
 const PROCESSORS: [(&str, Family); 15] = [

@@ -1,9 +1,11 @@
 //! A code object in emulated memory.
 
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
-use hip_rt_codeobj::{CodeObject, Layout};
+use hip_rt_codeobj::{CodeObject, Layout, Segment};
 
+use crate::blocks::Blocks;
 use crate::memory::Region;
 use crate::{Emulator, Error, Gpu, Memory, MemoryKind, Result};
 
@@ -59,6 +61,8 @@ pub(crate) struct Loaded {
     pub gpu: Gpu,
     pub code: CodeObject,
     pub image: Arc<Region>,
+    /// The code as decoded for waves of 32 and of 64.
+    blocks: [OnceLock<Blocks>; 2],
 }
 
 /// Compilers widen loads of constants, counting on the rest of a cache line being there.
@@ -87,11 +91,34 @@ impl Loaded {
             gpu: *gpu,
             code: code.clone(),
             image,
+            blocks: Default::default(),
         })
     }
 
     pub fn base(&self) -> u64 {
         self.image.allocation.address
+    }
+
+    fn segments(&self) -> &[Segment] {
+        self.code.layout().map_or(&[], |layout| &layout.segments)
+    }
+
+    /// The addresses of the segments that kernels may write.
+    pub fn writable(&self) -> impl Iterator<Item = Range<u64>> {
+        let writable = self.segments().iter().filter(|segment| segment.writable);
+        writable.map(|segment| {
+            // An atomic on a last byte or half touches the whole word.
+            self.base() + segment.address
+                ..self.base() + (segment.address + segment.size).next_multiple_of(4)
+        })
+    }
+
+    pub fn blocks(&self, wave64: bool) -> &Blocks {
+        self.blocks[usize::from(wave64)].get_or_init(|| {
+            let code = self.segments().iter().filter(|segment| segment.executable);
+            let code = code.map(|segment| segment.address..segment.address + segment.file_size);
+            Blocks::new(self.gpu.family, wave64, Arc::clone(&self.image), code)
+        })
     }
 }
 

@@ -5,6 +5,7 @@ mod bindings;
 mod catalog;
 mod kernels;
 mod on;
+mod opcodes;
 mod process;
 mod setup;
 
@@ -20,6 +21,7 @@ usage: cargo xtask COMMAND
   setup                               install the compilers and runtimes that the tests use
   bindings [--include DIR] [--check]  regenerate hip-sys, or check that it is current
   kernels [NAME...] [--all] [--check] rebuild the stale prebuilt kernels, or check for any
+  opcodes [--check]                   regenerate the emulator's opcode tables, or check them
   on STACK [--devices LIST] [--release] -- COMMAND...
                                       run a command on `emulator`, `5.2` or `6.3`
 ";
@@ -32,6 +34,7 @@ fn main() -> ExitCode {
         Some("bindings") => bindings(rest),
         Some("kernels") => kernels::run(rest),
         Some("on") => on::run(rest),
+        Some("opcodes") => opcodes::run(rest),
         _ => {
             eprint!("{USAGE}");
             return ExitCode::from(2);

@@ -19,6 +19,8 @@ pub enum MemoryKind {
     Foreign,
     /// The image of a loaded module.
     Module,
+    /// Memory for kernels' own `malloc`.
+    Heap,
 }
 
 /// A live range of the address space.
@@ -59,6 +61,29 @@ impl Region {
             shadow,
             freed: AtomicBool::new(false),
         }
+    }
+
+    /// Zeroed memory that is in no address space, and that only one dispatch can see.
+    pub fn detached(address: u64, size: usize) -> crate::Result<Self> {
+        let allocation = Allocation {
+            address,
+            size: size as u64,
+            kind: MemoryKind::Device,
+        };
+        let storage = Storage::zeroed(size, 8).ok_or(crate::Error::OutOfMemory {
+            size: allocation.size,
+        })?;
+        Ok(Self::new(allocation, storage, None))
+    }
+
+    pub fn read_u64(&self, address: u64) -> u64 {
+        let mut bytes = [0; 8];
+        self.read(address, &mut bytes);
+        u64::from_le_bytes(bytes)
+    }
+
+    pub fn write_u64(&self, address: u64, value: u64) {
+        self.write(address, &value.to_le_bytes());
     }
 
     pub fn covers(&self, address: u64, size: u64) -> bool {

@@ -14,6 +14,11 @@ const DEVICE_ADDRESSES: Range<u64> = 0xFFFF_8001_0000_0000..0xFFFF_F000_0000_000
 /// The alignment of device allocations, and the least unmapped distance between two.
 const GAP: u64 = 64 << 10;
 
+/// The distance while there are few allocations, so that even an index that is far out of range
+/// lands nearest to the allocation it meant.
+const WIDE_GAP: u64 = 1 << 30;
+const FEW_ALLOCATIONS: usize = 4096;
+
 /// How many freed allocations are remembered, to tell a use after free from a wild address.
 const FREED_HISTORY: usize = 4096;
 
@@ -28,7 +33,12 @@ pub(super) struct Space {
 impl Space {
     /// Picks a device address for `size` bytes.
     pub fn place(&mut self, size: u64) -> Option<u64> {
-        let span = size.checked_next_multiple_of(GAP)?.checked_add(GAP)?;
+        let gap = if self.live.len() < FEW_ALLOCATIONS {
+            WIDE_GAP
+        } else {
+            GAP
+        };
+        let span = size.checked_next_multiple_of(GAP)?.checked_add(gap)?;
         let starts = [
             self.cursor.max(DEVICE_ADDRESSES.start),
             DEVICE_ADDRESSES.start,
@@ -101,7 +111,7 @@ impl Space {
         neighbours
             .map(|region| region.allocation)
             .min_by_key(|allocation| distance(&allocation.range(), address))
-            .filter(|allocation| distance(&allocation.range(), address) <= GAP)
+            .filter(|allocation| distance(&allocation.range(), address) <= WIDE_GAP)
     }
 }
 

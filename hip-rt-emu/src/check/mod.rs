@@ -1,0 +1,236 @@
+//! The checker: every access of a kernel to global memory goes through here.
+
+mod ranges;
+mod report;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub(crate) use ranges::RangeSet;
+
+use crate::memory::{Region, contains};
+use crate::run::{Launch, Turn};
+use crate::{FaultKind, MemoryKind};
+
+const CACHED_WINDOWS: usize = 16;
+
+/// What stands in for the size of an element where that is unknown.
+const UNKNOWN_ELEMENT: u64 = 256;
+
+type Checked<T = ()> = Result<T, Box<FaultKind>>;
+
+/// Addresses that the kernel may access, all in one region.
+struct Window {
+    range: Range<u64>,
+    region: Arc<Region>,
+    writable: bool,
+    /// Whether accesses belong in the dispatch's footprint.
+    recorded: bool,
+}
+
+/// One thread's view of global memory during a dispatch.
+pub(crate) struct Checker<'a> {
+    launch: &'a Launch<'a>,
+    pub turn: Turn<'a>,
+    /// Lately used, so that most accesses need no lock and no search.
+    windows: Vec<Window>,
+    next_evicted: usize,
+    pub reads: RangeSet,
+    pub writes: RangeSet,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(launch: &'a Launch<'a>, turn: Turn<'a>) -> Self {
+        let (reads, writes) = Default::default();
+        Self {
+            launch,
+            turn,
+            windows: Vec::new(),
+            next_evicted: 0,
+            reads,
+            writes,
+        }
+    }
+
+    pub fn read(&mut self, address: u64, bytes: &mut [u8]) -> Checked {
+        let index = self.window(address, bytes.len(), false)?;
+        self.note_read(index, address, bytes.len())?;
+        self.windows[index].region.read(address, bytes);
+        Ok(())
+    }
+
+    pub fn write(&mut self, address: u64, bytes: &[u8]) -> Checked {
+        let index = self.window(address, bytes.len(), true)?;
+        self.note_write(index, address, bytes.len());
+        self.windows[index].region.write(address, bytes);
+        Ok(())
+    }
+
+    /// An atomic operation. It waits for all earlier workgroups, which makes its result the same
+    /// in every run.
+    pub fn update(
+        &mut self,
+        address: u64,
+        size: usize,
+        reads: bool,
+        change: &dyn Fn(u64) -> u64,
+    ) -> Checked<u64> {
+        self.turn.wait();
+        let index = self.window(address, size, true)?;
+        if !address.is_multiple_of(size as u64) {
+            return Err(Box::new(FaultKind::Misaligned(report::describe(
+                self.launch,
+                address,
+                size,
+                true,
+            ))));
+        }
+        if reads {
+            self.note_read(index, address, size)?;
+        }
+        self.note_write(index, address, size);
+        Ok(self.windows[index].region.update(address, size, change))
+    }
+
+    #[inline(always)]
+    fn note_read(&mut self, index: usize, address: u64, size: usize) -> Checked {
+        let window = &self.windows[index];
+        if window.recorded {
+            self.reads.insert(address..address + size as u64);
+        }
+        if self.launch.dispatch.check_unwritten && !window.region.all_written(address, size) {
+            return self.check_elements(&window.region, address, size);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn note_write(&mut self, index: usize, address: u64, size: usize) {
+        if self.windows[index].recorded {
+            self.writes.insert(address..address + size as u64);
+        }
+    }
+
+    /// Fails if the access touches an element of which no part was ever written.
+    #[cold]
+    fn check_elements(&self, region: &Region, address: u64, size: usize) -> Checked {
+        let mut slices = self.launch.dispatch.slices.iter();
+        let typed =
+            slices.find(|slice| slice.element_size != 0 && slice.range().contains(&address));
+        let whole = region.allocation.range();
+        let (origin, element) = typed.map_or((whole.start, UNKNOWN_ELEMENT), |slice| {
+            (slice.address, slice.element_size)
+        });
+        let mut start = address - (address - origin) % element;
+        while start < address + size as u64 {
+            let end = start.saturating_add(element).min(whole.end);
+            start = start.max(whole.start);
+            if !region.any_written(start, (end - start) as usize) {
+                return Err(Box::new(FaultKind::NeverWritten(report::describe(
+                    self.launch,
+                    address,
+                    size,
+                    false,
+                ))));
+            }
+            start = end;
+        }
+        Ok(())
+    }
+
+    /// The index of a window that allows the access.
+    #[inline(always)]
+    fn window(&mut self, address: u64, size: usize, write: bool) -> Checked<usize> {
+        if self.launch.host.owns(address) {
+            // Workgroups share one hostcall packet.
+            self.turn.wait();
+        }
+        let allows = |window: &Window| {
+            contains(&window.range, address, size as u64)
+                && (window.writable || !write)
+                && !window.region.is_freed()
+        };
+        match self.windows.iter().position(allows) {
+            Some(index) => Ok(index),
+            None => self.open(address, size, write),
+        }
+    }
+
+    #[cold]
+    fn open(&mut self, address: u64, size: usize, write: bool) -> Checked<usize> {
+        let Some(window) = self.find(address, size as u64, write) else {
+            let readable = write && self.find(address, size as u64, false).is_some();
+            return Err(Box::new(report::refusal(
+                self.launch,
+                address,
+                size,
+                write,
+                readable,
+            )));
+        };
+        if self.windows.len() < CACHED_WINDOWS {
+            self.windows.push(window);
+            return Ok(self.windows.len() - 1);
+        }
+        self.next_evicted = (self.next_evicted + 1) % CACHED_WINDOWS;
+        self.windows[self.next_evicted] = window;
+        Ok(self.next_evicted)
+    }
+
+    /// The rules: what this dispatch may read and write.
+    fn find(&self, address: u64, size: u64, write: bool) -> Option<Window> {
+        let Launch {
+            dispatch,
+            module,
+            arguments,
+            host,
+            ..
+        } = self.launch;
+        let private = [(Some(&arguments.constants), false), (host.memory(), true)];
+        for (region, writable) in private {
+            if let Some(region) =
+                region.filter(|region| region.covers(address, size) && (writable || !write))
+            {
+                return Some(Window {
+                    range: region.allocation.range(),
+                    region: Arc::clone(region),
+                    writable,
+                    recorded: false,
+                });
+            }
+        }
+
+        let region = self.launch.memory().region(address, size).ok()?;
+        let whole = region.allocation.range();
+        let holds = |range: &Range<u64>| contains(range, address, size);
+        let (range, writable) = if Arc::ptr_eq(&region, &module.image) {
+            if write {
+                (module.writable().find(holds)?, true)
+            } else {
+                (whole, false)
+            }
+        } else if !dispatch.confined || region.allocation.kind == MemoryKind::Heap {
+            (whole, true)
+        } else if !write
+            && arguments
+                .pointers()
+                .iter()
+                .any(|pointer| whole.contains(pointer))
+        {
+            (whole, false)
+        } else {
+            let mut slices = dispatch.slices.iter();
+            let slice = slices.find(|slice| holds(&slice.range()) && (slice.writable || !write))?;
+            (
+                slice.range().start.max(whole.start)..slice.range().end.min(whole.end),
+                slice.writable,
+            )
+        };
+        Some(Window {
+            range,
+            region,
+            writable,
+            recorded: dispatch.footprint,
+        })
+    }
+}

@@ -1,0 +1,138 @@
+//! Says which argument or allocation a bad access was meant for.
+
+use std::ops::Range;
+
+use hip_rt_codeobj::{ArgKind, SymbolKind};
+
+use crate::memory::distance;
+use crate::run::{Launch, PRINTF_BUFFER};
+use crate::{Access, Allocation, FaultKind, Place, Slice};
+
+/// Further from every slice than this, an address is wild: no 32-bit index gets there.
+const PLAUSIBLE_DISTANCE: u64 = 1 << 37;
+
+/// Why an access is not allowed. `readable` says that a read there would have been.
+pub(super) fn refusal(
+    launch: &Launch<'_>,
+    address: u64,
+    size: usize,
+    write: bool,
+    readable: bool,
+) -> FaultKind {
+    let access = describe(launch, address, size, write);
+    if readable {
+        FaultKind::ReadOnly(access)
+    } else if PRINTF_BUFFER.contains(&address) {
+        let what = "buffered `printf`; compile with `-mprintf-kind=hostcall`".to_owned();
+        FaultKind::Unsupported { what }
+    } else if freed_at(launch, address).is_some() {
+        FaultKind::UseAfterFree(access)
+    } else {
+        FaultKind::OutOfBounds(access)
+    }
+}
+
+fn freed_at(launch: &Launch<'_>, address: u64) -> Option<Allocation> {
+    let memory = launch.memory();
+    memory
+        .freed_at(address)
+        .filter(|_| memory.allocation(address).is_none())
+}
+
+pub(super) fn describe(launch: &Launch<'_>, address: u64, size: usize, write: bool) -> Access {
+    let place = owner(launch, address).map(|(name, argument, range)| Place {
+        name,
+        argument,
+        offset: address.wrapping_sub(range.start) as i64,
+        size: range.end - range.start,
+    });
+    Access {
+        address,
+        size: size as u64,
+        write,
+        place,
+    }
+}
+
+/// The name, the argument and the extent of the memory that `address` is in or near.
+fn owner(launch: &Launch<'_>, address: u64) -> Option<(String, Option<usize>, Range<u64>)> {
+    let kernarg = launch.arguments.kernarg;
+    let kernarg = kernarg..kernarg.saturating_add(launch.kernel.kernarg_size.into());
+    if launch.arguments.constants.covers(address, 0) || kernarg.contains(&address) {
+        return Some(("the kernel's arguments".to_owned(), None, kernarg));
+    }
+    let allocation = freed_at(launch, address).or_else(|| launch.memory().near(address));
+    if allocation.is_some_and(|allocation| allocation == launch.module.image.allocation) {
+        let (name, range) = global(launch, address);
+        return Some((name, None, range));
+    }
+
+    // With raw pointers about, a slice is to blame only if it is in the nearest allocation.
+    let may_be_meant = |slice: &&Slice<'_>| match allocation {
+        _ if launch.dispatch.confined => distance(&slice.range(), address) < PLAUSIBLE_DISTANCE,
+        Some(allocation) => allocation.range().contains(&slice.address),
+        None => false,
+    };
+    let slices = launch.dispatch.slices.iter().filter(may_be_meant);
+    if let Some(slice) = slices.min_by_key(|slice| distance(&slice.range(), address)) {
+        let argument = slice
+            .argument
+            .or_else(|| pointer_argument(launch, |pointer| pointer == slice.address));
+        return Some((
+            argument_name(launch, argument, slice.name),
+            argument,
+            slice.range(),
+        ));
+    }
+
+    let range = allocation?.range();
+    let argument = pointer_argument(launch, |pointer| range.contains(&pointer));
+    let name = match argument {
+        Some(_) => format!(
+            "the allocation behind {}",
+            argument_name(launch, argument, None)
+        ),
+        None => format!("the allocation at {:#x}", range.start),
+    };
+    Some((name, argument, range))
+}
+
+fn global(launch: &Launch<'_>, address: u64) -> (String, Range<u64>) {
+    let module = launch.module;
+    let symbols = module
+        .code
+        .layout()
+        .into_iter()
+        .flat_map(|layout| &layout.symbols);
+    let variables =
+        symbols.filter(|symbol| symbol.kind == SymbolKind::Object && !symbol.name.ends_with(".kd"));
+    let mut placed = variables.map(|symbol| {
+        let start = module.base().wrapping_add(symbol.address);
+        (&symbol.name, start..start.saturating_add(symbol.size))
+    });
+    match placed.find(|(_, range)| range.contains(&address)) {
+        Some((name, range)) => (format!("the global `{name}`"), range),
+        None => (
+            "the module's code and globals".to_owned(),
+            module.image.allocation.range(),
+        ),
+    }
+}
+
+/// The index of the first pointer argument whose value passes `test`.
+fn pointer_argument(launch: &Launch<'_>, test: impl Fn(u64) -> bool) -> Option<usize> {
+    launch.kernel.args.iter().position(|argument| {
+        let value = launch.arguments.read_u64(launch.memory(), argument.offset);
+        argument.kind == ArgKind::GlobalBuffer && value.is_some_and(&test)
+    })
+}
+
+fn argument_name(launch: &Launch<'_>, index: Option<usize>, given: Option<&str>) -> String {
+    let name = given.or_else(|| launch.kernel.args.get(index?)?.name.as_deref());
+    match (index, name) {
+        (Some(index), Some(name)) => format!("argument {index}, `{name}`"),
+        (Some(index), None) => format!("argument {index}"),
+        (None, Some(name)) => format!("`{name}`"),
+        (None, None) => "a slice that was passed".to_owned(),
+    }
+}

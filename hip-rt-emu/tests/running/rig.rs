@@ -1,0 +1,127 @@
+//! The test kernels, loaded for each target.
+
+use std::sync::LazyLock;
+
+use hip_rt_codeobj::{CodeObject, Image};
+use hip_rt_emu::{Arguments, Dispatch, Emulator, Error, Fault, Footprint, Gpu, Module, Result};
+use hip_rt_testkit::Compiler;
+
+pub const SOURCE: &str = include_str!("kernels.hip");
+
+/// Every target and compiler, both wave sizes, and both kinds of scratch without optimisation.
+const BUILDS: [(Compiler, &str, &[&str]); 7] = [
+    (Compiler::Hipcc5, "gfx90a", &["-O3"]),
+    (Compiler::Clang19, "gfx942", &["-O3"]),
+    (Compiler::Clang22, "gfx1030", &["-O3"]),
+    (Compiler::Clang22, "gfx1100", &["-O2", "-mwavefrontsize64"]),
+    (Compiler::Clang22, "gfx1201", &["-O3"]),
+    (Compiler::Clang22, "gfx90a", &["-O0"]),
+    (Compiler::Clang19, "gfx1100", &["-O0"]),
+];
+
+static BUILT: LazyLock<Vec<(String, Gpu, CodeObject)>> = LazyLock::new(|| {
+    let build = |(compiler, target, options): (Compiler, &str, &[&str])| {
+        let compilation = compiler.or_skip()?.source(SOURCE).targets([target]);
+        let file = compilation
+            .options(options.iter().copied())
+            .options(["-gline-tables-only"])
+            .build();
+        let code = Image::open(file)
+            .unwrap()
+            .code_objects()
+            .next()
+            .unwrap()
+            .unwrap();
+        Some((
+            format!("{compiler} {target} {options:?}"),
+            Gpu::new(target).unwrap(),
+            code,
+        ))
+    };
+    BUILDS.into_iter().filter_map(build).collect()
+});
+
+pub struct Rig {
+    pub emulator: Emulator,
+    pub module: Module,
+    pub gpu: Gpu,
+}
+
+/// Runs `test` with a fresh emulator for each build.
+pub fn on_each_build(test: impl Fn(&Rig)) {
+    for (name, gpu, code) in BUILT.iter() {
+        println!("{name}");
+        test(&Rig::new(gpu, code));
+    }
+}
+
+impl Rig {
+    pub fn new(gpu: &Gpu, code: &CodeObject) -> Self {
+        let emulator = Emulator::new();
+        Self {
+            module: emulator.load(gpu, code).unwrap(),
+            emulator,
+            gpu: *gpu,
+        }
+    }
+
+    /// Room for `count` words, never written.
+    pub fn allocate(&self, count: u64) -> u64 {
+        self.emulator.memory().allocate(count * 4).unwrap()
+    }
+
+    pub fn upload(&self, words: impl IntoIterator<Item = u32>) -> u64 {
+        let words: Vec<u32> = words.into_iter().collect();
+        let address = self.allocate(words.len() as u64);
+        self.emulator
+            .memory()
+            .write(address, bytemuck::cast_slice(&words))
+            .unwrap();
+        address
+    }
+
+    pub fn download(&self, address: u64, count: usize) -> Vec<u32> {
+        let mut words = vec![0; count];
+        self.emulator
+            .memory()
+            .read(address, bytemuck::cast_slice_mut(&mut words))
+            .unwrap();
+        words
+    }
+
+    /// Runs `blocks` blocks of `threads`. `values` has a number for every 8 bytes, or part of them,
+    /// of each argument.
+    pub fn run<'a>(
+        &self,
+        kernel: &str,
+        [blocks, threads]: [u32; 2],
+        values: &[u64],
+        adjust: impl FnOnce(&mut Dispatch<'a>),
+    ) -> Result<Footprint> {
+        let address = self.module.kernel(kernel).unwrap();
+        let (mut bytes, mut values) = (Vec::new(), values.iter());
+        for argument in &self.emulator.kernel_at(address).unwrap().args {
+            bytes.resize(argument.offset as usize, 0);
+            let all = values.by_ref().flat_map(|value| value.to_le_bytes());
+            bytes.extend(all.take(argument.size as usize));
+        }
+        let mut dispatch = Dispatch::new(
+            address,
+            [blocks * threads, 1, 1],
+            [threads, 1, 1],
+            Arguments::Explicit(&[]),
+        );
+        adjust(&mut dispatch);
+        let mut dispatch = dispatch;
+        dispatch.arguments = Arguments::Explicit(&bytes);
+        self.emulator.run(&dispatch)
+    }
+}
+
+#[track_caller]
+pub fn fault(result: Result<Footprint>) -> Fault {
+    match result {
+        Err(Error::Fault(fault)) => *fault,
+        other => panic!("expected a fault, got {other:?}"),
+    }
+}
