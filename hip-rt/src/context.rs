@@ -57,6 +57,11 @@ impl Context {
         call(&*self.driver)
     }
 
+    /// Asks which optional traits the driver has, which calls no runtime and so always works.
+    pub(crate) fn offers(&self, ask: impl FnOnce(&dyn Driver) -> bool) -> bool {
+        ask(&*self.driver)
+    }
+
     /// Like [`Context::call`], for a call whose failure leaves unknown what is still in flight.
     fn call_or_poison<T>(&self, call: impl FnOnce(&dyn Driver) -> Result<T>) -> Result<T> {
         self.call(|driver| call(driver).map_err(|cause| self.poison(cause)))

@@ -27,7 +27,7 @@ pub use bytemuck::Pod;
 pub use declared::Declared;
 #[doc(hidden)]
 pub use declared::exports as __private;
-pub use device::{Device, Properties};
+pub use device::{Device, Feature, Properties};
 #[cfg(feature = "emulator")]
 pub use emulator::Emulator;
 pub use error::{Error, Result};

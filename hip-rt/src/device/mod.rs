@@ -1,5 +1,6 @@
 //! A device, and the state that all its handles share.
 
+mod feature;
 mod properties;
 mod retired;
 mod streams;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
+pub use feature::Feature;
 pub use properties::Properties;
 
 use crate::context::Context;

@@ -12,7 +12,7 @@ pub use geometry::{Axis, GeometryError};
 use crate::driver::RawLaunch;
 pub use crate::memory::Use;
 use crate::ordering::{Borrows, Mark};
-use crate::{Device, Function, Result, Stream};
+use crate::{Device, Feature, Function, Result, Stream};
 
 /// A launch whose arguments have been checked and marshalled.
 #[doc(hidden)]
@@ -90,7 +90,7 @@ impl Launch<'_> {
             .map_err(|problem| function.bad_geometry(problem))?;
         let cooperative = self.config.is_cooperative();
         if cooperative && !properties.cooperative_launch {
-            return Err(device.unsupported("cooperative launches"));
+            return Err(device.lacks(Feature::CooperativeLaunch));
         }
         Ok(Some(RawLaunch {
             function: function.raw(),
