@@ -19,6 +19,10 @@ const GAP: u64 = 64 << 10;
 const WIDE_GAP: u64 = 1 << 30;
 const FEW_ALLOCATIONS: usize = 4096;
 
+/// Allocations of this size or more are aligned to it, as on hardware. The device library's `free`
+/// finds its slab by rounding an address down.
+const HUGE_PAGE: u64 = 2 << 20;
+
 /// How many freed allocations are remembered, to tell a use after free from a wild address.
 const FREED_HISTORY: usize = 4096;
 
@@ -39,19 +43,21 @@ impl Space {
             GAP
         };
         let span = size.checked_next_multiple_of(GAP)?.checked_add(gap)?;
+        let align = if size >= HUGE_PAGE { HUGE_PAGE } else { GAP };
         let starts = [
             self.cursor.max(DEVICE_ADDRESSES.start),
             DEVICE_ADDRESSES.start,
         ];
         let address = starts
             .into_iter()
-            .find_map(|start| self.first_fit(start, span))?;
+            .find_map(|start| self.first_fit(start, span, align))?;
         self.cursor = address + span;
         Some(address)
     }
 
-    fn first_fit(&self, mut address: u64, span: u64) -> Option<u64> {
+    fn first_fit(&self, mut address: u64, span: u64, align: u64) -> Option<u64> {
         loop {
+            address = address.checked_next_multiple_of(align)?;
             let end = address
                 .checked_add(span)
                 .filter(|&end| end <= DEVICE_ADDRESSES.end)?;
