@@ -107,16 +107,20 @@ impl Stack {
     /// With the rerun's output, if a test fails, the process hangs, or no test matches.
     #[track_caller]
     pub fn rerun(self, devices: &str, arguments: &[&str]) {
-        if Self::current().is_some() {
-            return;
+        if Self::current().is_none() {
+            self.run_tests(devices, this_binary(arguments));
         }
-        let mut command = Command::new(env::current_exe().expect("the test binary has a path"));
-        self.configure(&mut command, devices).args(arguments);
+    }
+
+    #[track_caller]
+    fn run_tests(self, devices: &str, mut command: Command) {
+        let description = format!("{:?}", command.get_args().collect::<Vec<_>>());
+        self.configure(&mut command, devices);
         let (status, output) = run_patiently(command).expect("the test binary starts");
         assert!(status.success(), "on {self}: {status}\n{output}");
         assert!(
             output.contains("test result: ok.") && !output.contains("ok. 0 passed"),
-            "on {self}, no test matches {arguments:?}\n{output}"
+            "on {self}, no test matches {description}\n{output}"
         );
         for line in output.lines() {
             if let Some((_, why)) = line.split_once(skip::PREFIX) {
@@ -133,22 +137,31 @@ impl fmt::Display for Stack {
 }
 
 /// Runs `body` on each installed stack, in a process that runs only the calling test. In a process
-/// that is on a stack already, it runs `body` there, with that process's devices.
+/// that was started on one stack, it uses that stack alone.
 ///
 /// Call it once, from the test's own thread.
 #[track_caller]
 pub fn on_each_stack(devices: &str, body: impl FnOnce(Stack)) {
-    if let Some(stack) = Stack::current() {
-        return body(stack);
-    }
+    const ONLY_TEST: &str = "HIP_RT_ONLY_TEST";
+
     let thread = thread::current();
     let test = thread.name().expect("the harness names a test's thread");
-    for stack in Stack::installed() {
-        stack.rerun(
-            devices,
-            &["--exact", test, "--include-ignored", "--nocapture"],
-        );
+    let stacks = match Stack::current() {
+        Some(stack) if env::var(ONLY_TEST).is_ok_and(|only| only == test) => return body(stack),
+        Some(stack) => vec![stack],
+        None => Stack::installed().collect(),
+    };
+    for stack in stacks {
+        let mut command = this_binary(&["--exact", test, "--include-ignored", "--nocapture"]);
+        command.env(ONLY_TEST, test);
+        stack.run_tests(devices, command);
     }
+}
+
+fn this_binary(arguments: &[&str]) -> Command {
+    let mut command = Command::new(env::current_exe().expect("the test binary has a path"));
+    command.args(arguments);
+    command
 }
 
 /// The stand-in that cargo built along with the running test, benchmark or example.
