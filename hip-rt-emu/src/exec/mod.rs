@@ -18,9 +18,6 @@ use crate::instruction::{Flow, Instruction};
 use crate::run::Launch;
 use crate::simd::lanes_in;
 
-/// How many instructions a wave runs before others get a turn.
-const TIME_SLICE: usize = 20_000;
-
 /// The byte that LDS and scratch start out as: not zero, which hardware does not promise either.
 pub(crate) const GARBAGE: u8 = 0xcd;
 
@@ -80,12 +77,13 @@ impl<'a> Executor<'a> {
         }
     }
 
-    /// Runs `wave` for one time slice. After trouble, its `pc` is the instruction at fault.
-    pub fn run(&mut self, wave: &mut Wave, lds: &mut [u8]) -> Step<Pause> {
+    /// Runs whole blocks of `wave`, until it pauses or has run `budget` instructions. After
+    /// trouble, its `pc` is the instruction at fault.
+    pub fn run(&mut self, wave: &mut Wave, lds: &mut [u8], budget: usize) -> Step<Pause> {
         let launch = self.launch;
         let mut executed = 0;
         let mut from = wave.pc;
-        while executed < TIME_SLICE {
+        while executed < budget {
             let Some(block) = launch.blocks.at(wave.pc) else {
                 let address = launch.module.base().wrapping_add(wave.pc);
                 wave.pc = from;

@@ -11,8 +11,11 @@ use crate::instruction::EXEC;
 use crate::simd::{Row, lanes_in, low_bits};
 use crate::{Fault, FaultKind};
 
-/// How many more time slices a wave may get in order to finish a hostcall.
-const HOSTCALL_SLICES: usize = 4;
+/// How many instructions a wave runs before others get a turn.
+const TIME_SLICE: usize = 20_000;
+
+/// How many more blocks it may run in order to finish a hostcall: far more than one takes.
+const HOSTCALL_BLOCKS: usize = 10_000;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Status {
@@ -164,14 +167,16 @@ impl<'a> Workgroup<'a> {
 
     fn run_wave(&mut self, number: usize, executor: &mut Executor<'_>) -> Result<(), Box<Trouble>> {
         let slot = &mut self.slots[number];
-        let mut pause = executor.run(&mut slot.wave, &mut self.lds)?;
-        for _ in 0..HOSTCALL_SLICES {
-            if pause == Pause::Yield
-                && executor.checker.turn.has_come()
-                && self.launch.host.packet_is_taken()
+        let mut pause = executor.run(&mut slot.wave, &mut self.lds, TIME_SLICE)?;
+        // The device libraries assume that a packet is always free, so no other wave may run yet.
+        for _ in 0..HOSTCALL_BLOCKS {
+            if pause != Pause::Yield
+                || !executor.checker.turn.has_come()
+                || !self.launch.host.packet_is_taken()
             {
-                pause = executor.run(&mut slot.wave, &mut self.lds)?;
+                break;
             }
+            pause = executor.run(&mut slot.wave, &mut self.lds, 1)?;
         }
         match pause {
             Pause::Yield => {}

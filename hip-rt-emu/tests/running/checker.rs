@@ -49,7 +49,9 @@ macro_rules! assert_access {
 fn a_correct_kernel_raises_nothing_and_reports_its_footprint() {
     on_each_build(|rig| {
         let (from, to) = (rig.upload(0..256), rig.allocate(256));
-        let footprint = copy(rig, [from, to], [0, 0], true).unwrap();
+        let mut footprint = copy(rig, [from, to], [0, 0], true).unwrap();
+        // Unoptimised code also reads constants of the module, which was loaded first.
+        footprint.reads.retain(|range| range.start >= from);
         assert!(rig.download(to, 256).into_iter().eq(0..256));
         assert_eq!(
             [footprint.reads, footprint.writes],

@@ -73,7 +73,7 @@ fn code_for_another_processor_is_refused() {
     assert!(
         error
             .to_string()
-            .ends_with("built for gfx11-generic, which does not run on gfx90a"),
+            .ends_with("built for gfx1100, which does not run on gfx90a"),
         "{error}"
     );
     assert!(

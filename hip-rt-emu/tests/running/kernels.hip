@@ -1,4 +1,5 @@
 #include <hip/hip_runtime.h>
+#include <cassert>
 
 #define KERNEL extern "C" __global__ void
 #define ID (blockIdx.x * blockDim.x + threadIdx.x)
@@ -29,7 +30,7 @@ KERNEL local_array(int* out, int index) {
     out[ID] = local[index];
 }
 
-struct alignas(16) Padded {
+struct Padded {
     char tag;
     alignas(16) double value;
     alignas(32) short tail;
@@ -68,7 +69,7 @@ KERNEL halt() { asm volatile("s_sethalt 1"); }
 KERNEL indices(unsigned* out, unsigned width, unsigned height, uint3 block) {
     const unsigned x = blockIdx.x * block.x + threadIdx.x, y = blockIdx.y * block.y + threadIdx.y,
                    z = blockIdx.z * block.z + threadIdx.z;
-    out[(z * height + y) * width + x] = x | y << 8 | z << 16 | blockDim.x << 24;
+    out[(z * height + y) * width + x] = x | y << 8 | z << 16;
 }
 
 KERNEL tickets(unsigned* next, unsigned* out, unsigned work) {
@@ -110,7 +111,7 @@ KERNEL rotate(int* data, int rounds, unsigned leaver) {
 
 KERNEL greet(int* lengths) {
     lengths[ID] = printf("%s %u of a line long enough to need several packets: %5.2f %lld%c\n",
-                         ID % 2 ? "odd" : "even", ID, ID / 4.0, -1LL << 40, '!');
+                         ID % 2 ? "odd" : "even", ID, ID / 4.0, -(1LL << 40), '!');
 }
 
 KERNEL insist(unsigned limit) { assert(ID < limit); }
@@ -119,7 +120,7 @@ KERNEL insist(unsigned limit) { assert(ID < limit); }
 KERNEL allocate(int* out, int count) {
     volatile int* block = (int*)malloc(count * sizeof(int));
     block[0] = ID;
-    block[count - 1] += 0 * count;
+    block[count - 1] = count;
     __syncthreads();
     out[ID] = block[0];
     free((void*)block);

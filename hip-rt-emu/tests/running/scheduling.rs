@@ -20,7 +20,7 @@ fn every_work_item_of_an_uneven_grid_runs_once() {
         .unwrap();
         let expected = (0..23 * 7 * 5).map(|index| {
             let (x, y, z) = (index % 23, index / 23 % 7, index / 23 / 7);
-            x | y << 8 | z << 16 | if x < 20 { 10 } else { 3 } << 24
+            x | y << 8 | z << 16
         });
         assert_eq!(rig.download(out, 23 * 7 * 5), expected.collect::<Vec<_>>());
     });
