@@ -15,6 +15,9 @@ use crate::types::{self, ParamType};
 pub fn expand(item: &DeriveInput) -> syn::Result<TokenStream> {
     let repr = Repr::parse(&item.attrs)?;
     match &item.data {
+        Data::Struct(_) if repr.packed.is_some() && item.generics.lifetimes().next().is_some() => {
+            refuse(&repr.packed, "a packed struct cannot hold slices")
+        }
         Data::Struct(data) => Ok(expand_struct(item, &data.fields, &repr)),
         Data::Enum(data) => expand_enum(item, data, &repr),
         Data::Union(data) => refuse(

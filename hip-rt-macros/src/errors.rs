@@ -2,8 +2,8 @@
 
 use std::fmt::Display;
 
-use proc_macro2::{Span, TokenStream};
-use quote::ToTokens;
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote_spanned};
 
 #[derive(Default)]
 pub struct Errors(Vec<syn::Error>);
@@ -37,4 +37,33 @@ impl ToTokens for Errors {
 /// Fails with `message` and `tokens` underlined.
 pub fn refuse<T>(tokens: impl ToTokens, message: impl Display) -> syn::Result<T> {
     Err(syn::Error::new_spanned(tokens, message))
+}
+
+/// The tokens that an error from the compiler should underline.
+#[derive(Clone, Copy)]
+pub struct Blame {
+    first: Span,
+    last: Span,
+}
+
+impl Blame {
+    pub fn on(written: impl ToTokens) -> Self {
+        let mut spans = written
+            .into_token_stream()
+            .into_iter()
+            .map(|token| token.span());
+        let first = spans.next().unwrap_or_else(Span::call_site);
+        let last = spans.last().unwrap_or(first);
+        Self { first, last }
+    }
+
+    /// A call of `function` in `hip_rt::__private`. Spans cannot be joined on stable Rust, but a
+    /// call reaches from its path to its parentheses.
+    pub fn call(self, function: &str, arguments: TokenStream) -> TokenStream {
+        let segments = function
+            .split("::")
+            .map(|name| Ident::new(name, self.first));
+        let path = quote_spanned!(self.first=> ::hip_rt::__private #(::#segments)*);
+        quote_spanned!(self.last=> #path(#arguments))
+    }
 }

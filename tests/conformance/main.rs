@@ -6,6 +6,7 @@
 mod allocator;
 mod bad_images;
 mod callbacks;
+mod declarations;
 mod devices;
 mod events;
 mod geometry;

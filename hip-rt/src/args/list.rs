@@ -53,6 +53,9 @@ impl Args for () {
     const SHAPES: &'static &'static [&'static Shape] = &(&[] as &[_]);
 }
 
+/// Leaves room for an argument that is more aligned than its twin, as a packed scalar is.
+type Aligned<Twin> = Pair<[u64; 0], Twin>;
+
 /// Implements the traits for a tuple of these types, and for all shorter ones.
 macro_rules! tuples {
     () => {};
@@ -67,7 +70,7 @@ macro_rules! tuples {
             pub struct Twin<$($T),*>($($T),*);
 
             impl<$($T: KernelArg),*> Pack for ($($T,)*) {
-                type Twin = Twin<$($T::Twin),*>;
+                type Twin = Twin<$(Aligned<$T::Twin>),*>;
                 type Uses = ($($T::Uses,)*);
 
                 #[inline(always)]

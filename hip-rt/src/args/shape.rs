@@ -8,13 +8,16 @@ use std::any::TypeId;
 
 use hip_rt_codeobj::{Constness, Scalar};
 
+/// Clang puts even a 128-bit integer argument on a boundary of 8 bytes.
+const MAX_SCALAR_ALIGN: usize = 8;
+
 /// The layout and contents of an argument type on the device.
 #[derive(Clone, Copy, Debug)]
 pub struct Shape {
     /// What messages call it. Arrays are spelt from their element instead.
     pub(crate) name: &'static str,
     pub(crate) size: usize,
-    /// Its alignment as a whole argument, which for 128-bit integers is less than in a struct.
+    /// Its alignment as a whole argument, which is not always its alignment in a struct.
     pub(crate) align: usize,
     /// How many slices and pointers it holds.
     pub(crate) uses: usize,
@@ -84,14 +87,23 @@ impl Shape {
                 }
             }
         }
-        Self {
+        let mut shape = Self {
             name,
             size: size_of::<Twin>(),
             align: align_of::<Twin>(),
             uses,
             has_raw_pointer,
             kind,
+        };
+        // Clang passes a struct that is filled by one scalar as that scalar, even a packed one.
+        if matches!(shape.leaf_at(0), Some(leaf) if leaf.size == shape.size) {
+            shape.align = if shape.size < MAX_SCALAR_ALIGN {
+                shape.size
+            } else {
+                MAX_SCALAR_ALIGN
+            };
         }
+        shape
     }
 
     pub const fn of_struct<Twin>(name: &'static str, fields: &'static [Field]) -> Self {

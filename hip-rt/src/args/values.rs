@@ -8,9 +8,6 @@ use hip_rt_codeobj::Scalar;
 
 use super::{KernelArg, Kind, Shape, Writer};
 
-/// Clang puts a 128-bit integer argument on a boundary of 8 bytes.
-const MAX_SCALAR_ALIGN: usize = 8;
-
 macro_rules! scalars {
     ($($(#[$attr:meta])* $ty:ident as $twin:ty: $scalar:ident,)*) => {
         $(
@@ -20,7 +17,8 @@ macro_rules! scalars {
                 type Twin = $twin;
                 type Uses = ();
 
-                const SHAPE: &'static Shape = &scalar::<$twin>(stringify!($ty), Scalar::$scalar);
+                const SHAPE: &'static Shape =
+                    &Shape::new::<$twin>(stringify!($ty), Kind::Scalar(Scalar::$scalar));
 
                 #[inline(always)]
                 fn write(&self, offset: usize, writer: &mut Writer<'_, '_>) {
@@ -65,14 +63,6 @@ scalars! {
     f16 as f16: F16,
     #[cfg(feature = "half")]
     bf16 as bf16: Bf16,
-}
-
-const fn scalar<Twin>(name: &'static str, scalar: Scalar) -> Shape {
-    let mut shape = Shape::new::<Twin>(name, Kind::Scalar(scalar));
-    if shape.align > MAX_SCALAR_ALIGN {
-        shape.align = MAX_SCALAR_ALIGN;
-    }
-    shape
 }
 
 /// Stands for an array in a struct, or for a struct such as `std::array`. A C++ parameter that is

@@ -5,7 +5,6 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use bytemuck::Pod;
 use hip_rt_codeobj::Constness;
 
 use super::contract::Check;
@@ -75,7 +74,7 @@ impl<D: Declaration> Bound<D> {
 
     /// # Safety
     /// `T` must be the type in `row`.
-    pub unsafe fn global<T: Pod>(&self, row: usize) -> Global<T> {
+    pub unsafe fn global<T>(&self, row: usize) -> Global<T> {
         self.globals[row].clone().retype()
     }
 

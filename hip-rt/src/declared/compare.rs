@@ -137,8 +137,7 @@ impl Subject {
             RealKind::Number(..) | RealKind::Pointer(..) => match whole.leaf_at(offset) {
                 Some(leaf) => self.compare_leaf(leaf, real),
                 None => {
-                    let message = Message::new(&["`", self.path.as_str(), "` is "]);
-                    let message = real.named_in(message).text(&[" at offset "]).number(offset);
+                    let message = self.real_is(real).text(&[", at offset "]).number(offset);
                     let message = message.text(&[", where `"]).shape(whole);
                     self.fail(
                         message
@@ -170,8 +169,11 @@ impl Subject {
                 }
             }
             _ => {
-                let message = real.named_in(self.is(leaf).text(&[", but the code has "]));
-                self.fail(message.text(&["; use that type"]));
+                let message = self
+                    .real_is(real)
+                    .text(&[", but the declaration has `"])
+                    .shape(leaf);
+                self.fail(message.text(&["` there; use the same types in the same order"]));
             }
         }
     }
@@ -179,6 +181,14 @@ impl Subject {
     const fn then(&self, step: &[&str]) -> Self {
         let path = self.path.text(step);
         Self { path, ..*self }
+    }
+
+    const fn real_is(&self, real: &Real) -> Message {
+        real.named_in(Message::new(&[
+            "in the code `",
+            self.path.as_str(),
+            "` is ",
+        ]))
     }
 
     const fn is(&self, shape: &Shape) -> Message {

@@ -69,8 +69,14 @@ impl Message {
     /// Stops the compilation.
     #[track_caller]
     pub(super) const fn fail(self) -> ! {
-        panic!("{}", self.as_str())
+        refuse(self.as_str())
     }
+}
+
+/// Stops the compilation, and blames the caller.
+#[track_caller]
+pub const fn refuse(message: &str) -> ! {
+    panic!("{}", message)
 }
 
 pub(super) const fn same_text(a: &str, b: &str) -> bool {

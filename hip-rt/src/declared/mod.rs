@@ -29,6 +29,7 @@ pub mod exports {
     pub use super::bound::Bound;
     pub use super::compare::{Real, RealKind, check_global, check_parameter};
     pub use super::contract::Clause;
+    pub use super::message::refuse;
     pub use super::operand::{Operand, Source, Step, check_safe};
     pub use super::term::Term;
     pub use super::{Declaration, Kernel, Listed, Parameter, Variable};

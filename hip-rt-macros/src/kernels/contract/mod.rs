@@ -9,11 +9,11 @@ mod defaults;
 mod lower;
 mod operands;
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use syn::Ident;
 
 use super::tree::{Param, Template};
-use crate::errors::Errors;
+use crate::errors::{Blame, Errors};
 use crate::text;
 
 #[derive(Default)]
@@ -72,7 +72,7 @@ impl Op {
 pub struct Operand {
     /// How messages name it.
     pub text: String,
-    pub span: Span,
+    pub written: Blame,
     pub source: Source,
     /// Whether the default for its kind applies: a value is not negative, and a length plus the
     /// thread count fits `i32`.

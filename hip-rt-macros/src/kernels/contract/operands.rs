@@ -6,7 +6,7 @@ use syn::spanned::Spanned;
 use syn::{ExprLit, Ident, Lit, Member};
 
 use super::{Expr, Operand, Place, Reading, Source, Step, ungroup};
-use crate::errors::refuse;
+use crate::errors::{Blame, refuse};
 use crate::kernels::tree::{Param, Template};
 use crate::text;
 use crate::types::{self, ParamType};
@@ -167,7 +167,7 @@ impl<'a> Operands<'a> {
         Expr::Operand(earlier.unwrap_or_else(|| {
             self.found.push(Operand {
                 text,
-                span: written.span(),
+                written: Blame::on(written),
                 source,
                 guarded: false,
             });

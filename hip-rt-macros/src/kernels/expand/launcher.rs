@@ -6,6 +6,7 @@ use syn::Ident;
 use syn::spanned::Spanned;
 
 use super::traits::Traits;
+use crate::errors::Blame;
 use crate::kernels::contract::{Contract, Expr};
 use crate::kernels::tree::{Item, Kernel, Param, Template, TemplateArgument};
 use crate::text;
@@ -42,6 +43,8 @@ pub fn expand(kernel: &Kernel, first_row: usize, traits: &Traits) -> TokenStream
         quote!((#outer) * #count + #position)
     });
     let arguments = argument_list(&kernel.params);
+    // An argument that cannot be passed is then blamed on the parameter list.
+    let list = quote_spanned!(Span::mixed_site().located_at(kernel.params_span)=> &__arguments);
     let contract = contract(&kernel.contract);
 
     // Mixed-site names cannot meet those of the kernel's parameters.
@@ -60,7 +63,7 @@ pub fn expand(kernel: &Kernel, first_row: usize, traits: &Traits) -> TokenStream
             let __arguments = #arguments;
             unsafe {
                 ::hip_rt::__private::Bound::launch(
-                    &self.0, __row, target, config, &__arguments, |__check| #contract,
+                    &self.0, __row, target, config, #list, |__check| #contract,
                 )
             }
         }
@@ -98,12 +101,13 @@ fn position(template: &Template, traits: &Traits) -> TokenStream {
         });
     let listed = text::list(template.arguments.iter().map(TemplateArgument::text));
     let message = format!("`{name}` must be one of the values in `#[instantiate]`: {listed}");
+    let refusal = Blame::on(name).call("refuse", quote!(#message));
     quote! {
         const {
             #[allow(unreachable_patterns)]
             match #name {
                 #(#arms,)*
-                _ => ::core::panic!("{}", #message),
+                _ => #refusal,
             }
         }
     }

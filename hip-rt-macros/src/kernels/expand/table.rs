@@ -6,6 +6,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 
 use super::launcher::argument_type;
+use crate::errors::Blame;
 use crate::kernels::contract::{Contract, Operand, Place, Reading, Source, Step};
 use crate::kernels::tree::{Global, Instance, Kernel, Param, TemplateArgument, instance_name};
 use crate::text;
@@ -45,9 +46,8 @@ pub fn kernel(kernel: &Kernel, instance: &Instance, deferred: Option<TokenStream
         .enumerate()
         .filter(|(_, p)| must_be_safe && p.ty.is_opaque());
     let safety_checks = opaque.map(|(index, param)| {
-        let check = quote_spanned! {param.written.span()=>
-            ::hip_rt::__private::check_safe(__PARAMETERS, #index, __OPERANDS)
-        };
+        let check =
+            Blame::on(&param.written).call("check_safe", quote!(__PARAMETERS, #index, __OPERANDS));
         quote!(const _: () = #check;)
     });
 
@@ -84,32 +84,31 @@ fn parameter(param: &Param) -> TokenStream {
 }
 
 fn operand(operand: &Operand) -> TokenStream {
-    let Operand { text, span, .. } = operand;
+    let Operand { text, written, .. } = operand;
     let source = match &operand.source {
         Source::Argument(Place { param, steps }, reading) => {
             let reading = match reading {
-                Reading::Integer => "integer",
-                Reading::Flag => "flag",
-                Reading::Length => "length",
-                Reading::Address => "address",
+                Reading::Integer => "Source::integer",
+                Reading::Flag => "Source::flag",
+                Reading::Length => "Source::length",
+                Reading::Address => "Source::address",
             };
-            let reading = format_ident!("{reading}", span = *span);
+
             let steps = steps.iter().map(|step| match step {
                 Step::Field(name) => quote!(::hip_rt::__private::Step::Field(#name)),
                 Step::Index(index) => quote!(::hip_rt::__private::Step::Index(#index)),
             });
-            quote_spanned! {*span=>
-                ::hip_rt::__private::Source::#reading(__PARAMETERS, #param, &[#(#steps),*])
-            }
+            written.call(reading, quote!(__PARAMETERS, #param, &[#(#steps),*]))
         }
         Source::Geometry(extent, axis) => {
             let extent = format_ident!("{}{}", extent[..1].to_uppercase(), extent[1..]);
             quote!(::hip_rt::__private::Source::#extent(#axis))
         }
         Source::SharedBytes => quote!(::hip_rt::__private::Source::SharedBytes),
-        Source::Constant(value) => quote_spanned! {*span=>
-            ::hip_rt::__private::Source::constant(#value, #value as ::core::primitive::i128)
-        },
+        Source::Constant(value) => written.call(
+            "Source::constant",
+            quote!(#value, #value as ::core::primitive::i128),
+        ),
     };
     quote!(::hip_rt::__private::Operand { text: #text, source: #source })
 }

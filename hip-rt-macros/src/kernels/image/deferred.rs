@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use hip_rt_codeobj::{ArgKind, Format, Global, Kernel, Scalar, Type, TypeKind};
 use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::spanned::Spanned;
+use quote::{ToTokens, format_ident, quote};
+
+use crate::errors::Blame;
 
 /// How many parts of one type are written out. `load` compares the rest.
 const MOST_PARTS: usize = 2048;
@@ -57,9 +58,7 @@ impl Checks {
 
     fn add(&mut self, written: &syn::Type, function: &str, arguments: TokenStream, context: &str) {
         if self.seen.insert(arguments.to_string()) {
-            let span = written.span();
-            let function = format_ident!("{function}", span = span);
-            let call = quote_spanned!(span=> ::hip_rt::__private::#function(#arguments, #context));
+            let call = Blame::on(written).call(function, quote!(#arguments, #context));
             self.items.extend(quote!(const _: () = #call;));
         }
     }

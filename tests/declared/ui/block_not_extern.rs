@@ -1,0 +1,2 @@
+#[hip_rt::kernels(K)]
+mod kernels {}

@@ -1,0 +1,4 @@
+#[hip_rt::kernels(K)]
+extern "C" {
+    fn f();
+}

@@ -1,0 +1,4 @@
+#[derive(hip_rt::KernelArg)]
+struct Options<'a> {
+    weights: &'a [f32],
+}

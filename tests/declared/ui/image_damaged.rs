@@ -1,0 +1,4 @@
+#[hip_rt::kernels(K, image = "../bad-images/argument_past_kernarg.hsaco")]
+unsafe extern "C" {
+
+}

@@ -1,0 +1,4 @@
+#[hip_rt::kernels(K, image = "absent.co")]
+unsafe extern "C" {
+
+}

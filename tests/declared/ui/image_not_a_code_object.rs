@@ -1,0 +1,4 @@
+#[hip_rt::kernels(K, image = "expected.json")]
+unsafe extern "C" {
+
+}

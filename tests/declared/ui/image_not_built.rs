@@ -1,0 +1,4 @@
+#[hip_rt::kernels(K, built = "absent")]
+unsafe extern "C" {
+
+}

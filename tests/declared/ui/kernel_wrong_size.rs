@@ -1,0 +1,4 @@
+#[hip_rt::kernels(K, image = "axpy_v4_xnack.co")]
+unsafe extern "C" {
+    fn axpy(a: f64, x: &[f32], y: &mut [f32], n: usize);
+}

@@ -1,0 +1,6 @@
+struct Options;
+
+#[hip_rt::kernels(K)]
+unsafe extern "C" {
+    fn f(options: &Options);
+}

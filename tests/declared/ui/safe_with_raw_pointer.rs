@@ -1,0 +1,4 @@
+#[hip_rt::kernels(K)]
+unsafe extern "C" {
+    safe fn f(x: *mut f32);
+}
