@@ -104,7 +104,7 @@ fn assert_stores(rig: &Rig, module: &Module) -> Result<()> {
             .function("store")?
             .launch(&rig.stream, LaunchConfig::new(1, 1), (&mut out, 7))
     }?;
-    assert_eq!(rig.stream.download(&out)?, [7]);
+    assert_eq!(rig.stream.download(&out)?, [7 + 1234]);
     Ok(())
 }
 
