@@ -108,6 +108,9 @@ fn copies_and_waits_cross_devices_and_backends() -> Result<()> {
             );
         }
 
+        there.fill(&mut registered.slice_mut(3..), 9)?;
+        assert_eq!(registered.read()?[2..5], [2, 9, 9]);
+
         delay(here)?;
         let event = here.record()?;
         there.wait(&event)?;

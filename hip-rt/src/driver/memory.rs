@@ -33,7 +33,8 @@ pub(crate) trait MemoryDriver {
     ///
     /// # Safety
     /// As for [`MemoryDriver::copy`]. `to` must be 8-aligned: HIP 5.2 overruns otherwise.
-    unsafe fn fill(&self, stream: &RawStream, to: u64, with: Pattern, bytes: usize) -> Result<()>;
+    unsafe fn fill(&self, stream: &RawStream, to: Place, with: Pattern, bytes: usize)
+    -> Result<()>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,10 +60,12 @@ unsafe impl Send for RawMemory {}
 // SAFETY: as above.
 unsafe impl Sync for RawMemory {}
 
-/// One end of a copy.
+/// One end of a copy, or the start of a fill.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Place {
     pub address: u64,
+    /// Where the host finds the same byte, unless it is device memory.
+    pub host: Option<usize>,
     pub kind: MemoryKind,
 }
 

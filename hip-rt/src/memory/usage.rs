@@ -100,10 +100,15 @@ impl<'a> Use<'a> {
         match self.lease.map(Lease::block) {
             Some(block) => Place {
                 address: block.memory.address + self.offset as u64,
+                host: block
+                    .memory
+                    .host
+                    .map(|host| host.as_ptr().expose_provenance() + self.offset),
                 kind: block.kind,
             },
             None => Place {
                 address: 0,
+                host: None,
                 kind: MemoryKind::Device,
             },
         }

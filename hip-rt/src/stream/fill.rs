@@ -69,7 +69,7 @@ impl Stream {
             |driver, stream| {
                 // SAFETY: the range is aligned and a multiple of the pattern. It is leased and entered
                 // in its ledger, which orders other uses and any release after this fill.
-                unsafe { driver.fill(stream, body.place().address, pattern, body.byte_len()) }
+                unsafe { driver.fill(stream, body.place(), pattern, body.byte_len()) }
             },
         )
     }

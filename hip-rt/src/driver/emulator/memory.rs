@@ -65,7 +65,13 @@ impl MemoryDriver for Emulated {
         self.enqueue(stream, job)
     }
 
-    unsafe fn fill(&self, stream: &RawStream, to: u64, with: Pattern, bytes: usize) -> Result<()> {
+    unsafe fn fill(
+        &self,
+        stream: &RawStream,
+        to: Place,
+        with: Pattern,
+        bytes: usize,
+    ) -> Result<()> {
         let value = match with {
             Pattern::U8(value) => value.into(),
             Pattern::U16(value) => value.into(),
@@ -75,7 +81,7 @@ impl MemoryDriver for Emulated {
             let pattern = &value.to_le_bytes()[..with.width()];
             let count = (bytes / pattern.len()) as u64;
             let memory = machine.emulator.memory();
-            memory.fill(to, pattern, count).map_err(failed)
+            memory.fill(to.address, pattern, count).map_err(failed)
         });
         self.enqueue(stream, job)
     }

@@ -81,7 +81,7 @@ impl MemoryDriver for Rocm {
 
     unsafe fn copy(&self, stream: &RawStream, from: Place, to: Place, bytes: usize) -> Result<()> {
         let _current = self.make_current()?;
-        let (from, to) = (pointer(from.address as usize), pointer(to.address as usize));
+        let (from, to) = (locate(from), locate(to));
         let direction = hipMemcpyKind::hipMemcpyDefault;
         // SAFETY: passed on to the caller. HIP knows both ranges, so it can tell the direction.
         unsafe {
@@ -92,9 +92,15 @@ impl MemoryDriver for Rocm {
         }
     }
 
-    unsafe fn fill(&self, stream: &RawStream, to: u64, with: Pattern, bytes: usize) -> Result<()> {
+    unsafe fn fill(
+        &self,
+        stream: &RawStream,
+        to: Place,
+        with: Pattern,
+        bytes: usize,
+    ) -> Result<()> {
         let _current = self.make_current()?;
-        let (hip, to, stream) = (self.hip, pointer(to as usize), pointer(stream.0));
+        let (hip, to, stream) = (self.hip, locate(to), pointer(stream.0));
         let count = bytes / with.width();
         // SAFETY: passed on to the caller.
         unsafe {
@@ -107,6 +113,17 @@ impl MemoryDriver for Rocm {
                 ),
             }
         }
+    }
+}
+
+/// The pointer by which HIP's copies and fills know a place.
+///
+/// HIP 5.2 miscalculates offsets from a registered range's device address, on any device but the
+/// first, and then writes outside the range.
+pub(super) fn locate(place: Place) -> *mut c_void {
+    match place.host {
+        Some(host) if place.kind == MemoryKind::Registered => pointer(host),
+        _ => pointer(place.address as usize),
     }
 }
 
