@@ -16,7 +16,8 @@ pub struct Kernel {
     pub symbol: String,
     /// When it runs.
     pub kind: KernelKind,
-    /// The source language, if the compiler states one. HIP says `OpenCL C`, as OpenCL does.
+    /// The source language, if the compiler states one. With its device libraries,
+    /// HIP says `OpenCL C`.
     pub language: Option<String>,
     /// The arguments that a caller passes, in order.
     pub args: Vec<Arg>,
@@ -50,6 +51,8 @@ pub struct Kernel {
     pub entry_address: u64,
     /// Whether a `by_value` argument may be a pointer, as in PTX.
     pub(crate) hides_pointers: bool,
+    /// Whether its file looks like one of Triton's, which bear no mark of their own.
+    pub(crate) may_be_triton: bool,
     pub(crate) debug_info: Option<Arc<DebugInfo>>,
     pub(crate) demangled: OnceLock<Demangled>,
     pub(crate) signature: OnceLock<Signature>,

@@ -91,7 +91,7 @@ impl Program {
         if candidates.len() == 1 || !candidates.windows(2).all(same_function) {
             return lookup::only(name, candidates);
         }
-        let fitting: Vec<_> = candidates
+        let mut fitting: Vec<_> = candidates
             .iter()
             .copied()
             .filter(|(_, kernel)| kernel.check(declared).is_ok())
@@ -102,6 +102,11 @@ impl Program {
                 name: name.to_owned(),
                 candidates,
             });
+        }
+        // An `extern "C"` kernel has no longer name to be told from its overloads by.
+        let is_exact = |(_, kernel): &Found<Kernel>| kernel.name == name;
+        if fitting.iter().any(is_exact) {
+            fitting.retain(is_exact);
         }
         lookup::only(name, fitting)
     }

@@ -57,6 +57,18 @@ impl Scalar {
         matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64)
     }
 
+    /// Whether Rust's `given` may stand for this C++ type.
+    ///
+    /// A 16-bit float may be declared as its bits. `in_memory` is for the contents of buffers and
+    /// variables, which cannot be of Rust's `bool`, and so are `u8`.
+    pub const fn accepts(self, given: Self, in_memory: bool) -> bool {
+        match (self, given) {
+            (Self::Char, Self::I8 | Self::U8) | (Self::F16 | Self::Bf16, Self::U16) => true,
+            (Self::Bool, Self::U8) => in_memory,
+            _ => self as u8 == given as u8,
+        }
+    }
+
     /// The Rust type that stands for it.
     pub const fn rust_name(self) -> &'static str {
         match self {

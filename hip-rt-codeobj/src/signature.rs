@@ -121,14 +121,12 @@ fn opencl_type(name: &str) -> Type {
     }
 }
 
-/// Triton leaves no mark of its own. It is the compiler that states no language, mangles no name
-/// and ends every kernel with two pointers to global memory; rustc's pointers are generic.
+/// Triton puts one kernel in a file, does not mangle its name, and ends it with two pointers to
+/// global memory.
 fn is_from_triton(kernel: &Kernel) -> bool {
     let is_added =
-        |arg: &Arg| arg.address_space == Some(AddressSpace::Global) && arg.name.is_none();
-    // In PTX, it is also the one that always fixes the size of a block.
-    kernel.language.is_none()
-        && (!kernel.hides_pointers || kernel.required_workgroup_size.is_some())
+        |arg: &Arg| arg.address_space == Some(AddressSpace::Global) && arg.type_name.is_none();
+    kernel.may_be_triton
         && !kernel.name.starts_with("_Z")
         && kernel
             .args

@@ -38,8 +38,11 @@ pub(crate) fn read(bytes: Arc<AlignedBytes>) -> Result<Contents> {
 
     let entries = metadata.kernels.iter().map(|kernel| kernel.entry_address);
     let debug_info = DebugInfo::find(&elf, &bytes, entries);
+    let may_be_triton =
+        metadata.kernels.len() == 1 && version >= 5 && is_tritons_build(&elf, &symbols);
     let kernel = |kernel| {
         Arc::new(Kernel {
+            may_be_triton,
             debug_info: debug_info.clone(),
             ..kernel
         })
@@ -71,4 +74,13 @@ pub(crate) fn read(bytes: Arc<AlignedBytes>) -> Result<Contents> {
         }),
         bytes: Arc::clone(&bytes),
     })
+}
+
+/// Triton prints commented assembly and assembles that, which leaves an empty section behind.
+/// Clang does so only with `-S` or `-save-temps`, and marks each HIP unit with a symbol.
+fn is_tritons_build(elf: &Elf, symbols: &symbols::Symbols) -> bool {
+    elf.sections
+        .iter()
+        .any(|section| section.name == ".AMDGPU.csdata")
+        && !symbols.has_hip_marker()
 }

@@ -8,6 +8,9 @@ use crate::elf::{self, Elf, NamedSymbol, SymbolRecord};
 use crate::error::{ensure, invalid};
 use crate::{Global, Result, Symbol, SymbolKind};
 
+/// What the name of the variable that clang adds to each HIP unit starts with.
+const HIP_MARKER: &str = "__hip_cuid_";
+
 /// The dynamic symbols.
 pub(super) struct Symbols<'a> {
     table: Vec<NamedSymbol<'a>>,
@@ -87,6 +90,10 @@ impl<'a> Symbols<'a> {
             .filter(|record| record.kind == elf::STT_OBJECT)
     }
 
+    pub fn has_hip_marker(&self) -> bool {
+        self.defined.keys().any(|name| name.starts_with(HIP_MARKER))
+    }
+
     pub fn exported(&self) -> Vec<Symbol> {
         let export = |NamedSymbol { name, record }: &NamedSymbol| {
             let kind = kind(record)?;
@@ -109,7 +116,7 @@ impl<'a> Symbols<'a> {
         };
         let mut globals = Vec::new();
         for NamedSymbol { name, record } in &self.table {
-            let is_internal = name.ends_with(".kd") || name.starts_with("__hip_cuid_");
+            let is_internal = name.ends_with(".kd") || name.starts_with(HIP_MARKER);
             if kind(record) != Some(SymbolKind::Object)
                 || is_internal
                 || self.object(&format!("{name}.managed")).is_some()

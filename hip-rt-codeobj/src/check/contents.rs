@@ -10,15 +10,18 @@ use crate::{Scalar, Type, TypeKind};
 /// How many parts of one argument are compared. Only a vast struct behind a pointer has more.
 const MOST_PARTS: u32 = 1 << 17;
 
-pub(super) fn compare(declared: &Declared, ty: &Type) -> Result<(), MismatchKind> {
+/// `in_memory` tells the contents of device memory from an argument.
+pub(super) fn compare(declared: &Declared, ty: &Type, in_memory: bool) -> Result<(), MismatchKind> {
     Comparison {
         parts_left: MOST_PARTS,
+        in_memory,
     }
     .value(declared, ty)
 }
 
 struct Comparison {
     parts_left: u32,
+    in_memory: bool,
 }
 
 /// A part of the C++ type that has no like in Rust.
@@ -146,8 +149,9 @@ impl Comparison {
             (Shape::Pointer(pointee, constness), TypeKind::Pointer(real)) => {
                 return self.pointer(pointee, constness, real);
             }
-            (Shape::Scalar(Scalar::I8 | Scalar::U8), TypeKind::Scalar(Scalar::Char)) => true,
-            (Shape::Scalar(given), TypeKind::Scalar(real)) => given == *real,
+            // Device memory holds only plain data, in which an address is an integer.
+            (Shape::Scalar(Scalar::U64), TypeKind::Pointer(_)) => self.in_memory,
+            (Shape::Scalar(given), TypeKind::Scalar(real)) => real.accepts(given, self.in_memory),
             // The sign of a plain enum's integer is the compiler's choice.
             (Shape::Scalar(given), TypeKind::Enum(real)) => {
                 given == *real || is_integer(given) && given.size() == real.size()
@@ -176,7 +180,10 @@ impl Comparison {
             {
                 return Err(MismatchKind::Pointee);
             }
-            self.value(pointee, real).map_err(|kind| match kind {
+            let outer = std::mem::replace(&mut self.in_memory, true);
+            let result = self.value(pointee, real);
+            self.in_memory = outer;
+            result.map_err(|kind| match kind {
                 MismatchKind::Field { .. } => kind,
                 _ => MismatchKind::Pointee,
             })?;

@@ -73,7 +73,7 @@ impl Kernel {
         }
         self.check_passing(declared, arg, ty)?;
         check_size(declared, arg.size.into())?;
-        contents::compare(declared, ty)?;
+        contents::compare(declared, ty, false)?;
         let given = u64::from(previous_end).next_multiple_of(declared.align().max(1).into());
         if given != u64::from(arg.offset) {
             return Err(MismatchKind::Offset {
@@ -118,7 +118,7 @@ impl Global {
         }
         let ty = self.ty().cloned().unwrap_or_else(Type::unknown);
         check_size(declared, self.size)
-            .and_then(|()| contents::compare(declared, &ty))
+            .and_then(|()| contents::compare(declared, &ty, true))
             .map_err(|kind| {
                 let subject = format!("global `{}`", self.source_name());
                 Box::new(Mismatch::new(0, kind, subject, declared, &ty))

@@ -45,7 +45,7 @@ impl Declarations {
 
 struct Types<'e, 'a> {
     entries: &'e Entries<'a>,
-    /// Each entry with children is built once, which keeps the work linear.
+    /// Each struct, enum and array is built once, which keeps the work linear.
     built: HashMap<Offset, Type>,
     depth: u64,
 }
@@ -100,7 +100,7 @@ impl<'a> Types<'_, 'a> {
             .build(target)
             .with_layout(target.facts.size, target.facts.align);
         self.depth -= 1;
-        if !target.children.is_empty() {
+        if !target.children.is_empty() || self.built.contains_key(&offset) {
             self.built.insert(offset, ty.clone());
         }
         ty

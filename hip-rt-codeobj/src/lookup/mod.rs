@@ -57,14 +57,19 @@ impl Item for Global {
 /// An item and the index of its code object.
 pub(crate) type Found<'a, T> = (usize, &'a Arc<T>);
 
+/// Positions in [`Index::items`] by some name, worked out on first use.
+type Table = OnceLock<HashMap<String, Vec<usize>>>;
+
 /// The kernels or the variables of a program.
 #[derive(Debug)]
 pub(crate) struct Index<T> {
     items: Vec<(usize, Arc<T>)>,
     skipped_units: Vec<usize>,
-    by_linker_name: OnceLock<HashMap<String, Vec<usize>>>,
+    by_linker_name: Table,
     /// By source name without namespaces. Building it demangles every name.
-    by_short_name: OnceLock<HashMap<String, Vec<usize>>>,
+    by_short_name: Table,
+    /// By source name with template arguments, which spares a search of thousands of instances.
+    by_instance_name: Table,
 }
 
 impl<T: Item> Index<T> {
@@ -79,6 +84,7 @@ impl<T: Item> Index<T> {
             skipped_units: skipped_units.to_vec(),
             by_linker_name: OnceLock::new(),
             by_short_name: OnceLock::new(),
+            by_instance_name: OnceLock::new(),
         }
     }
 
@@ -93,6 +99,16 @@ impl<T: Item> Index<T> {
     /// Every item that `name` may mean. There is at least one.
     pub fn candidates(&self, name: &str) -> Result<Vec<Found<'_, T>>> {
         let query = Query::parse(name);
+        if query.has_template_args() {
+            let exact = self.listed(
+                &self.by_instance_name,
+                |item| item.source().instance_name(),
+                name,
+            );
+            if !exact.is_empty() {
+                return Ok(exact);
+            }
+        }
         let named = self.with_source_name(&query);
         if named.is_empty() {
             let exact = self.with_linker_name(name);
@@ -130,14 +146,18 @@ impl<T: Item> Index<T> {
     }
 
     fn with_linker_name(&self, name: &str) -> Vec<Found<'_, T>> {
-        self.listed(&self.by_linker_name, T::linker_name, name)
+        self.listed(
+            &self.by_linker_name,
+            |item| item.linker_name().to_owned(),
+            name,
+        )
     }
 
     fn with_source_name(&self, query: &Query) -> Vec<Found<'_, T>> {
         let short = unqualified(query.name);
         let mut found = self.listed(
             &self.by_short_name,
-            |item| unqualified(&item.source().name),
+            |item| unqualified(&item.source().name).to_owned(),
             short,
         );
         if found
@@ -152,19 +172,11 @@ impl<T: Item> Index<T> {
     }
 
     /// The items whose `key` is `name`, through a table that is built on first use.
-    fn listed(
-        &self,
-        table: &OnceLock<HashMap<String, Vec<usize>>>,
-        key: fn(&T) -> &str,
-        name: &str,
-    ) -> Vec<Found<'_, T>> {
+    fn listed(&self, table: &Table, key: fn(&T) -> String, name: &str) -> Vec<Found<'_, T>> {
         let table = table.get_or_init(|| {
             let mut table: HashMap<_, Vec<_>> = HashMap::new();
             for (position, (_, item)) in self.items.iter().enumerate() {
-                table
-                    .entry(key(item).to_owned())
-                    .or_default()
-                    .push(position);
+                table.entry(key(item)).or_default().push(position);
             }
             table
         });

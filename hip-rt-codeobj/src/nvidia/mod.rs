@@ -104,9 +104,11 @@ impl Listing {
             ensure!(names.insert(name), "kernel `{name}` is defined twice");
         }
         self.globals.sort_by(|a, b| a.name.cmp(&b.name));
+        let is_single = self.kernels.len() == 1;
         let finish = |kernel: Kernel| {
             Arc::new(Kernel {
                 kernarg_size: kernel.explicit_size(),
+                may_be_triton: is_single && kernel.required_workgroup_size.is_some(),
                 ..kernel
             })
         };

@@ -152,3 +152,33 @@ fn source_lines_agree_with_llvm_symbolizer() {
         assert!(deepest >= 3);
     }
 }
+
+#[test]
+fn a_hip_kernel_that_ends_in_two_pointers_is_not_taken_for_tritons() {
+    let source =
+        r#"extern "C" __attribute__((global)) void copy(int n, float* a, float* b) { a[n] = *b; }"#;
+    for compiler in Compiler::installed() {
+        for options in [
+            &["-nogpulib"][..],
+            &["-nogpulib", "-save-temps"],
+            &["-save-temps"],
+        ] {
+            let program = load(
+                &compiler
+                    .source(source)
+                    .options(options.iter().copied())
+                    .bytes(),
+            )
+            .unwrap();
+            assert!(
+                program
+                    .find_kernel("copy")
+                    .unwrap()
+                    .1
+                    .check(&[I32])
+                    .is_err(),
+                "{compiler} {options:?}"
+            );
+        }
+    }
+}

@@ -78,12 +78,18 @@ struct Subject {
     path: Message,
     /// Ends every message.
     context: &'static str,
+    /// Whether it lies in device memory, and not in the argument block.
+    in_memory: bool,
 }
 
 impl Subject {
     const fn new(name: &str, context: &'static str) -> Self {
         let path = Message::new(&[name]);
-        Self { path, context }
+        Self {
+            path,
+            context,
+            in_memory: false,
+        }
     }
 
     #[track_caller]
@@ -95,7 +101,11 @@ impl Subject {
     #[track_caller]
     const fn compare_pointee(&self, pointee: &Pointee, real: &Real) {
         match pointee.shape {
-            Some(shape) => self.compare_whole(shape, real),
+            Some(shape) => Self {
+                in_memory: true,
+                ..*self
+            }
+            .compare_whole(shape, real),
             None => {
                 let given = Message::new(&["`", self.path.as_str(), "` is a value"]);
                 self.compare_size(given, pointee.size, real);
@@ -152,8 +162,9 @@ impl Subject {
     const fn compare_leaf(&self, leaf: &Shape, real: &Real) {
         match (leaf.kind, real.kind) {
             (Kind::Scalar(given), RealKind::Number(scalar, either_sign))
-                if given as u8 == scalar as u8
+                if scalar.accepts(given, self.in_memory)
                     || either_sign && is_integer(given) && given.size() == scalar.size() => {}
+            (Kind::Scalar(Scalar::U64), RealKind::Pointer(..)) if self.in_memory => {}
             (
                 Kind::Slice(pointee) | Kind::Pointer(pointee),
                 RealKind::Pointer(target, is_mutable),
