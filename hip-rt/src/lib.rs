@@ -21,9 +21,9 @@ mod process;
 mod stream;
 mod sync;
 
-pub use args::{Args, DevicePtr, KernelArg, vector};
+pub use args::{Args, DevicePtr, DynamicArg, KernelArg, vector};
 pub use backend::Backend;
-pub use bytemuck::Pod;
+pub use bytemuck::{Pod, Zeroable};
 pub use declared::Declared;
 #[doc(hidden)]
 pub use declared::exports as __private;

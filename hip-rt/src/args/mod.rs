@@ -3,6 +3,7 @@
 
 mod block;
 mod describe;
+mod dynamic;
 mod launch;
 mod list;
 mod pointer;
@@ -14,6 +15,7 @@ pub mod vector;
 pub use block::{AtLeastOneByte, Writer};
 pub(crate) use block::{Packed, pack};
 pub(crate) use describe::{with_declared, with_declared_pointee};
+pub use dynamic::DynamicArg;
 pub use list::{Args, Chain, Pack};
 pub use pointer::{DevicePtr, RawPointer};
 pub use shape::{Field, NoShape, Probe, Shape};
