@@ -1,3 +1,79 @@
-//! The hip-rt command: inspect, bind and run GPU kernels.
+//! The `hip-rt` command.
 
-fn main() {}
+mod bindgen;
+mod info;
+mod inspect;
+mod run;
+mod text;
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::Parser;
+use hip_rt::codeobj;
+
+type Error = Box<dyn std::error::Error>;
+type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Inspect, bind and run GPU kernels
+#[derive(Parser)]
+#[command(name = "hip-rt", version)]
+enum Command {
+    /// Show the backends tried, their libraries and devices, and what to fix
+    Info,
+    /// List a file's targets, kernels, argument layouts and globals
+    Inspect(inspect::Options),
+    /// Print a #[kernels] block for a file
+    Bindgen(bindgen::Options),
+    /// Launch one kernel, with buffers that come from files and go to files
+    Run(run::Options),
+}
+
+impl Command {
+    fn run(self, out: &mut dyn Write) -> Result<()> {
+        match self {
+            Self::Info => info::run(out),
+            Self::Inspect(options) => inspect::run(&options, out),
+            Self::Bindgen(options) => bindgen::run(&options, out),
+            Self::Run(options) => run::run(&options),
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    hip_rt::Backend::allow_emulator();
+    let mut out = io::BufWriter::new(io::stdout());
+    let result = Command::parse().run(&mut out);
+    let flushed = out.flush();
+    match result.and_then(|()| Ok(flushed?)) {
+        Ok(()) => ExitCode::SUCCESS,
+        // A reader such as `head` has seen enough.
+        Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            let message = error.to_string();
+            let lines: Vec<_> = message.lines().map(text::printable).collect();
+            _ = writeln!(io::stderr(), "error: {}", lines.join("\n"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn is_broken_pipe(error: &Error) -> bool {
+    error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// Opens the image at `path` and hands it to `read`, naming the file in any error.
+fn with_image<T>(
+    path: &Path,
+    read: impl FnOnce(codeobj::Image) -> codeobj::Result<T>,
+) -> Result<T> {
+    codeobj::Image::open(path)
+        .and_then(read)
+        .map_err(|error| match error {
+            codeobj::Error::Io { .. } => error.into(),
+            _ => format!("{}: {error}", path.display()).into(),
+        })
+}
