@@ -7,7 +7,7 @@ use crate::dwarf::DebugInfo;
 use crate::mangling::Demangled;
 
 /// A kernel: how to call it, and what it needs to run.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Kernel {
     /// The name that the runtime knows it by, which is mangled for a C++ kernel.

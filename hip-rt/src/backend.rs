@@ -179,7 +179,7 @@ impl Backend {
     fn open(self) -> Result<Opened> {
         match self {
             Self::Rocm => driver::rocm::open(),
-            Self::Cuda => Err(self.unavailable("this build has no driver for it")),
+            Self::Cuda => driver::cuda::open(),
             #[cfg(feature = "emulator")]
             Self::Emulator => driver::emulator::open(&crate::Emulator::from_env()?),
             #[cfg(not(feature = "emulator"))]

@@ -131,6 +131,24 @@ pub enum Error {
         cause: Arc<hip_rt_codeobj::Error>,
     },
 
+    /// A compiler rejected source, or the driver PTX.
+    #[error("compiling for {target} failed:\n{log}")]
+    #[non_exhaustive]
+    Compile {
+        /// What the code was for.
+        target: String,
+        /// The compiler's messages.
+        log: String,
+    },
+
+    /// There is no run-time compiler for the device, or it would crash on what it was asked.
+    #[error("cannot compile at run time: {reason}")]
+    #[non_exhaustive]
+    CannotCompile {
+        /// The cause and the remedy.
+        reason: String,
+    },
+
     /// A valid kernel that the runtime would crash on.
     #[error("cannot launch `{kernel}`: {reason}")]
     #[non_exhaustive]

@@ -3,6 +3,7 @@
 mod args;
 mod backend;
 mod backoff;
+mod compile;
 mod context;
 mod declared;
 mod device;
@@ -12,6 +13,7 @@ mod emulator;
 mod error;
 mod event;
 mod launch;
+mod library;
 mod macros;
 mod memory;
 mod module;
@@ -24,6 +26,7 @@ mod sync;
 pub use args::{Args, DevicePtr, DynamicArg, KernelArg, vector};
 pub use backend::Backend;
 pub use bytemuck::{Pod, Zeroable};
+pub use compile::{Compiled, Source};
 pub use declared::Declared;
 #[doc(hidden)]
 pub use declared::exports as __private;

@@ -16,16 +16,19 @@ pub mod standin;
 pub mod toolchains;
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 pub use compile::{Compilation, Compiler};
 pub use skip::{program_or_skip, skip, skip_gpu};
 pub use stack::{Stack, on_each_stack};
 pub use standin::Standin;
 
-/// The root of the repository.
+/// The root of the repository or, for a program that was taken elsewhere, `HIP_RT_REPOSITORY`.
 pub fn repository() -> &'static Path {
-    let testkit = Path::new(env!("CARGO_MANIFEST_DIR"));
-    testkit.parent().expect("testkit is inside the repository")
+    static MOVED: LazyLock<Option<PathBuf>> =
+        LazyLock::new(|| std::env::var_os("HIP_RT_REPOSITORY").map(PathBuf::from));
+    let built_in = Path::new(env!("CARGO_MANIFEST_DIR")).parent();
+    (MOVED.as_deref().or(built_in)).expect("testkit is inside the repository")
 }
 
 /// A file under `fixtures/`, as in `fixture("code-objects/axpy_v4_xnack.co")`.

@@ -6,6 +6,7 @@
 mod allocator;
 mod bad_images;
 mod callbacks;
+mod compile;
 mod declarations;
 mod devices;
 mod events;
@@ -13,6 +14,8 @@ mod geometry;
 mod host_memory;
 mod launches;
 mod memory;
+mod nvidia;
+mod own_headers;
 mod packets;
 mod stack;
 mod streams;

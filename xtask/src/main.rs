@@ -3,6 +3,7 @@
 #[cfg(feature = "bindings")]
 mod bindings;
 mod catalog;
+mod gpu_bundle;
 mod kernels;
 mod on;
 mod opcodes;
@@ -20,6 +21,7 @@ usage: cargo xtask COMMAND
 
   setup                               install the compilers and runtimes that the tests use
   bindings [--include DIR] [--check]  regenerate hip-sys, or check that it is current
+  gpu-bundle [CARGO OPTION...]        build tests and benchmarks to take to a machine with a GPU
   kernels [NAME...] [--all] [--check] rebuild the stale prebuilt kernels, or check for any
   opcodes [--check]                   regenerate the emulator's opcode tables, or check them
   on STACK [--devices LIST] [--release] -- COMMAND...
@@ -32,6 +34,7 @@ fn main() -> ExitCode {
     let result: Result<()> = match arguments.first().map(String::as_str) {
         Some("setup") if rest.is_empty() => setup::run(),
         Some("bindings") => bindings(rest),
+        Some("gpu-bundle") => gpu_bundle::run(rest),
         Some("kernels") => kernels::run(rest),
         Some("on") => on::run(rest),
         Some("opcodes") => opcodes::run(rest),

@@ -7,6 +7,8 @@
 #endif
 
 #ifdef __CUDACC_RTC__
+#define __HIP_RT_INLINE static __device__ __forceinline__
+#define __builtin_trap __trap
 using int8_t = signed char;
 using int16_t = short;
 using int32_t = int;

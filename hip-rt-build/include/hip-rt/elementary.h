@@ -87,7 +87,9 @@ __HIP_RT_MATH double log2(double x) { return scaled_log(x, {0x1.71547652b82fep+0
 __HIP_RT_MATH double log10(double x) { return scaled_log(x, {0x1.bcb7b1526e50ep-2, 0x1.95355baaafad3p-57}); }
 __HIP_RT_MATH double exp(double x) { return exp_wide({x, 0}); }
 __HIP_RT_MATH double exp2(double x) { return exp_wide(multiply({x, 0}, ln2)); }
-__HIP_RT_MATH double expm1(double x) { return __builtin_fabs(x) < 0.35 ? expm1_series(x) : exp(x) - 1; }
+__HIP_RT_MATH double expm1(double x) {
+    return __builtin_fabs(x) < 0.35 ? __builtin_copysign(expm1_series(x), x) : exp(x) - 1;
+}
 
 __HIP_RT_MATH double log1p(double x) {
     double sum = 1 + x;
@@ -229,10 +231,18 @@ __HIP_RT_MATH double fmod(double x, double y) {
 }
 
 __HIP_RT_MATH double erf(double x) {
-    if (!(__builtin_fabs(x) < 6)) return x != x ? x : __builtin_copysign(1.0, x);
+    double size = __builtin_fabs(x);
+    if (!(size < 6)) return x != x ? x : __builtin_copysign(1.0, x);
+    double slope = 0x1.20dd750429b6dp+0 * exp_wide(multiply({-x, 0}, {x, 0}));
+    if (size > 2) {
+        // The continued fraction of 1 - erf x.
+        double divisor = size;
+        for (int n = 60; n > 0; n--) divisor = size + n / (2 * divisor);
+        return __builtin_copysign(1 - slope / (2 * divisor), x);
+    }
     double term = 1, sum = 1;
     for (int n = 3; term > 0x1p-56 * sum; n += 2) sum += term *= 2 * x * x / n;
-    return x * (0x1.20dd750429b6dp+0 * exp_wide(multiply({-x, 0}, {x, 0})) * sum);
+    return x * (slope * sum);
 }
 
 __HIP_RT_MATH double rsqrt(double x) { return 1 / __builtin_sqrt(x); }

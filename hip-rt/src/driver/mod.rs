@@ -5,6 +5,7 @@
 
 #![allow(unsafe_code)]
 
+pub(crate) mod cuda;
 #[cfg(feature = "emulator")]
 pub(crate) mod emulator;
 mod memory;
@@ -16,6 +17,7 @@ pub(crate) use memory::{ALIGNMENT, MemoryDriver, MemoryKind, Pattern, Place, Raw
 pub(crate) use module::{ModuleDriver, RawLaunch};
 pub(crate) use stream::{Callback, EventKind, StreamDriver};
 
+use crate::compile::{Compiler, Hiprtc};
 use crate::{Properties, Result};
 
 /// What opening a backend gives.
@@ -41,6 +43,11 @@ pub(crate) trait Driver: MemoryDriver + ModuleDriver + StreamDriver + Send + Syn
     fn can_access_peer(&self, peer: usize) -> Result<bool>;
     /// Succeeds if access was enabled already.
     fn enable_peer_access(&self, peer: usize) -> Result<()>;
+
+    /// What compiles source for this device. hiprtc needs no GPU, so it serves any AMD target.
+    fn compiler(&self) -> Result<&'static dyn Compiler> {
+        Ok(Hiprtc::get()?)
+    }
 }
 
 // None of the handles is `Copy`, so one that was destroyed cannot be used again.

@@ -17,6 +17,10 @@ pub(crate) trait ModuleDriver {
     unsafe fn unload_module(&self, module: RawModule) -> Result<()>;
     /// Looks up one of the module's kernels, or refuses one that this runtime cannot launch.
     fn function(&self, module: &RawModule, kernel: &Kernel) -> Result<RawFunction>;
+    /// The kernel with what only loading tells, such as its registers, if the image left that out.
+    fn as_loaded(&self, _function: &RawFunction, _kernel: &Kernel) -> Result<Option<Kernel>> {
+        Ok(None)
+    }
     /// The address and size of the data of one of the module's variables.
     fn global(&self, module: &RawModule, global: &Global) -> Result<(u64, usize)>;
 

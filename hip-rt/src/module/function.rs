@@ -39,9 +39,10 @@ impl Module {
         check_launchable(kernel)?;
         let module = self.0.instance.module(code_object);
         let raw = context.call(|driver| driver.function(&module, kernel))?;
+        let loaded = context.call(|driver| driver.as_loaded(&raw, kernel))?;
         Ok(Function(Arc::new(Inner {
             module: self.clone(),
-            kernel: Arc::clone(kernel),
+            kernel: loaded.map_or_else(|| Arc::clone(kernel), Arc::new),
             raw,
             accepted_args: AtomicUsize::new(0),
         })))

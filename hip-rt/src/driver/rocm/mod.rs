@@ -117,10 +117,5 @@ impl Driver for Rocm {
 
 /// A fixed-size C string, which need not end in NUL.
 fn text(characters: &[c_char]) -> String {
-    let bytes: &[u8] = bytemuck::cast_slice(characters);
-    let end = bytes
-        .iter()
-        .position(|&byte| byte == 0)
-        .unwrap_or(bytes.len());
-    String::from_utf8_lossy(&bytes[..end]).into_owned()
+    crate::library::text_in(bytemuck::cast_slice(characters))
 }

@@ -1,0 +1,1 @@
+../../../../hip-rt-build/include/hip-rt/cuda_toolkit.h

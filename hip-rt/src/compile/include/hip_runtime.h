@@ -1,0 +1,1 @@
+../../../../hip-rt-build/include/hip/hip_runtime.h

@@ -1,0 +1,143 @@
+//! The part of CUDA's driver API that we use, declared from `cuda.h` of CUDA 13.
+//!
+//! Handles and device addresses are integers here, which are passed just as pointers are. Names
+//! keep the version suffix that the header's macros would add.
+
+use std::ffi::{c_char, c_int, c_uint, c_void};
+
+use crate::library::functions;
+
+pub(super) type Status = u32;
+pub(super) type Device = c_int;
+pub(super) type Context = usize;
+pub(super) type Stream = usize;
+pub(super) type Event = usize;
+pub(super) type Module = usize;
+pub(super) type Function = usize;
+pub(super) type Address = u64;
+pub(super) type StreamCallback = unsafe extern "C" fn(Stream, Status, *mut c_void);
+
+pub(super) mod status {
+    pub const SUCCESS: u32 = 0;
+    pub const INVALID_VALUE: u32 = 1;
+    pub const OUT_OF_MEMORY: u32 = 2;
+    pub const NOT_READY: u32 = 600;
+    pub const PEER_ACCESS_ALREADY_ENABLED: u32 = 704;
+}
+
+pub(super) mod flag {
+    pub const STREAM_NON_BLOCKING: u32 = 1;
+    pub const EVENT_DISABLE_TIMING: u32 = 2;
+    /// These two serve `cuMemHostRegister` as well as `cuMemHostAlloc`.
+    pub const HOST_PORTABLE: u32 = 1;
+    pub const HOST_MAPPED: u32 = 2;
+    pub const HOST_WRITE_COMBINED: u32 = 4;
+    pub const ATTACH_GLOBAL: u32 = 1;
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) enum DeviceAttribute {
+    MaxThreadsPerBlock = 1,
+    MaxBlockX = 2,
+    MaxBlockY = 3,
+    MaxBlockZ = 4,
+    MaxGridX = 5,
+    MaxGridY = 6,
+    MaxGridZ = 7,
+    WarpSize = 10,
+    MaxRegistersPerBlock = 12,
+    ClockRate = 13,
+    MultiprocessorCount = 16,
+    MaxThreadsPerMultiprocessor = 39,
+    ComputeCapabilityMajor = 75,
+    ComputeCapabilityMinor = 76,
+    ConcurrentManagedAccess = 89,
+    CooperativeLaunch = 95,
+    MaxSharedPerBlockOptIn = 97,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) enum FunctionAttribute {
+    MaxThreadsPerBlock = 0,
+    SharedBytes = 1,
+    LocalBytes = 3,
+    Registers = 4,
+    MaxDynamicSharedBytes = 8,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) enum JitOption {
+    ErrorLog = 5,
+    ErrorLogSize = 6,
+}
+
+functions! {
+    /// `libcuda`, which comes with NVIDIA's display driver.
+    pub(super) struct Api;
+
+    fn cuInit(flags: c_uint) -> Status;
+    fn cuDriverGetVersion(version: *mut c_int) -> Status;
+    fn cuGetErrorName(status: Status, name: *mut *const c_char) -> Status;
+
+    fn cuDeviceGetCount(count: *mut c_int) -> Status;
+    fn cuDeviceGet(device: *mut Device, ordinal: c_int) -> Status;
+    fn cuDeviceGetName(name: *mut c_char, size: c_int, device: Device) -> Status;
+    fn cuDeviceGetAttribute(value: *mut c_int, attribute: DeviceAttribute, device: Device) -> Status;
+    fn cuDeviceTotalMem_v2(bytes: *mut usize, device: Device) -> Status;
+    fn cuDeviceCanAccessPeer(can: *mut c_int, device: Device, peer: Device) -> Status;
+
+    fn cuDevicePrimaryCtxRetain(context: *mut Context, device: Device) -> Status;
+    fn cuCtxGetCurrent(context: *mut Context) -> Status;
+    fn cuCtxPushCurrent_v2(context: Context) -> Status;
+    fn cuCtxPopCurrent_v2(context: *mut Context) -> Status;
+    fn cuCtxEnablePeerAccess(peer: Context, flags: c_uint) -> Status;
+    fn cuCtxGetStreamPriorityRange(lowest: *mut c_int, highest: *mut c_int) -> Status;
+
+    fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize) -> Status;
+    fn cuMemAlloc_v2(address: *mut Address, bytes: usize) -> Status;
+    fn cuMemAllocManaged(address: *mut Address, bytes: usize, flags: c_uint) -> Status;
+    fn cuMemFree_v2(address: Address) -> Status;
+    fn cuMemHostAlloc(host: *mut *mut u8, bytes: usize, flags: c_uint) -> Status;
+    fn cuMemFreeHost(host: *mut u8) -> Status;
+    fn cuMemHostRegister_v2(host: *mut u8, bytes: usize, flags: c_uint) -> Status;
+    fn cuMemHostUnregister(host: *mut u8) -> Status;
+    fn cuMemHostGetDevicePointer_v2(address: *mut Address, host: *mut u8, flags: c_uint) -> Status;
+    fn cuMemcpyAsync(to: Address, from: Address, bytes: usize, stream: Stream) -> Status;
+    fn cuMemsetD8Async(to: Address, value: u8, count: usize, stream: Stream) -> Status;
+    fn cuMemsetD16Async(to: Address, value: u16, count: usize, stream: Stream) -> Status;
+    fn cuMemsetD32Async(to: Address, value: u32, count: usize, stream: Stream) -> Status;
+
+    fn cuStreamCreateWithPriority(stream: *mut Stream, flags: c_uint, priority: c_int) -> Status;
+    fn cuStreamDestroy_v2(stream: Stream) -> Status;
+    fn cuStreamSynchronize(stream: Stream) -> Status;
+    fn cuStreamWaitEvent(stream: Stream, event: Event, flags: c_uint) -> Status;
+    fn cuStreamAddCallback(stream: Stream, callback: StreamCallback, data: *mut c_void, flags: c_uint) -> Status;
+
+    fn cuEventCreate(event: *mut Event, flags: c_uint) -> Status;
+    fn cuEventDestroy_v2(event: Event) -> Status;
+    fn cuEventRecord(event: Event, stream: Stream) -> Status;
+    fn cuEventQuery(event: Event) -> Status;
+    fn cuEventElapsedTime(milliseconds: *mut f32, start: Event, end: Event) -> Status;
+
+    fn cuModuleLoadDataEx(
+        module: *mut Module, image: *const u8, count: c_uint, options: *mut JitOption,
+        values: *mut *mut c_void,
+    ) -> Status;
+    fn cuModuleUnload(module: Module) -> Status;
+    fn cuModuleGetFunction(function: *mut Function, module: Module, name: *const c_char) -> Status;
+    fn cuModuleGetGlobal_v2(address: *mut Address, size: *mut usize, module: Module, name: *const c_char) -> Status;
+    fn cuFuncGetAttribute(value: *mut c_int, attribute: FunctionAttribute, function: Function) -> Status;
+    fn cuFuncSetAttribute(function: Function, attribute: FunctionAttribute, value: c_int) -> Status;
+    fn cuFuncGetParamInfo(function: Function, index: usize, offset: *mut usize, size: *mut usize) -> Status;
+    fn cuLaunchKernel(
+        function: Function, gx: c_uint, gy: c_uint, gz: c_uint, bx: c_uint, by: c_uint, bz: c_uint,
+        shared_bytes: c_uint, stream: Stream, parameters: *mut *const u8, extra: *mut *mut c_void,
+    ) -> Status;
+    fn cuLaunchCooperativeKernel(
+        function: Function, gx: c_uint, gy: c_uint, gz: c_uint, bx: c_uint, by: c_uint, bz: c_uint,
+        shared_bytes: c_uint, stream: Stream, parameters: *mut *const u8,
+    ) -> Status;
+}

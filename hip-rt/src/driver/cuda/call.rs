@@ -1,0 +1,100 @@
+//! Calling CUDA: in the right context, with its result code turned into an error.
+
+use std::ptr;
+
+use super::Cuda;
+use super::api::{Api, Context, Status, status};
+use crate::{Error, Result, library, process};
+
+/// Calls a CUDA function and checks its result. The caller supplies the `unsafe`.
+macro_rules! call {
+    ($api:expr, $function:ident($($argument:expr),* $(,)?)) => {
+        $api.$function($($argument),*).and_then(|status| $api.check(stringify!($function), status))
+    };
+}
+pub(super) use call;
+
+impl Api {
+    #[inline]
+    pub(super) fn check(&self, call: &'static str, code: Status) -> Result<()> {
+        match code {
+            status::SUCCESS => Ok(()),
+            _ => Err(self.failed(call, code)),
+        }
+    }
+
+    #[cold]
+    fn failed(&self, call: &'static str, code: Status) -> Error {
+        if code == status::OUT_OF_MEMORY {
+            return Error::OutOfMemory { bytes: None };
+        }
+        let mut name = ptr::null();
+        // SAFETY: it takes any integer, and leaves in `name` null or a static C string.
+        let name = unsafe {
+            _ = self.cuGetErrorName(code, &mut name);
+            library::copy_text(name)
+        };
+        let name = name.unwrap_or_else(|| "an unknown error".to_owned());
+        Error::Driver { call, code, name }
+    }
+}
+
+/// Gives the thread its own context back when dropped, even if that was none.
+pub(super) struct Current<'a> {
+    api: &'a Api,
+    is_pushed: bool,
+}
+
+impl Cuda {
+    /// Other code shares the thread's current context, so CUDA is asked for it every time.
+    #[inline]
+    pub(super) fn make_current(&self) -> Result<Current<'_>> {
+        let (own, mut current) = (self.context()?, 0);
+        // SAFETY: `current` is valid for a write.
+        unsafe { call!(self.api, cuCtxGetCurrent(&mut current)) }?;
+        let is_pushed = current != own;
+        if is_pushed {
+            // SAFETY: the context is never released.
+            unsafe { call!(self.api, cuCtxPushCurrent_v2(own)) }?;
+        }
+        Ok(Current {
+            api: self.api,
+            is_pushed,
+        })
+    }
+
+    /// The primary context, which CUDA's libraries share. It takes hundreds of megabytes on the
+    /// device, so only devices in use get one.
+    #[inline]
+    fn context(&self) -> Result<Context> {
+        match self.context.get() {
+            Some(&context) => Ok(context),
+            None => {
+                let context = self.api.retain_primary_context(self.device)?;
+                Ok(*self.context.get_or_init(|| context))
+            }
+        }
+    }
+}
+
+impl Api {
+    /// Every call for one device gives the same context, which we never release.
+    #[cold]
+    pub(super) fn retain_primary_context(&self, device: super::api::Device) -> Result<Context> {
+        let mut context = 0;
+        // SAFETY: `context` is valid for a write, and the driver checks the device.
+        unsafe { call!(self, cuDevicePrimaryCtxRetain(&mut context, device)) }?;
+        process::watch();
+        Ok(context)
+    }
+}
+
+impl Drop for Current<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.is_pushed {
+            // SAFETY: this thread pushed the context, which is also why the call cannot fail.
+            _ = unsafe { self.api.cuCtxPopCurrent_v2(&mut 0) };
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! The driver for NVIDIA GPUs, over `libcuda`.
+
+mod api;
+mod call;
+mod memory;
+mod module;
+mod stream;
+
+use std::ffi::c_int;
+use std::sync::OnceLock;
+
+use api::{Api, DeviceAttribute, status};
+use call::call;
+
+use super::{Driver, Opened};
+use crate::compile::{Compiler, Nvrtc};
+use crate::{Backend, Error, Properties, Result, library};
+
+const LIBRARY: &str = if cfg!(windows) {
+    "nvcuda.dll"
+} else {
+    "libcuda.so.1"
+};
+
+/// One device.
+struct Cuda {
+    api: &'static Api,
+    device: api::Device,
+    context: OnceLock<api::Context>,
+}
+
+pub(crate) fn open() -> Result<Opened> {
+    static API: OnceLock<(Api, String)> = OnceLock::new();
+    // SAFETY: the library of this name is NVIDIA's driver.
+    let (library, name) = unsafe { library::load_first([LIBRARY.into()]) }.map_err(|tried| {
+        Backend::Cuda.unavailable(format!(
+            "cannot load {LIBRARY}; install NVIDIA's driver. Tried:{tried}"
+        ))
+    })?;
+    let (api, path) = API.get_or_init(|| {
+        let path = library::file_of(library, "cuInit").unwrap_or(name);
+        (Api::new(library), path.display().to_string())
+    });
+
+    let (mut version, mut count) = (0, 0);
+    // SAFETY: both are valid for a write.
+    let counted = unsafe {
+        call!(api, cuDriverGetVersion(&mut version))
+            .and_then(|()| call!(api, cuInit(0)))
+            .and_then(|()| call!(api, cuDeviceGetCount(&mut count)))
+    };
+    let description = format!("CUDA {}.{} at {path}", version / 1000, version % 1000 / 10);
+    if counted.is_err() || count <= 0 {
+        let cause = counted
+            .err()
+            .map(|error| format!(" ({error})"))
+            .unwrap_or_default();
+        return Err(Backend::Cuda.unavailable(format!(
+            "{description} finds no device{cause}; check `nvidia-smi` and CUDA_VISIBLE_DEVICES"
+        )));
+    }
+    let driver = |ordinal| {
+        let device = api.device(ordinal)?;
+        Ok(Box::new(Cuda {
+            api,
+            device,
+            context: OnceLock::new(),
+        }) as _)
+    };
+    let drivers = (0..count as usize).map(driver).collect::<Result<_>>()?;
+    Ok(Opened {
+        description,
+        drivers,
+    })
+}
+
+impl Api {
+    fn device(&self, ordinal: usize) -> Result<api::Device> {
+        let mut device = 0;
+        // SAFETY: `device` is valid for a write, and the driver checks the ordinal.
+        unsafe { call!(self, cuDeviceGet(&mut device, ordinal as c_int)) }?;
+        Ok(device)
+    }
+}
+
+impl Cuda {
+    fn attribute(&self, attribute: DeviceAttribute) -> Result<u32> {
+        let mut value = 0;
+        // SAFETY: `value` is valid for a write.
+        unsafe {
+            call!(
+                self.api,
+                cuDeviceGetAttribute(&mut value, attribute, self.device)
+            )
+        }?;
+        Ok(value.try_into().unwrap_or(0))
+    }
+
+    fn name(&self) -> Result<String> {
+        let mut name = [0u8; 256];
+        let (start, size) = (name.as_mut_ptr().cast(), name.len() as c_int);
+        // SAFETY: the buffer has that size.
+        unsafe { call!(self.api, cuDeviceGetName(start, size, self.device)) }?;
+        Ok(library::text_in(&name))
+    }
+}
+
+impl Driver for Cuda {
+    fn properties(&self) -> Result<Properties> {
+        use DeviceAttribute::*;
+
+        let get = |attribute| self.attribute(attribute);
+        let mut total_memory = 0;
+        // SAFETY: `total_memory` is valid for a write.
+        unsafe {
+            call!(
+                self.api,
+                cuDeviceTotalMem_v2(&mut total_memory, self.device)
+            )
+        }?;
+        Ok(Properties {
+            name: self.name()?,
+            target: format!(
+                "sm_{}{}",
+                get(ComputeCapabilityMajor)?,
+                get(ComputeCapabilityMinor)?
+            ),
+            total_memory: total_memory as u64,
+            warp_size: get(WarpSize)?,
+            compute_units: get(MultiprocessorCount)?,
+            max_threads_per_compute_unit: get(MaxThreadsPerMultiprocessor)?,
+            clock_khz: get(ClockRate)?,
+            max_threads_per_block: get(MaxThreadsPerBlock)?,
+            max_block: [get(MaxBlockX)?, get(MaxBlockY)?, get(MaxBlockZ)?],
+            max_grid: [get(MaxGridX)?, get(MaxGridY)?, get(MaxGridZ)?],
+            max_threads_per_axis: u64::MAX,
+            max_shared_bytes: get(MaxSharedPerBlockOptIn)?,
+            registers_per_block: get(MaxRegistersPerBlock)?,
+            cooperative_launch: get(CooperativeLaunch)? != 0,
+        })
+    }
+
+    fn free_memory(&self) -> Result<u64> {
+        let _current = self.make_current()?;
+        let (mut free, mut total) = (0, 0);
+        // SAFETY: both are valid for a write.
+        unsafe { call!(self.api, cuMemGetInfo_v2(&mut free, &mut total)) }?;
+        Ok(free as u64)
+    }
+
+    fn can_access_peer(&self, peer: usize) -> Result<bool> {
+        let (mut can, peer) = (0, self.api.device(peer)?);
+        // SAFETY: `can` is valid for a write.
+        unsafe { call!(self.api, cuDeviceCanAccessPeer(&mut can, self.device, peer)) }?;
+        Ok(can != 0)
+    }
+
+    fn enable_peer_access(&self, peer: usize) -> Result<()> {
+        let peer = self.api.retain_primary_context(self.api.device(peer)?)?;
+        let _current = self.make_current()?;
+        // SAFETY: the peer's context is never released.
+        match unsafe { call!(self.api, cuCtxEnablePeerAccess(peer, 0)) } {
+            Err(Error::Driver {
+                code: status::PEER_ACCESS_ALREADY_ENABLED,
+                ..
+            }) => Ok(()),
+            result => result,
+        }
+    }
+
+    fn compiler(&self) -> Result<&'static dyn Compiler> {
+        Ok(Nvrtc::get()?)
+    }
+}

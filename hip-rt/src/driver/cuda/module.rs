@@ -1,0 +1,211 @@
+//! Modules and launches on CUDA.
+
+use std::ffi::{CString, c_int};
+use std::ptr;
+
+use hip_rt_codeobj::{CodeObject, Global, Kernel};
+
+use super::Cuda;
+use super::api::{DeviceAttribute, FunctionAttribute, JitOption, status};
+use super::call::call;
+use crate::driver::{ModuleDriver, RawFunction, RawLaunch, RawModule, RawStream};
+use crate::{Error, Result, library};
+
+/// A launch with no more arguments than this allocates nothing.
+const ARGUMENTS_ON_STACK: usize = 32;
+
+impl ModuleDriver for Cuda {
+    unsafe fn load_module(&self, code: &CodeObject) -> Result<RawModule> {
+        let _current = self.make_current()?;
+        let (mut module, mut log) = (0, vec![0u8; 16 << 10]);
+        let mut options = [JitOption::ErrorLog, JitOption::ErrorLogSize];
+        let mut values = [
+            log.as_mut_ptr().cast(),
+            ptr::without_provenance_mut(log.len()),
+        ];
+        let (image, options, values) = (
+            code.bytes().as_ptr(),
+            options.as_mut_ptr(),
+            values.as_mut_ptr(),
+        );
+        // SAFETY: `code` is PTX that ends in NUL, or a cubin whose offsets were checked. Each of
+        // the two options has its value, and the log has that size.
+        let loaded = unsafe {
+            call!(
+                self.api,
+                cuModuleLoadDataEx(&mut module, image, 2, options, values)
+            )
+        };
+        match (loaded, library::text_in(&log)) {
+            (Ok(()), _) => Ok(RawModule(module)),
+            (Err(error @ Error::Driver { .. }), log) if !log.is_empty() => Err(Error::Compile {
+                target: code.target().to_string(),
+                log: format!("{}\n{error}", log.trim_end()),
+            }),
+            (Err(error), _) => Err(error),
+        }
+    }
+
+    unsafe fn unload_module(&self, module: RawModule) -> Result<()> {
+        let _current = self.make_current()?;
+        // SAFETY: the handle is live and given up here, and the caller says that it is unused.
+        unsafe { call!(self.api, cuModuleUnload(module.0)) }
+    }
+
+    fn function(&self, module: &RawModule, kernel: &Kernel) -> Result<RawFunction> {
+        let _current = self.make_current()?;
+        let (mut function, name) = (
+            RawFunction(0),
+            CString::new(&*kernel.name).unwrap_or_default(),
+        );
+        // SAFETY: the module is live, and `function` is valid for a write.
+        unsafe {
+            call!(
+                self.api,
+                cuModuleGetFunction(&mut function.0, module.0, name.as_ptr())
+            )
+        }?;
+        self.check_signature(&function, kernel)?;
+
+        // A kernel gets only 48 KiB unless it asks, which HIP programs never have to do.
+        let all = self.attribute(DeviceAttribute::MaxSharedPerBlockOptIn)?;
+        let dynamic =
+            all.saturating_sub(self.function_attribute(&function, FunctionAttribute::SharedBytes)?);
+        let limit = FunctionAttribute::MaxDynamicSharedBytes;
+        // SAFETY: the function is live, and the driver checks the value.
+        unsafe {
+            call!(
+                self.api,
+                cuFuncSetAttribute(function.0, limit, dynamic as c_int)
+            )
+        }?;
+        Ok(function)
+    }
+
+    fn as_loaded(&self, function: &RawFunction, kernel: &Kernel) -> Result<Option<Kernel>> {
+        let _current = self.make_current()?;
+        let get = |attribute| self.function_attribute(function, attribute);
+        let mut kernel = kernel.clone();
+        kernel.max_flat_workgroup_size = get(FunctionAttribute::MaxThreadsPerBlock)?;
+        kernel.group_segment_size = get(FunctionAttribute::SharedBytes)?;
+        kernel.private_segment_size = get(FunctionAttribute::LocalBytes)?;
+        kernel.vgpr_count = get(FunctionAttribute::Registers)?;
+        Ok(Some(kernel))
+    }
+
+    fn global(&self, module: &RawModule, global: &Global) -> Result<(u64, usize)> {
+        let _current = self.make_current()?;
+        let (mut address, mut size, name) = (0, 0, CString::new(&*global.name).unwrap_or_default());
+        // SAFETY: the module is live, and both results are valid for a write.
+        unsafe {
+            call!(
+                self.api,
+                cuModuleGetGlobal_v2(&mut address, &mut size, module.0, name.as_ptr())
+            )
+        }?;
+        Ok((address, size))
+    }
+
+    unsafe fn launch(&self, stream: &RawStream, launch: &RawLaunch<'_>) -> Result<()> {
+        let _current = self.make_current()?;
+        let ([gx, gy, gz], [bx, by, bz]) = (launch.grid, launch.block);
+        let (api, function, shared) = (self.api, launch.function.0, launch.shared_bytes);
+        // SAFETY: each pointer is to an argument of the size that the driver expects, which it
+        // only reads; the rest is the caller's.
+        with_parameters(launch.kernel, launch.kernarg, |each| unsafe {
+            if launch.cooperative {
+                call!(
+                    api,
+                    cuLaunchCooperativeKernel(
+                        function, gx, gy, gz, bx, by, bz, shared, stream.0, each
+                    )
+                )
+            } else {
+                let extra = ptr::null_mut();
+                call!(
+                    api,
+                    cuLaunchKernel(
+                        function, gx, gy, gz, bx, by, bz, shared, stream.0, each, extra
+                    )
+                )
+            }
+        })
+    }
+}
+
+/// Lends an array with a pointer to each argument in `kernarg`.
+///
+/// The driver then lays them out itself, and may place an over-aligned one where C would not.
+#[inline]
+fn with_parameters<T>(
+    kernel: &Kernel,
+    kernarg: &[u8],
+    call: impl FnOnce(*mut *const u8) -> T,
+) -> T {
+    let pointers = kernel
+        .args
+        .iter()
+        .map(|arg| kernarg.as_ptr().wrapping_add(arg.offset as usize));
+    if pointers.len() > ARGUMENTS_ON_STACK {
+        return call(pointers.collect::<Vec<_>>().as_mut_ptr());
+    }
+    let mut array = [ptr::null(); ARGUMENTS_ON_STACK];
+    array
+        .iter_mut()
+        .zip(pointers)
+        .for_each(|(slot, pointer)| *slot = pointer);
+    call(array.as_mut_ptr())
+}
+
+impl Cuda {
+    fn function_attribute(
+        &self,
+        function: &RawFunction,
+        attribute: FunctionAttribute,
+    ) -> Result<u32> {
+        let mut value = 0;
+        // SAFETY: the function is live, and `value` is valid for a write.
+        unsafe {
+            call!(
+                self.api,
+                cuFuncGetAttribute(&mut value, attribute, function.0)
+            )
+        }?;
+        Ok(value.try_into().unwrap_or(0))
+    }
+
+    /// Launches are checked against what we read in the image, so the driver must agree with that.
+    fn check_signature(&self, function: &RawFunction, kernel: &Kernel) -> Result<()> {
+        let read: Vec<_> = kernel.args.iter().map(|arg| arg.size as usize).collect();
+        let mut loaded = Vec::new();
+        while loaded.len() <= read.len() {
+            let (mut offset, mut size) = (0, 0);
+            // SAFETY: the function is live, and both results are valid for a write.
+            match unsafe {
+                call!(
+                    self.api,
+                    cuFuncGetParamInfo(function.0, loaded.len(), &mut offset, &mut size)
+                )
+            } {
+                Ok(()) => loaded.push(size),
+                Err(Error::Driver {
+                    code: status::INVALID_VALUE,
+                    ..
+                }) => break,
+                // Before CUDA 12.4 there is only the image to go by.
+                Err(Error::MissingSymbol { .. }) => return Ok(()),
+                Err(error) => return Err(error),
+            }
+        }
+        if loaded == read {
+            return Ok(());
+        }
+        Err(Error::Unlaunchable {
+            kernel: kernel.name.clone(),
+            reason: format!(
+                "its image gives arguments of {read:?} bytes, but the driver expects {loaded:?}; \
+                 build the image again"
+            ),
+        })
+    }
+}
