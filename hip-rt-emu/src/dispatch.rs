@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::time::Duration;
 
+use crate::Allocation;
+
 /// One launch of a kernel. Make it with [`Dispatch::new`], then set any other fields.
 #[derive(Clone, Copy)]
 #[non_exhaustive]
@@ -23,6 +25,9 @@ pub struct Dispatch<'a> {
     /// Whether the kernel may touch only `slices` and its module's globals, and write only the
     /// writable ones. Otherwise, the default, it may touch any live allocation.
     pub confined: bool,
+    /// Says how much of each allocation a kernel that is not confined may touch, for callers whose
+    /// allocator rounds sizes up or keeps freed memory. By default, all of it.
+    pub usable: Option<&'a (dyn Fn(Allocation) -> Usable + Sync)>,
     /// Whether reading device memory that was never written is a fault. It is by default.
     pub check_unwritten: bool,
     /// Whether all workgroups are resident at once, so that they can wait for each other.
@@ -43,6 +48,18 @@ pub struct Dispatch<'a> {
     /// Called when a wave interrupts the host, as it does after ringing a hostcall doorbell.
     /// Only for [`Arguments::Prepared`].
     pub on_interrupt: Option<&'a (dyn Fn() + Sync)>,
+}
+
+/// How much of an allocation a kernel may touch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Usable {
+    /// This many bytes from its start.
+    Bytes(u64),
+    /// None, as it counts as freed.
+    Freed,
+    /// None, as the kernel's device does not reach it.
+    OtherDevice,
 }
 
 /// A receiver of the text of each `printf`.
@@ -72,6 +89,7 @@ impl<'a> Dispatch<'a> {
             dynamic_lds: 0,
             slices: &[],
             confined: false,
+            usable: None,
             check_unwritten: true,
             cooperative: false,
             time_limit: Self::DEFAULT_TIME_LIMIT,
@@ -80,6 +98,21 @@ impl<'a> Dispatch<'a> {
             footprint: false,
             output: None,
             on_interrupt: None,
+        }
+    }
+
+    pub(crate) fn usable_part(&self, allocation: Allocation) -> Usable {
+        let whole = Usable::Bytes(allocation.size);
+        self.usable.map_or(whole, |usable| usable(allocation))
+    }
+
+    /// The addresses that the kernel may touch, unless there are none.
+    pub(crate) fn usable_range(&self, allocation: Allocation) -> Option<Range<u64>> {
+        match self.usable_part(allocation) {
+            Usable::Bytes(size) => {
+                Some(allocation.address..allocation.address + size.min(allocation.size))
+            }
+            Usable::Freed | Usable::OtherDevice => None,
         }
     }
 }

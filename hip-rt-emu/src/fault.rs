@@ -34,6 +34,9 @@ pub enum FaultKind {
     /// An access to memory that has been freed.
     #[error("{0}, which has been freed")]
     UseAfterFree(Access),
+    /// An access to the memory of a device that the kernel's does not reach.
+    #[error("{0}, which is another device's; enable peer access")]
+    OtherDevice(Access),
     /// A read of device memory that nothing has written.
     #[error("{0}, which was never written; upload to it or zero it first")]
     NeverWritten(Access),

@@ -50,7 +50,7 @@ mod simd;
 
 #[doc(hidden)]
 pub use decode::listing::{Listed, Listing};
-pub use dispatch::{Arguments, Dispatch, Footprint, OutputSink, OutputStream, Slice};
+pub use dispatch::{Arguments, Dispatch, Footprint, OutputSink, OutputStream, Slice, Usable};
 pub use emulator::Emulator;
 pub use error::{Error, Result};
 pub use fault::{Access, Fault, FaultKind, Place};

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use crate::driver::{Driver, EventKind, RawEvent, RawStream};
+use crate::driver::{Checker, Driver, EventKind, RawEvent, RawStream};
 use crate::process::{self, DriverCall};
 use crate::sync::Mutex;
 use crate::{Error, Result};
@@ -14,6 +14,7 @@ const POOLED_EVENTS: usize = 256;
 
 pub(crate) struct Context {
     driver: Box<dyn Driver>,
+    checker: Option<Arc<dyn Checker>>,
     /// The device as errors name it.
     label: String,
     failure: OnceLock<Arc<Error>>,
@@ -24,6 +25,7 @@ pub(crate) struct Context {
 impl Context {
     pub(crate) fn new(driver: Box<dyn Driver>, label: String) -> Arc<Self> {
         Arc::new(Self {
+            checker: driver.checker(),
             driver,
             label,
             failure: OnceLock::new(),
@@ -33,6 +35,11 @@ impl Context {
 
     pub(crate) fn label(&self) -> &str {
         &self.label
+    }
+
+    #[inline]
+    pub(crate) fn checker(&self) -> Option<&dyn Checker> {
+        self.checker.as_deref()
     }
 
     /// Fails if the driver may not be called now. Comes before taking any lock.

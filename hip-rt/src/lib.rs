@@ -32,7 +32,7 @@ pub use declared::Declared;
 pub use declared::exports as __private;
 pub use device::{Device, Feature, Properties};
 #[cfg(feature = "emulator")]
-pub use emulator::Emulator;
+pub use emulator::{Emulator, EmulatorCall, Verdict};
 pub use error::{Error, Result};
 pub use event::{Event, EventFuture};
 #[cfg(feature = "half")]

@@ -5,6 +5,8 @@
 
 use std::cell::Cell;
 use std::ffi::c_int;
+use std::mem;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicUsize};
 use std::time::{Duration, Instant};
@@ -80,11 +82,15 @@ fn assign_counter() -> &'static Counter {
     counter
 }
 
-/// Runs a user's host callback, which must not unwind.
-pub(crate) fn as_callback(callback: impl FnOnce()) {
+/// Runs a user's code where it can neither use a device nor unwind. `None` if it panics.
+pub(crate) fn as_callback<T>(callback: impl FnOnce() -> T) -> Option<T> {
     let outer = IN_CALLBACK.replace(true);
-    callback();
+    let outcome = panic::catch_unwind(AssertUnwindSafe(callback)).map_err(|payload| {
+        // Dropping the payload can panic in its turn.
+        mem::forget(panic::catch_unwind(AssertUnwindSafe(|| drop(payload))));
+    });
     IN_CALLBACK.set(outer);
+    outcome.ok()
 }
 
 /// Starts watching for exit and `fork`.

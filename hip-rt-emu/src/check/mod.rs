@@ -210,7 +210,8 @@ impl<'a> Checker<'a> {
                 (whole, false)
             }
         } else if !dispatch.confined || region.allocation.kind == MemoryKind::Heap {
-            (whole, true)
+            let usable = dispatch.usable_range(region.allocation);
+            (usable.filter(holds)?, true)
         } else if !write
             && arguments
                 .pointers()

@@ -6,7 +6,7 @@ use hip_rt_codeobj::{ArgKind, SymbolKind};
 
 use crate::memory::distance;
 use crate::run::{Launch, PRINTF_BUFFER};
-use crate::{Access, Allocation, FaultKind, Place, Slice};
+use crate::{Access, Allocation, FaultKind, Place, Slice, Usable};
 
 /// Further from every slice than this, an address is wild: no 32-bit index gets there.
 const PLAUSIBLE_DISTANCE: u64 = 1 << 37;
@@ -20,13 +20,17 @@ pub(super) fn refusal(
     readable: bool,
 ) -> FaultKind {
     let access = describe(launch, address, size, write);
+    let allocation = launch.memory().allocation(address);
+    let usable = allocation.map(|allocation| launch.dispatch.usable_part(allocation));
     if readable {
         FaultKind::ReadOnly(access)
     } else if PRINTF_BUFFER.contains(&address) {
         let what = "buffered `printf`; compile with `-mprintf-kind=hostcall`".to_owned();
         FaultKind::Unsupported { what }
-    } else if freed_at(launch, address).is_some() {
+    } else if usable == Some(Usable::Freed) || freed_at(launch, address).is_some() {
         FaultKind::UseAfterFree(access)
+    } else if usable == Some(Usable::OtherDevice) {
+        FaultKind::OtherDevice(access)
     } else {
         FaultKind::OutOfBounds(access)
     }
@@ -85,7 +89,8 @@ fn owner(launch: &Launch<'_>, address: u64) -> Option<(String, Option<usize>, Ra
         ));
     }
 
-    let range = allocation?.range();
+    let usable = launch.dispatch.usable_range(allocation?);
+    let range = usable.unwrap_or(allocation?.range());
     let argument = pointer_argument(launch, |pointer| range.contains(&pointer));
     let name = match argument {
         Some(_) => format!(
@@ -128,7 +133,10 @@ fn pointer_argument(launch: &Launch<'_>, test: impl Fn(u64) -> bool) -> Option<u
 }
 
 fn argument_name(launch: &Launch<'_>, index: Option<usize>, given: Option<&str>) -> String {
-    let name = given.or_else(|| launch.kernel.args.get(index?)?.name.as_deref());
+    let kernel = &launch.kernel;
+    let name = given
+        .or_else(|| kernel.args.get(index?)?.name.as_deref())
+        .or_else(|| kernel.signature().parameters.get(index?)?.name.as_deref());
     match (index, name) {
         (Some(index), Some(name)) => format!("argument {index}, `{name}`"),
         (Some(index), None) => format!("argument {index}"),

@@ -103,6 +103,8 @@ fn bind_kernels(module: &Module, kernels: &[Kernel]) -> Result<Arc<[Function]>> 
                 .resolve_kernel(kernel.source_name, declared)?;
             let function = module.function_of(code_object, real)?;
             function.check_arguments(|| kernel.name.to_owned(), declared)?;
+            let names = kernel.parameters.iter().map(|parameter| parameter.name);
+            function.argument_names().get_or_init(|| names.collect());
             Ok(function)
         })
     };

@@ -5,6 +5,7 @@
 
 #![allow(unsafe_code)]
 
+mod checker;
 pub(crate) mod cuda;
 #[cfg(feature = "emulator")]
 pub(crate) mod emulator;
@@ -13,6 +14,9 @@ mod module;
 pub(crate) mod rocm;
 mod stream;
 
+use std::sync::Arc;
+
+pub(crate) use checker::Checker;
 pub(crate) use memory::{ALIGNMENT, MemoryDriver, MemoryKind, Pattern, Place, RawMemory};
 pub(crate) use module::{ModuleDriver, RawLaunch};
 pub(crate) use stream::{Callback, EventKind, StreamDriver};
@@ -47,6 +51,11 @@ pub(crate) trait Driver: MemoryDriver + ModuleDriver + StreamDriver + Send + Syn
     /// What compiles source for this device. hiprtc needs no GPU, so it serves any AMD target.
     fn compiler(&self) -> Result<&'static dyn Compiler> {
         Ok(Hiprtc::get()?)
+    }
+
+    /// Asked once, when the device is opened.
+    fn checker(&self) -> Option<Arc<dyn Checker>> {
+        None
     }
 }
 

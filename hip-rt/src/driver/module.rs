@@ -1,5 +1,7 @@
 //! The part of a driver that loads and launches code.
 
+use std::sync::Arc;
+
 use hip_rt_codeobj::{CodeObject, Global, Kernel};
 
 use super::{RawFunction, RawModule, RawStream};
@@ -33,6 +35,7 @@ pub(crate) trait ModuleDriver {
 }
 
 #[derive(Debug)]
+#[cfg_attr(not(feature = "emulator"), allow(dead_code))]
 pub(crate) struct RawLaunch<'a> {
     pub function: &'a RawFunction,
     pub kernel: &'a Kernel,
@@ -45,6 +48,8 @@ pub(crate) struct RawLaunch<'a> {
     pub kernarg: &'a [u8],
     /// The slices that were passed, for a driver that checks accesses.
     pub uses: &'a [Use<'a>],
+    /// What a declaration calls the arguments, for that driver's reports.
+    pub argument_names: Option<&'a Arc<[&'static str]>>,
     /// Whether the kernel may also touch live memory that `uses` does not list.
     pub unchecked_pointers: bool,
 }

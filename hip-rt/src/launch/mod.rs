@@ -101,6 +101,7 @@ impl Launch<'_> {
             cooperative,
             kernarg: self.kernarg,
             uses: self.uses,
+            argument_names: function.argument_names().get(),
             unchecked_pointers: self.unchecked_pointers,
         }))
     }

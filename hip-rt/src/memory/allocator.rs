@@ -67,8 +67,8 @@ impl Allocator {
     }
 
     #[inline]
-    pub(super) fn give_back(&self, block: Arc<Block>) {
-        self.cache(block.kind).give_back(block);
+    pub(super) fn give_back(&self, block: Arc<Block>, context: &Context) {
+        self.cache(block.kind).give_back(block, context.checker());
     }
 
     pub(crate) fn release_excess(&self, context: &Context) -> Result<()> {
@@ -122,11 +122,14 @@ impl Lease {
             Found::MaybeBusy(block) => reuse_if_idle(device, block),
             Found::Nothing => allocate_block(device, kind, size),
         };
-        match block {
-            Ok(block) => Ok(Self::new(device, block)),
-            Err(Error::OutOfMemory { .. }) => Err(out_of_memory()),
-            Err(error) => Err(error),
+        let block = block.map_err(|error| match error {
+            Error::OutOfMemory { .. } => out_of_memory(),
+            error => error,
+        })?;
+        if let Some(checker) = device.context().checker() {
+            checker.lend(block.memory.address, bytes as u64);
         }
+        Ok(Self::new(device, block))
     }
 }
 

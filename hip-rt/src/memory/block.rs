@@ -124,7 +124,7 @@ impl Drop for Lease {
         // SAFETY: the field is not used again.
         let block = unsafe { ManuallyDrop::take(&mut self.block) };
         match block.origin {
-            Origin::Allocator => self.device.allocator().give_back(block),
+            Origin::Allocator => (self.device.allocator()).give_back(block, self.device.context()),
             Origin::Heap(_) => retire(&self.device, block),
             Origin::Elsewhere => {}
         }
@@ -133,6 +133,9 @@ impl Drop for Lease {
 
 fn retire(device: &Device, block: Arc<Block>) {
     if let Some(block) = Arc::into_inner(block) {
+        if let Some(checker) = device.context().checker() {
+            checker.take_back(block.memory.address);
+        }
         let users = block.ledger.pending(Mode::Write);
         // SAFETY: that was the last lease, and this runs once, after `users` have finished.
         device

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use super::block::Block;
-use crate::driver::MemoryKind;
+use crate::driver::{Checker, MemoryKind};
 use crate::ordering::Timeline;
 use crate::sync::Mutex;
 
@@ -115,9 +115,12 @@ impl Cache {
 
     /// Ends a lease, and keeps the block if that was its last.
     #[inline]
-    pub(super) fn give_back(&self, block: Arc<Block>) {
+    pub(super) fn give_back(&self, block: Arc<Block>, checker: Option<&dyn Checker>) {
         let mut state = self.0.lock();
         if Arc::strong_count(&block) == 1 {
+            if let Some(checker) = checker {
+                checker.take_back(block.memory.address);
+            }
             state.shelve(&block).push_back(block);
         } else {
             // Under the lock, so that of two leases that end together one finds itself the last.

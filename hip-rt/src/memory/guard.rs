@@ -20,10 +20,17 @@ struct Loan<'a> {
 }
 
 impl<'a> Loan<'a> {
-    fn begin(region: &'a Region, mode: Mode) -> Result<Self> {
-        region.lease.device().context().check()?;
+    fn begin<T>(region: &'a Region, mode: Mode) -> Result<Self> {
+        let context = region.lease.device().context();
+        context.check()?;
         region.lease.block().ledger.begin_host_access(mode)?;
-        Ok(Self { region, mode })
+        let loan = Self { region, mode };
+        if let Some(checker) = context.checker() {
+            let bytes = (region.len * size_of::<T>()) as u64;
+            let checked = checker.host_access(region.address(), bytes, mode);
+            checked.map_err(|race| context.poison(race))?;
+        }
+        Ok(loan)
     }
 
     /// Only an empty block has no host address.
@@ -55,7 +62,7 @@ impl<'a, T: Pod> ReadGuard<'a, T> {
     /// `region` is all of a host-visible buffer of `T`.
     pub(super) fn new(region: &'a Region) -> Result<Self> {
         Ok(Self {
-            loan: Loan::begin(region, Mode::Read)?,
+            loan: Loan::begin::<T>(region, Mode::Read)?,
             borrow: PhantomData,
         })
     }
@@ -81,7 +88,7 @@ impl<'a, T: Pod> WriteGuard<'a, T> {
     /// `region` is all of a host-visible buffer of `T`.
     pub(super) fn new(region: &'a mut Region) -> Result<Self> {
         let reader = ReadGuard {
-            loan: Loan::begin(region, Mode::Write)?,
+            loan: Loan::begin::<T>(region, Mode::Write)?,
             borrow: PhantomData,
         };
         Ok(Self {

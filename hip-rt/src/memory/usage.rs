@@ -16,6 +16,9 @@ pub struct Use<'a> {
     bytes: usize,
     mode: Mode,
     argument: u32,
+    /// 0 if unknown or larger.
+    #[cfg_attr(not(feature = "emulator"), allow(dead_code))]
+    element_size: u16,
 }
 
 impl<'a> Use<'a> {
@@ -26,6 +29,7 @@ impl<'a> Use<'a> {
         bytes: 0,
         mode: Mode::Read,
         argument: 0,
+        element_size: 0,
     };
 
     #[inline]
@@ -36,6 +40,7 @@ impl<'a> Use<'a> {
             bytes,
             mode,
             argument: 0,
+            element_size: 0,
         }
     }
 
@@ -43,7 +48,10 @@ impl<'a> Use<'a> {
     #[inline]
     pub fn read<T>(slice: &'a DeviceSlice<T>) -> Self {
         let region = slice.region();
-        Self::new(&region.lease, region.offset, slice.byte_len(), Mode::Read)
+        Self {
+            element_size: size_of::<T>().try_into().unwrap_or(0),
+            ..Self::new(&region.lease, region.offset, slice.byte_len(), Mode::Read)
+        }
     }
 
     /// Reads and writes all of `slice`.
@@ -69,6 +77,11 @@ impl<'a> Use<'a> {
     #[inline]
     pub fn byte_len(&self) -> usize {
         self.bytes
+    }
+
+    #[cfg(feature = "emulator")]
+    pub(crate) fn element_size(&self) -> u64 {
+        self.element_size.into()
     }
 
     pub(crate) fn argument_index(&self) -> usize {

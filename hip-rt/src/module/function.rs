@@ -1,8 +1,8 @@
 //! One kernel of a loaded module.
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, OnceLock};
 
 use hip_rt_codeobj::Kernel;
 
@@ -19,6 +19,7 @@ struct Inner {
     kernel: Arc<Kernel>,
     raw: RawFunction,
     accepted_args: AtomicUsize,
+    argument_names: OnceLock<Arc<[&'static str]>>,
 }
 
 impl Module {
@@ -45,6 +46,7 @@ impl Module {
             kernel: loaded.map_or_else(|| Arc::clone(kernel), Arc::new),
             raw,
             accepted_args: AtomicUsize::new(0),
+            argument_names: OnceLock::new(),
         })))
     }
 }
@@ -91,6 +93,12 @@ impl Function {
     #[inline]
     pub(crate) fn accepted_args(&self) -> &AtomicUsize {
         &self.0.accepted_args
+    }
+
+    /// What a declaration calls its arguments, for reports.
+    #[inline]
+    pub(crate) fn argument_names(&self) -> &OnceLock<Arc<[&'static str]>> {
+        &self.0.argument_names
     }
 
     #[cold]

@@ -1,8 +1,7 @@
 //! Host functions in a stream.
 
-use std::panic::{self, AssertUnwindSafe};
+use std::iter;
 use std::sync::Arc;
-use std::{iter, mem};
 
 use crate::ordering::{Borrows, Mark};
 use crate::sync::Mutex;
@@ -26,7 +25,7 @@ impl Stream {
         let shared = Arc::clone(&slot);
         let run = move || {
             let callback = shared.lock().take();
-            process::as_callback(|| callback.into_iter().for_each(contain_panic));
+            callback.and_then(process::as_callback);
         };
         self.enqueue(
             iter::empty(),
@@ -34,12 +33,5 @@ impl Stream {
             Mark::IfShared,
             |driver, stream| driver.add_callback(stream, Box::new(run)),
         )
-    }
-}
-
-fn contain_panic(callback: impl FnOnce()) {
-    if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(callback)) {
-        // Dropping the payload can panic in its turn.
-        mem::forget(panic::catch_unwind(AssertUnwindSafe(|| drop(payload))));
     }
 }

@@ -3,8 +3,9 @@
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Emulated, Job, failed};
+use super::{Emulated, Job, JobKind, failed};
 use crate::driver::{MemoryDriver, MemoryKind, Pattern, Place, RawMemory, RawStream};
+use crate::ordering::Mode;
 use crate::{Error, Result};
 
 impl Emulated {
@@ -19,10 +20,18 @@ impl Emulated {
     pub(super) fn refund(&self, bytes: u64) {
         self.free_bytes.fetch_add(bytes, Relaxed);
     }
+
+    fn add_block(&self, kind: MemoryKind, address: u64, bytes: u64) {
+        let is_shared = matches!(kind, MemoryKind::Pinned(_) | MemoryKind::Managed);
+        if let Some(blocks) = &self.machine.blocks {
+            blocks.add(address, bytes, (!is_shared).then_some(self.ordinal));
+        }
+    }
 }
 
 impl MemoryDriver for Emulated {
     fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<RawMemory> {
+        self.admit("allocate")?;
         let (memory, bytes) = (self.machine.emulator.memory(), bytes as u64);
         let (address, host) = if kind == MemoryKind::Device {
             let address = self.charge(bytes, || memory.allocate(bytes).map_err(failed))?;
@@ -32,37 +41,45 @@ impl MemoryDriver for Emulated {
             let host = ptr::with_exposed_provenance_mut(address as usize);
             (address, NonNull::new(host))
         };
+        self.add_block(kind, address, bytes);
         Ok(RawMemory { address, host })
     }
 
     unsafe fn register(&self, host: NonNull<u8>, bytes: usize) -> Result<RawMemory> {
+        self.admit("register")?;
         // SAFETY: the caller keeps the memory until `free`, which follows all work that uses it,
         // and lends it to the host only while no work conflicts.
         let address = unsafe { self.machine.emulator.memory().map_host(host, bytes, None) };
+        let address = address.map_err(failed)?;
+        self.add_block(MemoryKind::Registered, address, bytes as u64);
         Ok(RawMemory {
-            address: address.map_err(failed)?,
+            address,
             host: Some(host),
         })
     }
 
     unsafe fn free(&self, kind: MemoryKind, RawMemory { address, .. }: RawMemory) -> Result<()> {
+        self.admit("free")?;
         let memory = self.machine.emulator.memory();
-        let allocation = memory.allocation(address);
-        memory.free(address).map_err(failed)?;
-        if let (MemoryKind::Device, Some(allocation)) = (kind, allocation) {
-            self.refund(allocation.size);
+        let size = memory.allocation(address).map_or(0, |found| found.size);
+        self.witness.free(address..address + size)?;
+        let freed = memory.free(address).map_err(failed);
+        freed.inspect_err(|double_free| self.machine.report(double_free))?;
+        if kind == MemoryKind::Device {
+            self.refund(size);
         }
         Ok(())
     }
 
     unsafe fn copy(&self, stream: &RawStream, from: Place, to: Place, bytes: usize) -> Result<()> {
-        let job = Job::new(move |machine| {
+        let job = Job::new(JobKind::Transfer, "a copy", move |machine| {
             let memory = machine.emulator.memory();
             memory
                 .copy(from.address, to.address, bytes as u64)
                 .map_err(failed)
         });
-        self.enqueue(stream, job)
+        let job = job.touching(from.address, bytes, Mode::Read);
+        self.enqueue("copy", stream, job.touching(to.address, bytes, Mode::Write))
     }
 
     unsafe fn fill(
@@ -77,12 +94,12 @@ impl MemoryDriver for Emulated {
             Pattern::U16(value) => value.into(),
             Pattern::U32(value) => value,
         };
-        let job = Job::new(move |machine| {
+        let job = Job::new(JobKind::Transfer, "a fill", move |machine| {
             let pattern = &value.to_le_bytes()[..with.width()];
             let count = (bytes / pattern.len()) as u64;
             let memory = machine.emulator.memory();
             memory.fill(to.address, pattern, count).map_err(failed)
         });
-        self.enqueue(stream, job)
+        self.enqueue("fill", stream, job.touching(to.address, bytes, Mode::Write))
     }
 }

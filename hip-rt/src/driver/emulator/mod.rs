@@ -3,12 +3,18 @@
 //! Each call that queues work makes a [`Job`] and hands it to the [`Scheduler`], which knows only
 //! streams and events. A new kind of work needs nothing but a new job.
 
+mod adversary;
+mod blocks;
+mod checker;
+mod clocks;
 mod job;
 mod memory;
 mod module;
 mod queues;
+mod races;
 mod scheduler;
 mod stream;
+mod workers;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -18,10 +24,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use hip_rt_codeobj::Target;
 use hip_rt_emu::Gpu;
 
-use super::{Driver, Opened};
+use super::{Checker, Driver, Opened, RawEvent, RawStream};
 use crate::sync::Mutex;
-use crate::{Backend, Emulator, Error, Properties, Result, process};
-use job::Job;
+use crate::{Backend, Emulator, EmulatorCall, Error, Properties, Result, process};
+use blocks::Blocks;
+use checker::Witness;
+use job::{Job, JobKind};
+use races::Races;
 use scheduler::Scheduler;
 use stream::Events;
 
@@ -29,6 +38,7 @@ use stream::Events;
 struct Emulated {
     machine: Arc<Machine>,
     scheduler: Arc<Scheduler>,
+    witness: Arc<Witness>,
     ordinal: usize,
     target: String,
     gpu: Gpu,
@@ -39,6 +49,9 @@ struct Emulated {
 struct Machine {
     emulator: hip_rt_emu::Emulator,
     settings: Emulator,
+    /// `None` with the checker off.
+    blocks: Option<Arc<Blocks>>,
+    races: Mutex<Races>,
     events: Mutex<Events>,
     /// By load address.
     modules: Mutex<HashMap<u64, Arc<hip_rt_emu::Module>>>,
@@ -48,17 +61,25 @@ pub(crate) fn open(settings: &Emulator) -> Result<Opened> {
     if settings.targets.is_empty() {
         return Err(Backend::Emulator.unavailable("no target was given; name one, such as gfx90a"));
     }
+    let emulator = hip_rt_emu::Emulator::new();
     let machine = Arc::new(Machine {
-        emulator: hip_rt_emu::Emulator::new(),
+        blocks: settings.checker.then(|| Blocks::new(&emulator)),
+        emulator,
+        races: Mutex::default(),
         settings: settings.clone(),
         events: Mutex::default(),
         modules: Mutex::default(),
     });
     let scheduler = Scheduler::new(Arc::clone(&machine));
+    let witness = Arc::new(Witness {
+        machine: Arc::clone(&machine),
+        scheduler: Arc::clone(&scheduler),
+    });
     let driver = |(ordinal, target): (usize, &String)| {
         Ok(Box::new(Emulated {
             machine: Arc::clone(&machine),
             scheduler: Arc::clone(&scheduler),
+            witness: Arc::clone(&witness),
             ordinal,
             target: target.clone(),
             gpu: gpu(target)?,
@@ -81,8 +102,36 @@ pub(crate) fn gpu(target: &str) -> Result<Gpu> {
     }
 }
 
+impl Machine {
+    fn report(&self, fault: &Error) {
+        self.settings.report(fault);
+    }
+}
+
+impl Emulated {
+    /// Starts a driver call: a test may watch it, or make it fail.
+    fn admit(&self, name: &'static str) -> Result<()> {
+        self.admit_with(name, None, None)
+    }
+
+    fn admit_with(
+        &self,
+        name: &'static str,
+        stream: Option<&RawStream>,
+        event: Option<&RawEvent>,
+    ) -> Result<()> {
+        self.machine.settings.admit(&EmulatorCall {
+            name,
+            device: self.ordinal,
+            stream: stream.map(|stream| stream.0),
+            event: event.map(|event| event.0),
+        })
+    }
+}
+
 impl Driver for Emulated {
     fn properties(&self) -> Result<Properties> {
+        self.admit("properties")?;
         let gpu = &self.gpu;
         Ok(Properties {
             name: format!("Emulated {}", gpu.name),
@@ -104,15 +153,26 @@ impl Driver for Emulated {
     }
 
     fn free_memory(&self) -> Result<u64> {
+        self.admit("free_memory")?;
         Ok(self.free_bytes.load(Relaxed))
     }
 
     fn can_access_peer(&self, _: usize) -> Result<bool> {
+        self.admit("can_access_peer")?;
         Ok(self.machine.settings.peer_access)
     }
 
-    fn enable_peer_access(&self, _: usize) -> Result<()> {
+    fn enable_peer_access(&self, peer: usize) -> Result<()> {
+        self.admit("enable_peer_access")?;
+        if let Some(blocks) = &self.machine.blocks {
+            blocks.add_peer(self.ordinal, peer);
+        }
         Ok(())
+    }
+
+    fn checker(&self) -> Option<Arc<dyn Checker>> {
+        let settings = &self.machine.settings;
+        (settings.checker || settings.detects_races()).then(|| Arc::clone(&self.witness) as _)
     }
 }
 

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use hip_rt_codeobj::{CodeObject, Global, Kernel, KernelKind};
-use hip_rt_emu::{Arguments, Dispatch, Module, Slice};
+use hip_rt_emu::{Allocation, Arguments, Dispatch, Module, Slice};
 
-use super::{Emulated, Job, Machine, failed};
+use super::{Emulated, Job, JobKind, Machine, failed};
 use crate::Result;
 use crate::driver::{ModuleDriver, RawFunction, RawLaunch, RawModule, RawStream};
 use crate::memory::Use;
@@ -13,6 +13,7 @@ use crate::ordering::Mode;
 
 impl ModuleDriver for Emulated {
     unsafe fn load_module(&self, code: &CodeObject) -> Result<RawModule> {
+        self.admit("load_module")?;
         let machine = &self.machine;
         let module = self.charge(image_size(code), || {
             let module = machine.emulator.load(&self.gpu, code).map_err(failed)?;
@@ -26,22 +27,33 @@ impl ModuleDriver for Emulated {
     }
 
     unsafe fn unload_module(&self, module: RawModule) -> Result<()> {
+        self.admit("unload_module")?;
         let module = self.machine.modules.lock().remove(&(module.0 as u64));
         module.map_or(Ok(()), |module| {
-            self.refund(image_size(module.code_object()));
+            let (base, size) = (module.base(), image_size(module.code_object()));
+            self.witness.free(base..base + size)?;
+            self.refund(size);
             self.machine.run_all(&module, KernelKind::Fini)
         })
     }
 
     fn function(&self, module: &RawModule, kernel: &Kernel) -> Result<RawFunction> {
+        self.admit("function")?;
         Ok(RawFunction(module.0 + kernel.descriptor_address as usize))
     }
 
     fn global(&self, module: &RawModule, global: &Global) -> Result<(u64, usize)> {
+        self.admit("global")?;
         Ok((module.0 as u64 + global.address, global.size as usize))
     }
 
     unsafe fn launch(&self, stream: &RawStream, launch: &RawLaunch<'_>) -> Result<()> {
+        self.enqueue("launch", stream, self.kernel_job(launch))
+    }
+}
+
+impl Emulated {
+    pub(super) fn kernel_job(&self, launch: &RawLaunch<'_>) -> Job {
         let &RawLaunch {
             grid,
             block,
@@ -53,16 +65,35 @@ impl ModuleDriver for Emulated {
         let kernel = launch.function.0 as u64;
         let threads = [0, 1, 2].map(|axis| grid[axis] * block[axis]);
         let kernarg = launch.kernarg.to_vec();
-        let slices: Vec<_> = launch.uses.iter().filter_map(slice).collect();
-        let job = Job::new(move |machine| {
+        let slices = launch.uses.iter();
+        let slices: Vec<_> = slices.filter_map(|memory| slice(launch, memory)).collect();
+        let blocks = self.machine.blocks.as_ref().filter(|_| unchecked_pointers);
+        let moment = blocks.map(|blocks| blocks.moment(self.ordinal));
+        let detects_races = self.machine.settings.detects_races();
+        let name = match detects_races {
+            true => format!("kernel `{}`", launch.kernel.signature().instance_name()).into(),
+            false => "a kernel".into(),
+        };
+        let job = Job::measured(JobKind::Kernel, name, move |machine| {
+            let usable = (moment.as_ref()).map(|at| |allocation: Allocation| at.usable(allocation));
             let mut dispatch = machine.dispatch(kernel, threads, block, &kernarg);
             dispatch.dynamic_lds = shared_bytes;
             dispatch.cooperative = cooperative;
             dispatch.slices = &slices;
             dispatch.confined = machine.settings.checker && !unchecked_pointers;
-            machine.emulator.run(&dispatch).map(drop).map_err(failed)
+            dispatch.usable = usable.as_ref().map(|usable| usable as _);
+            dispatch.footprint = detects_races;
+            machine.emulator.run(&dispatch).map(Some).map_err(failed)
         });
-        self.enqueue(stream, job)
+        launch
+            .uses
+            .iter()
+            .fold(job, |job, memory| match memory.access() {
+                Some(access) => {
+                    job.touching(memory.place().address, memory.byte_len(), access.mode)
+                }
+                None => job,
+            })
     }
 }
 
@@ -70,10 +101,13 @@ fn image_size(code: &CodeObject) -> u64 {
     code.layout().map_or(0, |layout| layout.size())
 }
 
-fn slice(memory: &Use<'_>) -> Option<Slice<'static>> {
+fn slice(launch: &RawLaunch<'_>, memory: &Use<'_>) -> Option<Slice<'static>> {
     let writable = memory.access()?.mode == Mode::Write;
     let mut slice = Slice::new(memory.place().address, memory.byte_len() as u64, writable);
-    slice.argument = Some(memory.argument_index());
+    let index = memory.argument_index();
+    slice.argument = Some(index);
+    slice.name = (launch.argument_names).and_then(|names| names.get(index).copied());
+    slice.element_size = memory.element_size();
     Some(slice)
 }
 

@@ -15,8 +15,15 @@ pub(super) struct Position {
     pub number: u64,
 }
 
+impl Position {
+    pub(super) fn back(self, steps: u64) -> Self {
+        let number = self.number.saturating_sub(steps);
+        Self { number, ..self }
+    }
+}
+
 pub(super) enum Step {
-    Run(Job),
+    Run(Box<Job>),
     Wait(Position),
     Timestamp(Arc<OnceLock<Instant>>),
 }
@@ -30,6 +37,14 @@ struct Queue {
     finished: u64,
     /// The streams whose next step waits for this one.
     followers: Vec<usize>,
+}
+
+impl Queue {
+    /// `None` if it is idle, or running a job.
+    fn current_step(&self) -> Option<&Step> {
+        let is_running = self.finished + (self.steps.len() as u64) < self.submitted;
+        self.steps.front().filter(|_| !is_running)
+    }
 }
 
 pub(super) struct Queues {
@@ -85,6 +100,35 @@ impl Queues {
         }
     }
 
+    /// Whether the stream has yet to get there, and still can.
+    pub(super) fn is_short_of(&self, position: Position) -> bool {
+        let queue = &self.streams[position.stream];
+        queue.finished < position.number && self.faults[queue.device].is_none()
+    }
+
+    /// The end of the step that the stream is at.
+    pub(super) fn next_step_of(&self, stream: usize) -> Position {
+        let number = self.streams[stream].finished + 1;
+        Position { stream, number }
+    }
+
+    /// The end of the job, ready or running, that comes next on the way to `goal`.
+    pub(super) fn obstacle_to(&self, goal: Position) -> Position {
+        let mut stream = goal.stream;
+        while let Some(Step::Wait(awaited)) = self.streams[stream].current_step() {
+            stream = awaited.stream;
+        }
+        self.next_step_of(stream)
+    }
+
+    /// The stream must be ready.
+    pub(super) fn next_job(&self, stream: usize) -> &Job {
+        match self.streams[stream].steps.front() {
+            Some(Step::Run(job)) => job,
+            _ => unreachable!("a stream is ready only while its next step is a job"),
+        }
+    }
+
     /// A device that has faulted takes steps too, so that only waits report the fault.
     pub(super) fn push(&mut self, stream: usize, step: Step) {
         let queue = &mut self.streams[stream];
@@ -99,10 +143,12 @@ impl Queues {
         }
     }
 
-    /// Takes the next job of a stream that the caller took out of `ready`.
+    /// Takes the next job of a stream that is ready.
     pub(super) fn start(&mut self, stream: usize) -> Job {
+        let index = self.ready.iter().position(|&ready| ready == stream);
+        index.and_then(|index| self.ready.remove(index));
         match self.streams[stream].steps.pop_front() {
-            Some(Step::Run(job)) => job,
+            Some(Step::Run(job)) => *job,
             _ => unreachable!("a stream is ready only while its next step is a job"),
         }
     }
@@ -150,6 +196,12 @@ impl Queues {
             queue.finished += 1;
             streams.append(&mut queue.followers);
             streams.push(stream);
+        }
+    }
+
+    pub(super) fn stop_all(&mut self, fault: &Error) {
+        for device in 0..self.faults.len() {
+            self.stop(device, fault.clone());
         }
     }
 

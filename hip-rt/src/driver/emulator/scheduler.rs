@@ -1,58 +1,67 @@
-//! The threads that run streams, and the host's waits for them.
-//!
-//! A job may block for as long as it likes, so a stream that is ready never waits for a thread:
-//! there are as many as there are jobs running. They end when idle, and nobody joins them.
+//! Submitting steps to streams, and the host's waits for them.
 
 use std::mem;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Condvar, PoisonError};
-use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use super::adversary::Adversary;
+use super::clocks::{Clock, Clocks, Stamp};
 use super::queues::{Position, Queues, Step};
-use super::{Machine, fault};
+use super::workers::Workers;
+use super::{Job, JobKind, Machine};
 use crate::sync::{Mutex, MutexGuard};
 use crate::{Result, process};
 
 /// As on a GPU, a submission blocks while its stream has this many steps to go.
 const QUEUE_DEPTH: u64 = 16 << 10;
 
-/// How long an idle thread stays, and how often a waiting host looks whether the process exits.
+/// The longest sleep. After it an idle worker leaves, a waiting host looks whether the process is
+/// exiting, and the adversary goes on beside a job that has not finished.
 const PATIENCE: Duration = Duration::from_millis(100);
+
+/// A position in a stream, and all that is ordered before it.
+#[derive(Clone)]
+pub(super) struct Milestone {
+    position: Position,
+    /// Empty unless races are detected.
+    clock: Clock,
+}
 
 pub(super) struct Scheduler {
     machine: Arc<Machine>,
     state: Mutex<State>,
     /// Wakes a worker.
-    work: Condvar,
+    pub work: Condvar,
     /// Wakes the hosts.
     progress: Condvar,
 }
 
-struct State {
-    queues: Queues,
+pub(super) struct State {
+    pub queues: Queues,
+    pub workers: Workers,
+    pub adversary: Option<Adversary>,
+    pub open_devices: usize,
+    clocks: Option<Clocks>,
     /// What the sleeping hosts wait for.
     awaited: Vec<Position>,
-    idle_workers: usize,
-    /// Whether a worker is on its way to look for a ready stream.
-    summoned: bool,
-    open_devices: usize,
 }
 
-type Locked<'a> = MutexGuard<'a, State>;
+pub(super) type Locked<'a> = MutexGuard<'a, State>;
 
 impl Scheduler {
     pub(super) fn new(machine: Arc<Machine>) -> Arc<Self> {
-        let devices = machine.settings.targets.len();
+        let settings = &machine.settings;
+        let state = State {
+            queues: Queues::new(settings.targets.len()),
+            workers: Workers::default(),
+            adversary: settings.seed.map(Adversary::new),
+            open_devices: settings.targets.len(),
+            clocks: settings.detects_races().then(Clocks::default),
+            awaited: Vec::new(),
+        };
         Arc::new(Self {
             machine,
-            state: Mutex::new(State {
-                queues: Queues::new(devices),
-                awaited: Vec::new(),
-                idle_workers: 0,
-                summoned: false,
-                open_devices: devices,
-            }),
+            state: Mutex::new(state),
             work: Condvar::new(),
             progress: Condvar::new(),
         })
@@ -60,59 +69,148 @@ impl Scheduler {
 
     /// Work that is queued still runs. After the last device, the workers leave when it has.
     pub(super) fn close_device(&self) {
-        self.state.lock().open_devices -= 1;
+        self.lock().open_devices -= 1;
         self.work.notify_all();
     }
 
     pub(super) fn create_stream(&self, device: usize) -> usize {
-        self.state.lock().queues.create(device)
+        self.lock().queues.create(device)
     }
 
     pub(super) fn destroy_stream(self: &Arc<Self>, stream: usize) -> Result<()> {
-        self.wait(self.end_of(stream))?;
-        self.state.lock().queues.destroy(stream);
+        self.wait(&self.end_of(stream))?;
+        self.lock().queues.destroy(stream);
         Ok(())
     }
 
-    pub(super) fn end_of(&self, stream: usize) -> Position {
-        self.state.lock().queues.end_of(stream)
+    pub(super) fn end_of(&self, stream: usize) -> Milestone {
+        self.lock().end_of(stream)
     }
 
-    /// Returns the position after `step`.
-    pub(super) fn submit(self: &Arc<Self>, stream: usize, step: Step) -> Result<Position> {
-        let mut state = self.state.lock();
+    /// Returns the milestone after `step`.
+    pub(super) fn submit(self: &Arc<Self>, stream: usize, step: Step) -> Result<Milestone> {
+        self.submit_after(stream, step, &Clock::default())
+    }
+
+    /// Makes the stream's later steps wait for `milestone`.
+    pub(super) fn follow(self: &Arc<Self>, stream: usize, milestone: &Milestone) -> Result<()> {
+        self.submit_after(stream, Step::Wait(milestone.position), &milestone.clock)
+            .map(drop)
+    }
+
+    fn submit_after(
+        self: &Arc<Self>,
+        stream: usize,
+        mut step: Step,
+        after: &Clock,
+    ) -> Result<Milestone> {
+        let mut state = self.lock();
         let end = state.queues.end_of(stream);
-        let behind = |steps| Position {
-            number: end.number.saturating_sub(steps),
-            ..end
-        };
-        if let Ok(false) = state.queues.has_reached(behind(QUEUE_DEPTH)) {
-            drop(state);
-            process::check()?;
-            // A fault is left for the next wait to report.
-            _ = self.wait(behind(QUEUE_DEPTH / 2));
-            state = self.state.lock();
+        if state.queues.is_short_of(end.back(QUEUE_DEPTH)) {
+            state = self.block(state, end.back(QUEUE_DEPTH / 2))?;
+        }
+        let stamp = (state.clocks.as_mut()).map(|clocks| clocks.submit(stream, after));
+        if let Step::Run(job) = &mut step {
+            job.stamp = stamp;
         }
         state.queues.push(stream, step);
-        let end = state.queues.end_of(stream);
+        let end = state.end_of(stream);
+        while let Some(chosen) = state.ask(Adversary::after_submission) {
+            state = self.let_go(state, chosen);
+        }
         self.unlock(state);
         Ok(end)
     }
 
-    pub(super) fn poll(&self, position: Position) -> Result<bool> {
-        self.state.lock().queues.has_reached(position)
+    pub(super) fn poll(self: &Arc<Self>, milestone: &Milestone) -> Result<bool> {
+        let (mut state, goal) = (self.lock(), milestone.position);
+        if state.queues.is_short_of(goal)
+            && let Some(chosen) =
+                state.ask(|adversary, queues| adversary.before_query(queues, goal))
+        {
+            state = self.let_go(state, chosen);
+        }
+        state.observe(milestone)
     }
 
-    pub(super) fn wait(self: &Arc<Self>, position: Position) -> Result<()> {
-        let mut state = self.state.lock();
-        while !state.queues.has_reached(position)? {
+    pub(super) fn wait(self: &Arc<Self>, milestone: &Milestone) -> Result<()> {
+        let mut state = self.block(self.lock(), milestone.position)?;
+        state.observe(milestone).map(drop)
+    }
+
+    /// Stamps an access by the host, if races are detected.
+    pub(super) fn host_step(&self) -> Option<Stamp> {
+        self.lock().clocks.as_mut().map(Clocks::host_step)
+    }
+
+    /// Returns once `goal` is reached, or a fault means that it never will be.
+    fn block<'a>(self: &'a Arc<Self>, mut state: Locked<'a>, goal: Position) -> Result<Locked<'a>> {
+        while state.queues.is_short_of(goal) {
             process::check()?;
-            if !state.awaited.contains(&position) {
-                state.awaited.push(position);
-            }
-            state = sleep(&self.progress, state, PATIENCE).0;
+            state = match state.ask(|adversary, queues| adversary.towards(queues, goal)) {
+                Some(chosen) => self.let_go(state, chosen),
+                None if state.adversary.is_some() => {
+                    let running = state.queues.obstacle_to(goal);
+                    self.doze(state, running)
+                }
+                None => self.doze(state, goal),
+            };
         }
-        Ok(())
+        Ok(state)
+    }
+
+    /// Sleeps until `goal` is reached, or for less.
+    fn doze<'a>(&self, mut state: Locked<'a>, goal: Position) -> Locked<'a> {
+        if !state.awaited.contains(&goal) {
+            state.awaited.push(goal);
+        }
+        sleep(&self.progress, state).0
+    }
+
+    /// Runs the next job of a ready stream for the adversary, and waits for it unless it is long.
+    fn let_go<'a>(self: &'a Arc<Self>, mut state: Locked<'a>, stream: usize) -> Locked<'a> {
+        let (done, job) = (
+            state.queues.next_step_of(stream),
+            state.queues.start(stream),
+        );
+        if job.kind == JobKind::Transfer {
+            return self.relock(self.run(state, stream, job));
+        }
+        state.workers.handed_over.push_back((stream, job));
+        state = self.relock(state);
+        let started = Instant::now();
+        while state.queues.is_short_of(done) && started.elapsed() < PATIENCE {
+            state = self.doze(state, done);
+        }
+        state
+    }
+
+    /// Runs a job that was started. The caller has yet to act on what that changed.
+    pub(super) fn run<'a>(
+        self: &'a Arc<Self>,
+        mut state: Locked<'a>,
+        stream: usize,
+        job: Job,
+    ) -> Locked<'a> {
+        if let (JobKind::Host, Some(clocks), Some(stamp)) =
+            (job.kind, &mut state.clocks, &job.stamp)
+        {
+            clocks.tell_host(&stamp.clock);
+        }
+        self.unlock(state);
+        let outcome = job.run(&self.machine);
+        let mut state = self.lock();
+        state.queues.finish(stream, outcome);
+        state
+    }
+
+    pub(super) fn lock(&self) -> Locked<'_> {
+        self.state.lock()
+    }
+
+    pub(super) fn relock<'a>(self: &'a Arc<Self>, state: Locked<'a>) -> Locked<'a> {
+        self.unlock(state);
+        self.lock()
     }
 
     /// Acts on whatever changed under the lock.
@@ -122,83 +220,52 @@ impl Scheduler {
             queues, awaited, ..
         } = &mut *state;
         let sleepers = awaited.len();
-        awaited.retain(|&position| matches!(queues.has_reached(position), Ok(false)));
-        let progressed = awaited.len() < sleepers;
+        awaited.retain(|&goal| queues.is_short_of(goal));
+        let has_progressed = awaited.len() < sleepers;
         let abandoned = mem::take(&mut queues.abandoned);
         drop(state);
-        if progressed {
+        if has_progressed {
             self.progress.notify_all();
         }
         for step in abandoned {
-            // A callback's captures are the user's, and may panic.
-            _ = panic::catch_unwind(AssertUnwindSafe(|| process::as_callback(|| drop(step))));
+            // A callback's captures are the user's.
+            process::as_callback(|| drop(step));
         }
-    }
-
-    /// One worker at a time is enough, as each that finds a job summons the next.
-    fn summon_worker(self: &Arc<Self>, state: &mut State) {
-        while !state.summoned
-            && let Some(&stream) = state.queues.ready.front()
-        {
-            if state.idle_workers > 0 {
-                self.work.notify_one();
-            } else {
-                let scheduler = Arc::clone(self);
-                let worker = thread::Builder::new().name("hip-rt-emulator".into());
-                if let Err(error) = worker.spawn(move || scheduler.work()) {
-                    let report = format!("cannot start a thread to run a stream: {error}");
-                    state.queues.finish(stream, Err(fault(report)));
-                    continue;
-                }
-            }
-            state.summoned = true;
-        }
-    }
-
-    fn work(self: &Arc<Self>) {
-        let mut state = self.state.lock();
-        let mut bored = false;
-        state.summoned = false;
-        loop {
-            if let Some(stream) = state.queues.ready.pop_front() {
-                state = self.run(state, stream);
-                bored = false;
-            } else if !state.queues.abandoned.is_empty() || state.has_progressed() {
-                self.unlock(state);
-                state = self.state.lock();
-            } else if bored || state.open_devices == 0 {
-                return;
-            } else {
-                state.idle_workers += 1;
-                (state, bored) = sleep(&self.work, state, PATIENCE);
-                state.idle_workers -= 1;
-                state.summoned = false;
-            }
-        }
-    }
-
-    /// Runs the next job of a stream that was ready. The caller goes on to [`Scheduler::unlock`].
-    fn run<'a>(self: &'a Arc<Self>, mut state: Locked<'a>, stream: usize) -> Locked<'a> {
-        let job = state.queues.start(stream);
-        self.unlock(state);
-        let outcome = job.run(&self.machine);
-        let mut state = self.state.lock();
-        state.queues.finish(stream, outcome);
-        state
     }
 }
 
 impl State {
-    fn has_progressed(&self) -> bool {
-        let unreached =
-            |&position: &Position| matches!(self.queues.has_reached(position), Ok(false));
-        !self.awaited.iter().all(unreached)
+    /// Whether [`Scheduler::unlock`] has something to do for the hosts.
+    pub(super) fn has_news(&self) -> bool {
+        let is_awaited = |&goal: &Position| self.queues.is_short_of(goal);
+        !self.queues.abandoned.is_empty() || !self.awaited.iter().all(is_awaited)
+    }
+
+    fn end_of(&mut self, stream: usize) -> Milestone {
+        let clock = self.clocks.as_mut().map(|clocks| clocks.of(stream).clone());
+        Milestone {
+            position: self.queues.end_of(stream),
+            clock: clock.unwrap_or_default(),
+        }
+    }
+
+    /// Tells the host whether a milestone has been reached.
+    fn observe(&mut self, milestone: &Milestone) -> Result<bool> {
+        let reached = self.queues.has_reached(milestone.position)?;
+        if reached && let Some(clocks) = &mut self.clocks {
+            clocks.tell_host(&milestone.clock);
+        }
+        Ok(reached)
+    }
+
+    fn ask(&mut self, ask: impl FnOnce(&mut Adversary, &Queues) -> Option<usize>) -> Option<usize> {
+        ask(self.adversary.as_mut()?, &self.queues)
     }
 }
 
 /// Also says whether the time ran out.
-fn sleep<'a>(signal: &Condvar, state: Locked<'a>, time: Duration) -> (Locked<'a>, bool) {
-    let woken = signal.wait_timeout(state, time);
+pub(super) fn sleep<'a>(signal: &Condvar, state: Locked<'a>) -> (Locked<'a>, bool) {
+    let woken = signal.wait_timeout(state, PATIENCE);
     let (state, result) = woken.unwrap_or_else(PoisonError::into_inner);
     (state, result.timed_out())
 }

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use super::queues::{Position, Step};
-use super::{Emulated, Job, fault};
+use super::queues::Step;
+use super::scheduler::Milestone;
+use super::{Emulated, Job, JobKind, fault};
 use crate::driver::{Callback, EventKind, RawEvent, RawStream, StreamDriver};
 use crate::{Priority, Result};
 
@@ -19,13 +20,22 @@ pub(super) struct Events {
 
 #[derive(Clone)]
 struct Recording {
-    position: Position,
+    milestone: Milestone,
     time: Arc<OnceLock<Instant>>,
 }
 
 impl Emulated {
-    pub(super) fn enqueue(&self, stream: &RawStream, job: Job) -> Result<()> {
-        self.scheduler.submit(stream.0, Step::Run(job)).map(drop)
+    /// The whole of a driver call that queues a job, which an interceptor knows as `call`.
+    pub(super) fn enqueue(
+        &self,
+        call: &'static str,
+        stream: &RawStream,
+        mut job: Job,
+    ) -> Result<()> {
+        self.admit_with(call, Some(stream), None)?;
+        job.claim(&self.machine);
+        let step = Step::Run(Box::new(job));
+        self.scheduler.submit(stream.0, step).map(drop)
     }
 
     fn recording(&self, event: &RawEvent) -> Result<Recording> {
@@ -38,18 +48,22 @@ impl Emulated {
 impl StreamDriver for Emulated {
     /// Every stream runs as soon as it can, which leaves nothing for priorities to decide.
     fn create_stream(&self, _: Priority) -> Result<RawStream> {
+        self.admit("create_stream")?;
         Ok(RawStream(self.scheduler.create_stream(self.ordinal)))
     }
 
     fn destroy_stream(&self, stream: RawStream) -> Result<()> {
+        self.admit_with("destroy_stream", Some(&stream), None)?;
         self.scheduler.destroy_stream(stream.0)
     }
 
     fn synchronize_stream(&self, stream: &RawStream) -> Result<()> {
-        self.scheduler.wait(self.scheduler.end_of(stream.0))
+        self.admit_with("synchronize_stream", Some(stream), None)?;
+        self.scheduler.wait(&self.scheduler.end_of(stream.0))
     }
 
     fn create_event(&self, _: EventKind) -> Result<RawEvent> {
+        self.admit("create_event")?;
         let events = &mut *self.machine.events.lock();
         events.created += 1;
         events.by_handle.insert(events.created, None);
@@ -57,35 +71,41 @@ impl StreamDriver for Emulated {
     }
 
     fn destroy_event(&self, event: RawEvent) -> Result<()> {
+        self.admit_with("destroy_event", None, Some(&event))?;
         self.machine.events.lock().by_handle.remove(&event.0);
         Ok(())
     }
 
     fn record_event(&self, event: &RawEvent, stream: &RawStream) -> Result<()> {
+        self.admit_with("record_event", Some(stream), Some(event))?;
         let time = Arc::default();
         let step = Step::Timestamp(Arc::clone(&time));
-        let position = self.scheduler.submit(stream.0, step)?;
+        let milestone = self.scheduler.submit(stream.0, step)?;
         let mut events = self.machine.events.lock();
         events
             .by_handle
-            .insert(event.0, Some(Recording { position, time }));
+            .insert(event.0, Some(Recording { milestone, time }));
         Ok(())
     }
 
     fn wait_event(&self, stream: &RawStream, event: &RawEvent) -> Result<()> {
-        let step = Step::Wait(self.recording(event)?.position);
-        self.scheduler.submit(stream.0, step).map(drop)
+        self.admit_with("wait_event", Some(stream), Some(event))?;
+        self.scheduler
+            .follow(stream.0, &self.recording(event)?.milestone)
     }
 
     fn query_event(&self, event: &RawEvent) -> Result<bool> {
-        self.scheduler.poll(self.recording(event)?.position)
+        self.admit_with("query_event", None, Some(event))?;
+        self.scheduler.poll(&self.recording(event)?.milestone)
     }
 
     fn synchronize_event(&self, event: &RawEvent) -> Result<()> {
-        self.scheduler.wait(self.recording(event)?.position)
+        self.admit_with("synchronize_event", None, Some(event))?;
+        self.scheduler.wait(&self.recording(event)?.milestone)
     }
 
     fn elapsed(&self, start: &RawEvent, end: &RawEvent) -> Result<Duration> {
+        self.admit_with("elapsed", None, Some(end))?;
         let time = |event| {
             let time = self.recording(event)?.time.get().copied();
             time.ok_or_else(|| fault("an event was timed before it had finished"))
@@ -94,10 +114,10 @@ impl StreamDriver for Emulated {
     }
 
     fn add_callback(&self, stream: &RawStream, callback: Callback) -> Result<()> {
-        let call = move |_: &_| {
+        let job = Job::new(JobKind::Host, "a callback", move |_| {
             callback();
             Ok(())
-        };
-        self.enqueue(stream, Job::new(call))
+        });
+        self.enqueue("add_callback", stream, job)
     }
 }

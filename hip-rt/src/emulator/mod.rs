@@ -1,10 +1,14 @@
 //! Emulated devices, configured in code or by the environment.
 
-use std::env;
-use std::str::FromStr;
+mod env;
+mod intercept;
+
+use std::sync::Once;
 use std::time::Duration;
 
-use hip_rt_emu::{Dispatch, Gpu};
+use hip_rt_emu::Dispatch;
+use intercept::Hook;
+pub use intercept::{EmulatorCall, Verdict};
 
 use crate::driver::{self, Opened};
 use crate::{Backend, Device, Error, Result, process};
@@ -28,6 +32,9 @@ pub struct Emulator {
     pub(crate) checker: bool,
     pub(crate) time_limit: Duration,
     pub(crate) seed: Option<u64>,
+    race_detector: Option<bool>,
+    interceptor: Option<Hook<EmulatorCall, Verdict>>,
+    fault_observer: Option<Hook<Error, ()>>,
 }
 
 impl Default for Emulator {
@@ -39,6 +46,9 @@ impl Default for Emulator {
             checker: true,
             time_limit: Dispatch::DEFAULT_TIME_LIMIT,
             seed: None,
+            race_detector: None,
+            interceptor: None,
+            fault_observer: None,
         }
     }
 }
@@ -47,38 +57,6 @@ impl Emulator {
     /// One `gfx90a` with 4 GiB of memory and the checker on, whatever the environment says.
     pub fn new() -> Self {
         Self::default()
-    }
-
-    /// The settings that [`Device::new`] uses.
-    ///
-    /// | Variable | Sets | Example |
-    /// |---|---|---|
-    /// | `HIP_RT_EMULATOR` | [`targets`](Self::targets) | `gfx90a,gfx1100` |
-    /// | `HIP_RT_EMULATOR_MEMORY` | [`memory`](Self::memory), in MiB | `512` |
-    /// | `HIP_RT_EMULATOR_CHECKER` | [`checker`](Self::checker) | `off` |
-    /// | `HIP_RT_EMULATOR_TIME_LIMIT` | [`time_limit`](Self::time_limit), in seconds | `600` |
-    /// | `HIP_RT_EMULATOR_SEED` | [`seed`](Self::seed) | `7` |
-    ///
-    /// # Errors
-    /// Fails if one of them has a value that means nothing.
-    pub fn from_env() -> Result<Self> {
-        let defaults = Self::new();
-        let names: Vec<_> = Gpu::all().map(|gpu| gpu.name).collect();
-        let targets = format!("a comma-separated list of {}", names.join(", "));
-        let mebibytes = |text: &str| number::<u64>(text)?.checked_mul(1 << 20);
-        let seconds = |text: &str| Duration::try_from_secs_f64(number(text)?).ok();
-        Ok(Self {
-            targets: variable("HIP_RT_EMULATOR", &targets, target_list)?
-                .unwrap_or(defaults.targets),
-            memory: variable("HIP_RT_EMULATOR_MEMORY", "a number of MiB", mebibytes)?
-                .unwrap_or(defaults.memory),
-            checker: variable("HIP_RT_EMULATOR_CHECKER", "`on` or `off`", switch)?
-                .unwrap_or(defaults.checker),
-            time_limit: variable("HIP_RT_EMULATOR_TIME_LIMIT", "a number of seconds", seconds)?
-                .unwrap_or(defaults.time_limit),
-            seed: variable("HIP_RT_EMULATOR_SEED", "a whole number", number)?,
-            ..defaults
-        })
     }
 
     /// One device for each target, such as `gfx90a` or `gfx942:xnack-`.
@@ -116,10 +94,33 @@ impl Emulator {
         self
     }
 
-    /// Runs work in an order that is legal but unkind, and that `seed` chooses.
+    /// Runs work in an order that is legal but unkind, and turns on the
+    /// [race detector](Self::race_detector).
+    ///
+    /// The seed chooses among all the orders that streams and events allow, often running work as
+    /// late as possible, and the order of each kernel's blocks and waves. Try a test with many.
+    ///
+    /// One thread that makes the same calls gets the same order again. The exceptions keep programs
+    /// from hanging: a kernel or callback that takes 0.1 s goes on beside other work, and work is
+    /// let go once it is 1 s old or the host has made no call for 0.1 s.
     pub fn seed(mut self, seed: u64) -> Self {
         self.seed = Some(seed);
         self
+    }
+
+    /// Whether it is a fault that two operations touch the same bytes, one of them writing, with
+    /// nothing to order them. By default it is if there is a [seed](Self::seed).
+    ///
+    /// Only raw addresses and undeclared globals can race, since streams order the rest. A race is
+    /// found whichever side runs first. Kernels that order themselves across streams by atomic
+    /// operations are reported too.
+    pub fn race_detector(mut self, on: bool) -> Self {
+        self.race_detector = Some(on);
+        self
+    }
+
+    pub(crate) fn detects_races(&self) -> bool {
+        self.race_detector.unwrap_or(self.seed.is_some())
     }
 
     /// New devices, one for each target.
@@ -130,7 +131,7 @@ impl Emulator {
         process::check()?;
         let Opened { drivers, .. } = driver::emulator::open(self)?;
         let devices = Device::open_together(Backend::Emulator, drivers)?;
-        static FIRST: std::sync::Once = std::sync::Once::new();
+        static FIRST: Once = Once::new();
         FIRST.call_once(process::watch);
         Ok(devices)
     }
@@ -142,45 +143,4 @@ impl Emulator {
     pub fn device(&self) -> Result<Device> {
         Ok(self.devices()?.swap_remove(0))
     }
-}
-
-/// `None` if the variable is unset or blank.
-fn variable<T>(
-    name: &'static str,
-    expected: &str,
-    parse: impl FnOnce(&str) -> Option<T>,
-) -> Result<Option<T>> {
-    let value = env::var_os(name).unwrap_or_default();
-    let value = value.to_string_lossy();
-    match value.trim() {
-        "" => Ok(None),
-        text => parse(&text.to_ascii_lowercase())
-            .map(Some)
-            .ok_or_else(|| Error::Variable {
-                name,
-                value: text.to_owned(),
-                expected: expected.to_owned(),
-            }),
-    }
-}
-
-fn number<T: FromStr>(text: &str) -> Option<T> {
-    text.parse().ok()
-}
-
-fn switch(text: &str) -> Option<bool> {
-    match text {
-        "on" | "1" | "true" => Some(true),
-        "off" | "0" | "false" => Some(false),
-        _ => None,
-    }
-}
-
-fn target_list(text: &str) -> Option<Vec<String>> {
-    let known = |target: &str| {
-        driver::emulator::gpu(target)
-            .ok()
-            .map(|_| target.to_owned())
-    };
-    text.split(',').map(str::trim).map(known).collect()
 }
