@@ -104,7 +104,7 @@ impl Steps<'_> {
     }
 
     /// Compiles one of several sources: to bitcode, or for assembly to an object file.
-    fn relocatable(&self, job: &Job, source: &Path, unit: usize) -> Result<Command> {
+    fn relocatable(&self, job: &mut Job, source: &Path, unit: usize) -> Result<Command> {
         let (language, options): (_, &[_]) = match Language::of(source) {
             Language::Hip => {
                 let mut command = self.hip(job, source, unit);
@@ -123,6 +123,11 @@ impl Steps<'_> {
             .args(options)
             .args(&job.build.amd_flags)
             .arg(without_bom(job, source, unit)?);
+        let own_folder = job.absolute(source).with_file_name("");
+        let folders = job.build.includes.iter().map(|folder| job.absolute(folder));
+        let folders: Vec<_> = [own_folder].into_iter().chain(folders).collect();
+        command.args(folders.iter().map(|folder| option("-I", folder)));
+        note_assembly_includes(job, &job.absolute(source), &folders)?;
         Ok(command)
     }
 
@@ -154,4 +159,23 @@ fn without_bom(job: &Job, source: &Path, unit: usize) -> Result<PathBuf> {
     }
     let name = source.file_name().unwrap_or_default().to_string_lossy();
     job.write(&format!("{unit}/{name}"), &text)
+}
+
+/// The assembler writes no list of the files that it read, so we follow `.include` ourselves.
+fn note_assembly_includes(job: &mut Job, source: &Path, folders: &[PathBuf]) -> Result<()> {
+    let text = files::read_text(source)?;
+    for line in String::from_utf8_lossy(&text).lines() {
+        let operand = line.trim_start().strip_prefix(".include");
+        let Some(name) = operand.and_then(|operand| operand.split('"').nth(1)) else {
+            continue;
+        };
+        let mut candidates = folders.iter().map(|folder| folder.join(name));
+        let from_base = Some(job.absolute(Path::new(name))).filter(|file| file.is_file());
+        if let Some(file) = from_base.or_else(|| candidates.find(|file| file.is_file()))
+            && job.note_input(&file)
+        {
+            note_assembly_includes(job, &file, folders)?;
+        }
+    }
+    Ok(())
 }

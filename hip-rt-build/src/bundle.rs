@@ -17,7 +17,7 @@ const COMPRESSED_HEADER: usize = 24;
 pub(crate) fn pack(objects: &[(String, Vec<u8>)]) -> Vec<u8> {
     let mut entries = vec![(HOST.to_owned(), &[][..])];
     for (target, elf) in objects {
-        entries.push((format!("hipv4-amdgcn-amd-amdhsa--{target}"), elf));
+        entries.push((entry_id(target), elf));
     }
     let table_size: usize = entries.iter().map(|(id, _)| 24 + id.len()).sum();
     let mut header = MAGIC.to_vec();
@@ -33,6 +33,27 @@ pub(crate) fn pack(objects: &[(String, Vec<u8>)]) -> Vec<u8> {
     }
     bundle[..header.len()].copy_from_slice(&header);
     bundle
+}
+
+fn entry_id(target: &str) -> String {
+    format!("hipv4-amdgcn-amd-amdhsa--{target}")
+}
+
+/// The code object for `target` in a bundle that [`pack`] made.
+pub(crate) fn find<'a>(bundle: &'a [u8], target: &str) -> Option<&'a [u8]> {
+    let number = |rest: &mut &[u8]| {
+        let bytes = rest.split_off(..8)?.try_into().ok()?;
+        usize::try_from(u64::from_le_bytes(bytes)).ok()
+    };
+    let mut table = bundle.strip_prefix(MAGIC)?;
+    for _ in 0..number(&mut table)? {
+        let (offset, size) = (number(&mut table)?, number(&mut table)?);
+        let id_size = number(&mut table)?;
+        if table.split_off(..id_size)? == entry_id(target).as_bytes() {
+            return bundle.get(offset..)?.get(..size);
+        }
+    }
+    None
 }
 
 /// Compresses a bundle, unless it is too large for the format's 32-bit sizes.

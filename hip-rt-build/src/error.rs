@@ -53,8 +53,9 @@ pub enum Error {
     /// Prebuilt files are needed, but are missing, damaged or older than the sources.
     #[error(
         "the prebuilt files of `{name}` in `{}` {problem}; build once with HIP_RT_BUILD=update on \
-         a machine that has hipcc or clang",
-        folder.display()
+         a machine that has hipcc or clang{}",
+        folder.display(),
+        no_compiler.as_ref().map(|cause| format!("\nhere, {cause}")).unwrap_or_default()
     )]
     #[non_exhaustive]
     Prebuilt {
@@ -64,6 +65,8 @@ pub enum Error {
         folder: PathBuf,
         /// What is wrong with them.
         problem: &'static str,
+        /// Why they could not be built afresh, if that was tried.
+        no_compiler: Option<Box<Error>>,
     },
 }
 

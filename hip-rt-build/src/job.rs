@@ -65,28 +65,42 @@ impl<'a> Job<'a> {
         Ok(job)
     }
 
-    /// Builds every target, and returns the result with the compilers' warnings.
+    /// Builds each target that `done` lacks, and returns all of them with the compilers' warnings.
     pub fn run(
         mut self,
         compilers: &Compilers,
         targets: &Targets,
+        done: &Compiled,
     ) -> Result<(Compiled, Vec<String>)> {
+        self.inputs.extend(done.inputs.iter().cloned());
         let mut objects = Vec::new();
         for target in &targets.amd {
-            let elf =
-                self.first_able(&target.id(), compilers, &compilers.amd, |job, compiler| {
+            let id = target.id();
+            let elf = match done
+                .code_object
+                .as_ref()
+                .and_then(|file| bundle::find(file, &id))
+            {
+                Some(elf) => elf.to_vec(),
+                None => self.first_able(&id, compilers, &compilers.amd, |job, compiler| {
                     amd::compile(job, compiler, target)
-                })?;
-            objects.push((target.id(), elf));
+                })?,
+            };
+            objects.push((id, elf));
         }
-        let ptx = targets.ptx.as_ref().map(|target| {
-            self.first_able(target, compilers, &compilers.ptx, |job, compiler| {
-                ptx::compile(job, compiler, target)
-            })
-        });
+        let ptx = match &targets.ptx {
+            None => None,
+            Some(target) if done.targets.contains(target) => done.ptx.clone(),
+            Some(target) => Some(self.first_able(
+                target,
+                compilers,
+                &compilers.ptx,
+                |job, compiler| ptx::compile(job, compiler, target),
+            )?),
+        };
         let compiled = Compiled {
             code_object: (!objects.is_empty()).then(|| bundle::pack(&objects)),
-            ptx: ptx.transpose()?,
+            ptx,
             targets: targets.names(),
             inputs: self.inputs.iter().cloned().collect(),
         };
@@ -193,6 +207,11 @@ impl<'a> Job<'a> {
         clang.args(["-include", "hip-rt/attributes.h"]);
     }
 
+    /// Returns whether `file` is new to the inputs.
+    pub fn note_input(&mut self, file: &Path) -> bool {
+        !file.starts_with(&self.scratch) && self.inputs.insert(files::portable(file, self.base))
+    }
+
     pub fn forget_inputs_under(&mut self, folder: &Path) {
         self.inputs
             .retain(|input| !self.base.join(input).starts_with(folder));
@@ -246,10 +265,7 @@ impl<'a> Job<'a> {
         }
         let depfile = fs::read(self.depfile()).unwrap_or_default();
         for path in prerequisites(&String::from_utf8_lossy(&depfile)) {
-            let path = folder.join(path);
-            if !path.starts_with(&self.scratch) {
-                self.inputs.insert(files::portable(&path, self.base));
-            }
+            self.note_input(&folder.join(path));
         }
         Ok(output)
     }

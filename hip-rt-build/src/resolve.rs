@@ -67,57 +67,75 @@ struct Resolver<'a> {
 
 impl Resolver<'_> {
     fn resolve(&self, mode: Mode) -> Result<Output> {
-        let Some(folder) = &self.build.prebuilt else {
-            // The variable reaches every crate in a build, those without prebuilt files too.
-            return self.compile().map(|(_, output)| output);
+        // `HIP_RT_BUILD` reaches every crate in a build, those without prebuilt files too.
+        let Some(folder) = self
+            .build
+            .prebuilt
+            .as_ref()
+            .filter(|_| mode != Mode::Compile)
+        else {
+            return Ok(self.compile(None)?.1);
         };
         let prebuilt = Store {
             compress: true,
             ..self.store(self.base.join(folder), "")
         };
-        let refuse = |problem| Error::Prebuilt {
-            name: self.build.name.clone(),
-            folder: folder.clone(),
-            problem,
-        };
-        const STALE: &str = "do not match the sources and options";
         match (mode, prebuilt.load()) {
-            (Mode::Compile | Mode::Update, _) => {
-                let (compiled, output) = self.compile()?;
-                if mode == Mode::Update {
-                    prebuilt.save(&compiled)?;
-                }
-                Ok(output)
+            (Mode::Update, _) => {
+                let (compiled, output) = self.compile(None)?;
+                prebuilt.save(&compiled).map(|()| output)
             }
             (_, Stored::Current(files)) if self.missing_targets(&files).is_empty() => {
                 self.adopt(&files, None)
             }
             (Mode::Prebuilt, Stored::Unrecorded(files)) => self.adopt(&files, None),
-            (Mode::Prebuilt, Stored::Current(_)) => Err(refuse("lack a target")),
-            (Mode::Prebuilt, Stored::Stale(_)) => Err(refuse(STALE)),
-            (Mode::Prebuilt, Stored::Nothing) => Err(refuse("are missing")),
-            (Mode::Prebuilt, Stored::Damaged) => Err(refuse("are damaged")),
-            (Mode::Auto, stored) => match (self.compile(), stored) {
-                (Err(Error::NoCompiler { .. }), Stored::Current(files)) => {
-                    let missing = self.missing_targets(&files).join(", ");
-                    let warning = format!(
-                        "no compiler can build `{}` for {missing}, so it will load only on {}",
-                        self.build.name,
-                        files.targets.join(", ")
-                    );
-                    self.adopt(&files, Some(warning))
-                }
-                (Err(Error::NoCompiler { .. }), Stored::Unrecorded(files)) => {
-                    self.adopt(&files, None)
-                }
-                // Documentation runs no kernel, so old ones do no harm there.
-                (Err(_), Stored::Stale(files)) if Variable::DOCS_RS.get().is_some() => {
-                    self.adopt(&files, None)
-                }
-                (Err(Error::NoCompiler { .. }), Stored::Stale(_)) => Err(refuse(STALE)),
-                (Err(Error::NoCompiler { .. }), Stored::Damaged) => Err(refuse("are damaged")),
-                (result, _) => result.map(|(_, output)| output),
+            (Mode::Prebuilt, stored) => Err(self.unusable(&stored, None)),
+            (_, Stored::Current(files)) => self.extend(&files),
+            (_, stored) => match self.compile(None) {
+                Ok((_, output)) => Ok(output),
+                Err(error) => self.fall_back(stored, error),
             },
+        }
+    }
+
+    /// Compiles only the targets that current prebuilt files lack. ROCm's clang, for one, can add
+    /// the local GPU but need not be able to make PTX.
+    fn extend(&self, files: &Compiled) -> Result<Output> {
+        match self.compile(Some(files)) {
+            Err(Error::NoCompiler { target, .. }) => {
+                let (name, present) = (&self.build.name, files.targets.join(", "));
+                let warning = format!(
+                    "no compiler can build `{name}` for {target}, so it will load only on {present}"
+                );
+                self.adopt(files, Some(warning))
+            }
+            result => Ok(result?.1),
+        }
+    }
+
+    fn fall_back(&self, stored: Stored, error: Error) -> Result<Output> {
+        let has_compiler = !matches!(error, Error::NoCompiler { .. });
+        match stored {
+            // Documentation runs no kernel, so old ones do no harm there.
+            Stored::Stale(files) if Variable::DOCS_RS.get().is_some() => self.adopt(&files, None),
+            _ if has_compiler => Err(error),
+            Stored::Nothing => Err(error),
+            Stored::Unrecorded(files) => self.adopt(&files, None),
+            stored => Err(self.unusable(&stored, Some(error))),
+        }
+    }
+
+    fn unusable(&self, stored: &Stored, cause: Option<Error>) -> Error {
+        Error::Prebuilt {
+            name: self.build.name.clone(),
+            folder: self.build.prebuilt.clone().unwrap_or_default(),
+            problem: match stored {
+                Stored::Nothing => "are missing",
+                Stored::Damaged => "are damaged",
+                Stored::Current(_) => "lack a target",
+                Stored::Stale(_) | Stored::Unrecorded(_) => "do not match the sources and options",
+            },
+            no_compiler: cause.map(Box::new),
         }
     }
 
@@ -144,12 +162,16 @@ impl Resolver<'_> {
         Ok(self.output(&store, files, Origin::Prebuilt, Vec::from_iter(warning)))
     }
 
-    fn compile(&self) -> Result<(Compiled, Output)> {
+    fn compile(&self, prebuilt: Option<&Compiled>) -> Result<(Compiled, Output)> {
         for source in &self.build.files {
             files::read(&self.base.join(source))?;
         }
         let compilers = Compilers::find(&self.build.toolchains, &self.base)?;
-        let tools = format!("{compilers:?}{}", headers::fingerprint());
+        let tools = format!(
+            "{compilers:?}{}{}",
+            headers::fingerprint(),
+            prebuilt.is_some()
+        );
         let store = self.store(self.out.clone(), &tools);
         let (compiled, origin, warnings) = match store.load() {
             Stored::Current(files) if files.targets == self.targets.names() => {
@@ -157,7 +179,11 @@ impl Resolver<'_> {
             }
             _ => {
                 let job = Job::start(self.build, &self.base, &self.out)?;
-                let (compiled, warnings) = job.run(&compilers, &self.targets)?;
+                let (compiled, warnings) = job.run(
+                    &compilers,
+                    &self.targets,
+                    prebuilt.unwrap_or(&Compiled::default()),
+                )?;
                 store.save(&compiled)?;
                 (compiled, Origin::Compiled, warnings)
             }

@@ -178,3 +178,39 @@ fn a_fault_is_an_error_and_dropping_after_it_is_harmless() -> Result<()> {
     ));
     Ok(())
 }
+
+#[test]
+fn the_threads_context_is_left_as_it_was() -> Result<()> {
+    let Some(rig) = rig()? else { return Ok(()) };
+    // SAFETY: the library is loaded already, these are the functions' signatures, and the context
+    // is destroyed only after its last use.
+    unsafe {
+        let cuda = libloading::Library::new(if cfg!(windows) {
+            "nvcuda.dll"
+        } else {
+            "libcuda.so.1"
+        })
+        .unwrap();
+        let get_current = cuda
+            .get::<unsafe extern "C" fn(&mut usize) -> u32>(b"cuCtxGetCurrent")
+            .unwrap();
+        let create = cuda
+            .get::<unsafe extern "C" fn(&mut usize, u32, i32) -> u32>(b"cuCtxCreate_v2")
+            .unwrap();
+        let destroy = cuda
+            .get::<unsafe extern "C" fn(usize) -> u32>(b"cuCtxDestroy_v2")
+            .unwrap();
+
+        let (mut foreign, mut current) = (0, 1);
+        rig.assert_usable()?;
+        assert_eq!((get_current(&mut current), current), (0, 0));
+
+        assert_eq!(create(&mut foreign, 0, 0), 0);
+        rig.module()?.function("saxpy")?;
+        rig.assert_usable()?;
+        assert_refused(rig.stream.alloc::<u8>(1 << 42), &["out of memory"]);
+        assert_eq!((get_current(&mut current), current), (0, foreign));
+        assert_eq!(destroy(foreign), 0);
+    }
+    Ok(())
+}

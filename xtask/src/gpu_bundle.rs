@@ -50,13 +50,22 @@ pub fn run(arguments: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// The executable that one of Cargo's messages announces, and its place in the bundle.
+/// The program that one of Cargo's messages announces, and its place in the bundle.
 fn program(message: &str) -> Option<(PathBuf, PathBuf)> {
     let message: Value = serde_json::from_str(message).ok()?;
     let (kind, name) = (
         message["target"]["kind"][0].as_str()?,
         message["target"]["name"].as_str()?,
     );
+    // The tests look for it there, on a machine that has AMD's runtime.
+    if name == "hsa_standin" {
+        let mut files = message["filenames"]
+            .as_array()?
+            .iter()
+            .filter_map(Value::as_str);
+        let library = files.find(|file| file.ends_with(".so"))?;
+        return Some((library.into(), "deps/libhsa_standin.so".into()));
+    }
     let folder = match kind {
         "test" => "tests",
         "bench" => "benches",

@@ -39,6 +39,22 @@ impl Project {
         self
     }
 
+    #[cfg(unix)]
+    fn script(&self, name: &str, commands: &str) {
+        use std::os::unix::fs::PermissionsExt;
+
+        // A file that this process writes may be open in a child that another test is starting,
+        // and could not be run then.
+        self.write("draft", format!("#!/bin/sh\n{commands}\n"))
+            .write(name, "");
+        let mut copy = std::process::Command::new("cp");
+        copy.args(["--remove-destination", "draft", name])
+            .current_dir(&self.root)
+            .status()
+            .unwrap();
+        fs::set_permissions(self.root.join(name), PermissionsExt::from_mode(0o755)).unwrap();
+    }
+
     fn build(&self, build: &Build) -> Result<Output> {
         build.compile_in(&self.root, self.root.join("out"))
     }

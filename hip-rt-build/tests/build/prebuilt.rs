@@ -111,7 +111,18 @@ fn a_target_beyond_the_prebuilt_ones_is_compiled_or_else_warned_about() {
         &output.warnings.concat(),
         &["for gfx1100", "only on gfx90a, sm_75"],
     );
+
+    // This compiler can build nothing but the missing target.
+    #[cfg(unix)]
+    let clang = {
+        project.script(
+            "only-gfx1100",
+            "case \"$*\" in *gfx90a*|*sm_75*) exit 1;; esac; exec clang++-22 \"$@\"",
+        );
+        Toolchain::new("./only-gfx1100").standalone()
+    };
     let output = project.built(&build.toolchain(clang));
+    assert_mentions(&ptx(&output), &[".entry set("]);
     assert_eq!(targets(output.code_object.unwrap()), ["gfx1100", "gfx90a"]);
 }
 

@@ -87,10 +87,13 @@ fn hip_assembly_and_llvm_ir_link_into_one_code_object() {
         .arg(project.root.join("set.hip"))
         .output();
     let assembly = String::from_utf8(assembly.unwrap().stdout).unwrap();
-    project.write("set.s", as_windows_saves(&assembly));
+    project.write("parts/body.inc", assembly);
+    project.write("set.s", as_windows_saves(".include \"parts/body.inc\"\n"));
 
     let start = |source| build_of(source, &["gfx90a:xnack-"]).toolchain(clang.clone());
-    assert_eq!(kernels(&project.built(&start("set.s"))), ["set"]);
+    let output = project.built(&start("set.s"));
+    assert_eq!(kernels(&output), ["set"]);
+    assert!(output.inputs.contains(&project.root.join("parts/body.inc")));
     let output = project.built(&start("a.hip").file("b.hip").file("twice.ll").file("set.s"));
     assert_eq!(kernels(&output), ["both", "set"]);
     assert_eq!(targets(output.code_object.unwrap()), ["gfx90a:xnack-"]);

@@ -118,15 +118,14 @@ fn the_machine_is_searched_for_a_compiler_for_each_target() {
 #[cfg(unix)]
 #[test]
 fn an_installation_of_rocm_brings_its_own_headers_and_libraries() {
-    use std::os::unix::fs::{PermissionsExt, symlink};
+    use std::os::unix::fs::symlink;
 
     let Some(_) = Compiler::Clang19.or_skip() else {
         return;
     };
     let project = Project::new();
     let clang = "rocm/lib/llvm/bin/clang++";
-    project.write(clang, "#!/bin/sh\nexec clang++-19 \"$@\"\n");
-    fs::set_permissions(project.root.join(clang), PermissionsExt::from_mode(0o755)).unwrap();
+    project.script(clang, "exec clang++-19 \"$@\"");
     fs::create_dir(project.root.join("rocm/amdgcn")).unwrap();
     symlink(
         toolchains::device_bitcode(),
