@@ -3,8 +3,10 @@
 mod bindgen;
 mod info;
 mod inspect;
+mod replay;
 mod run;
 mod text;
+mod trace;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -28,6 +30,10 @@ enum Command {
     Bindgen(bindgen::Options),
     /// Launch one kernel, with buffers that come from files and go to files
     Run(run::Options),
+    /// Sum up a trace, or list its calls
+    Trace(trace::Options),
+    /// Run a recorded launch, and compare its outputs
+    Replay(replay::Options),
 }
 
 impl Command {
@@ -37,6 +43,8 @@ impl Command {
             Self::Inspect(options) => inspect::run(&options, out),
             Self::Bindgen(options) => bindgen::run(&options, out),
             Self::Run(options) => run::run(&options),
+            Self::Trace(options) => trace::run(&options, out),
+            Self::Replay(options) => replay::run(&options, out),
         }
     }
 }

@@ -1,9 +1,8 @@
 //! Choosing where work runs, and the devices that the whole process shares.
 
-use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
-use std::{env, fmt, io};
+use std::{env, fmt};
 
 use crate::driver::{self, Opened};
 use crate::sync::Mutex;
@@ -58,11 +57,7 @@ impl Backend {
         }?;
         Ok(*SELECTED.get_or_init(|| {
             if is_auto && backend == Self::Emulator {
-                // Unlike `eprintln!`, this cannot panic.
-                _ = writeln!(
-                    io::stderr(),
-                    "hip-rt: found no GPU, so kernels run in the emulator"
-                );
+                process::warn("found no GPU, so kernels run in the emulator");
             }
             backend
         }))

@@ -167,6 +167,10 @@ impl PooledEvent {
             .call_or_poison(|driver| driver.synchronize_event(self.raw()))
     }
 
+    pub(crate) fn is_of_same_device(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.context, &other.context)
+    }
+
     /// Both events must be timed, finished and of one device.
     pub(crate) fn elapsed_since(&self, start: &Self) -> Result<Duration> {
         self.context

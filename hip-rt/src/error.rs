@@ -259,6 +259,32 @@ pub enum Error {
         reason: String,
     },
 
+    /// A file cannot be read or written.
+    #[error("cannot {action} {}: {cause}", .path.display())]
+    #[non_exhaustive]
+    Io {
+        /// What was being done.
+        action: &'static str,
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system said.
+        cause: Arc<std::io::Error>,
+    },
+
+    /// A second trace was started.
+    #[error("a trace is being written already; finish it first, or unset HIP_RT_TRACE")]
+    AlreadyTracing,
+
+    /// A recorded launch cannot be read or run.
+    #[error("cannot replay {}: {reason}", .path.as_deref().unwrap_or("the launch".as_ref()).display())]
+    #[non_exhaustive]
+    Recording {
+        /// Its file, if reading that failed.
+        path: Option<PathBuf>,
+        /// The cause and the remedy.
+        reason: String,
+    },
+
     /// Work conflicts with a guard through which the host is using the same memory.
     #[error("the host is using this memory; drop the guard from `read()` or `write()` first")]
     HostAccess,
@@ -274,6 +300,16 @@ pub enum Error {
     /// The process has begun to exit, and the runtime may be gone.
     #[error("the process is exiting; join threads that use a device before `main` returns")]
     Exiting,
+}
+
+impl Error {
+    pub(crate) fn io(action: &'static str, path: &std::path::Path, cause: std::io::Error) -> Self {
+        Self::Io {
+            action,
+            path: path.to_owned(),
+            cause: Arc::new(cause),
+        }
+    }
 }
 
 impl fmt::Debug for Error {

@@ -10,6 +10,7 @@ use crate::backoff::Backoff;
 use crate::context::PooledEvent;
 use crate::ordering::Point;
 use crate::poller::Ticket;
+use crate::trace::{Origin, What, traced};
 use crate::{Device, Result};
 
 /// The moment at which a stream finishes the work submitted before
@@ -56,7 +57,12 @@ impl Event {
     /// Fails if a kernel faulted.
     #[doc(alias = "hipEventSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
-        self.point.wait()
+        let origin = Origin::new(&self.device, Some(self.point.timeline()));
+        traced(
+            origin,
+            || self.point.wait(),
+            |_| What::Synchronize("Event::synchronize"),
+        )
     }
 
     /// Whether it has finished. Does not wait.

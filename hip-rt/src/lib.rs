@@ -20,8 +20,10 @@ mod module;
 mod ordering;
 mod poller;
 mod process;
+mod recording;
 mod stream;
 mod sync;
+pub mod trace;
 
 pub use args::{Args, DevicePtr, DynamicArg, KernelArg, vector};
 pub use backend::Backend;
@@ -45,4 +47,5 @@ pub use memory::{
     ManagedBuffer, MemoryStats, PinnedBuffer, ReadGuard, RegisterError, WriteGuard,
 };
 pub use module::{Function, Global, Module};
+pub use recording::{Difference, Recording, Replayed};
 pub use stream::{Download, Priority, Stream};

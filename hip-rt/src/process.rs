@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 use std::ffi::c_int;
+use std::io::Write;
 use std::mem;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
@@ -114,7 +115,14 @@ pub(crate) fn watch() {
     }
 }
 
+/// Tells the person running the program. Unlike `eprintln!`, this cannot panic.
+pub(crate) fn warn(message: impl std::fmt::Display) {
+    _ = writeln!(std::io::stderr(), "hip-rt: {message}");
+}
+
 extern "C" fn on_exit() {
+    // First, because the last device times need the drivers.
+    crate::trace::finish_at_exit();
     if STATE
         .compare_exchange(RUNNING, EXITING, SeqCst, SeqCst)
         .is_err()

@@ -4,7 +4,7 @@
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::slice;
 
-use super::{KernelArg, Pack};
+use super::{KernelArg, Pack, Parameters};
 use crate::launch::{Launch, Use};
 use crate::{Function, LaunchConfig};
 
@@ -91,13 +91,19 @@ pub(crate) struct Packed<'a> {
 impl<'a> Packed<'a> {
     /// The arguments must have passed the check against `function`.
     #[inline(always)]
-    pub(crate) fn launch(self, function: &'a Function, config: LaunchConfig) -> Launch<'a> {
+    pub(crate) fn launch(
+        self,
+        function: &'a Function,
+        parameters: &'a Parameters,
+        config: LaunchConfig,
+    ) -> Launch<'a> {
         Launch {
             function,
             config,
             kernarg: &self.block[..function.kernel().explicit_size() as usize],
             uses: self.uses,
             unchecked_pointers: self.has_raw_pointer,
+            parameters,
         }
     }
 }

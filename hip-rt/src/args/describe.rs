@@ -29,6 +29,15 @@ pub(crate) fn with_declared_pointee<R>(
     then(&Arena::default().describe_pointee(pointee))
 }
 
+impl Pointee {
+    pub(crate) fn known_shape(&self) -> Option<&'static Shape> {
+        let id = (self.id)();
+        self.shape
+            .or_else(|| values::shape_of(id))
+            .or_else(|| vector::shape_of(id))
+    }
+}
+
 /// Owns what the description of one type borrows.
 #[derive(Default)]
 struct Arena<'a> {
@@ -59,14 +68,9 @@ impl<'a> Arena<'a> {
     }
 
     fn describe_pointee(&'a self, pointee: &Pointee) -> Declared<'a> {
-        let id = (pointee.id)();
-        match pointee
-            .shape
-            .or_else(|| values::shape_of(id))
-            .or_else(|| vector::shape_of(id))
-        {
+        match pointee.known_shape() {
             Some(shape) => self.describe(shape),
-            None if id == TypeId::of::<c_void>() => Declared::UNKNOWN,
+            None if (pointee.id)() == TypeId::of::<c_void>() => Declared::UNKNOWN,
             None => Declared::bytes(narrow(pointee.size), narrow(pointee.align)),
         }
     }

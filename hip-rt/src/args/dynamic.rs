@@ -2,6 +2,7 @@
 
 use hip_rt_codeobj::{Constness, Declared, Scalar};
 
+use super::{KernelArg, Parameters, Shape};
 use crate::launch::{Launch, Use};
 use crate::{DeviceSlice, Function, LaunchConfig, LaunchTarget, Result};
 
@@ -32,6 +33,18 @@ impl DynamicArg<'_> {
             _ => Declared::pointer(&Declared::UNKNOWN, Constness::Unknown).named("buffer"),
         };
         declared.aligned(align)
+    }
+
+    /// What a trace shows it as.
+    fn shape(&self) -> &'static Shape {
+        const OPAQUE: &Shape = &Shape::of_struct::<()>("bytes", &[]);
+        match self {
+            Self::Scalar(scalar, _) => super::values::shape_of_scalar(*scalar).unwrap_or(OPAQUE),
+            Self::Bytes(_) => OPAQUE,
+            Self::Read(_) => <&DeviceSlice<u8>>::SHAPE,
+            Self::Write(_) => <&mut DeviceSlice<u8>>::SHAPE,
+            Self::Null => u64::SHAPE,
+        }
     }
 
     /// Fills `place`, which is zeroed and as large as the argument.
@@ -93,6 +106,7 @@ impl Function {
             kernarg: &kernarg,
             uses: &uses,
             unchecked_pointers: false,
+            parameters: &Parameters::Dynamic(args.iter().map(DynamicArg::shape).collect()),
         };
         // SAFETY: the block has the kernel's layout, `args` borrows all that `uses` names, and the
         // caller vouches for the kernel.

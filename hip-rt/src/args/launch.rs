@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use hip_rt_codeobj::Declared;
 
-use super::{Args, Shape, pack, with_declared};
+use super::{Args, Parameters, Shape, pack, with_declared};
 use crate::{Error, Function, LaunchConfig, LaunchTarget, Result};
 
 impl Function {
@@ -48,7 +48,7 @@ impl Function {
         }
         pack(&args, |packed| {
             // SAFETY: the arguments have the kernel's layout, and the caller vouches for the rest.
-            unsafe { target.submit(packed.launch(self, config)) }
+            unsafe { target.submit(packed.launch(self, &Parameters::Unnamed(shapes), config)) }
         })
     }
 

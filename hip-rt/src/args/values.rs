@@ -27,6 +27,17 @@ macro_rules! scalars {
             }
         )*
 
+        /// The shape of the first Rust type that is `scalar` on the device.
+        pub(super) fn shape_of_scalar(scalar: Scalar) -> Option<&'static Shape> {
+            $(
+                $(#[$attr])*
+                if scalar == Scalar::$scalar {
+                    return Some(<$ty>::SHAPE);
+                }
+            )*
+            None
+        }
+
         /// The shape of the type `id`, if that is a scalar.
         pub(super) fn shape_of(id: TypeId) -> Option<&'static Shape> {
             $(

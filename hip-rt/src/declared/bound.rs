@@ -9,7 +9,7 @@ use hip_rt_codeobj::Constness;
 
 use super::contract::Check;
 use super::{Declaration, Kernel, Variable};
-use crate::args::{Pack, pack, with_declared, with_declared_pointee};
+use crate::args::{Pack, Parameters, pack, with_declared, with_declared_pointee};
 use crate::{Device, Error, Function, Global, LaunchConfig, LaunchTarget, Module, Result};
 
 /// The one field of a generated type. `D` is that type, so no other can be built from this one.
@@ -58,6 +58,7 @@ impl<D: Declaration> Bound<D> {
         contract: impl FnOnce(Check<'_>) -> Check<'_>,
     ) -> Result<T::Output> {
         let function = &self.functions[row];
+        let parameters = Parameters::Declared(D::KERNELS[row].parameters);
         pack(arguments, |packed| {
             // `submit` refuses bad geometry and runs nothing for an empty one.
             if let Ok(geometry) = config.geometry()
@@ -68,7 +69,7 @@ impl<D: Declaration> Bound<D> {
             }
             // SAFETY: `bind` checked the layout. The contract holds, and under it the block or the
             // caller promises that the kernel stays within its arguments.
-            unsafe { target.submit(packed.launch(function, config)) }
+            unsafe { target.submit(packed.launch(function, &parameters, config)) }
         })
     }
 

@@ -3,7 +3,7 @@
 use super::Kernel;
 use super::operand::Source;
 use super::term::{Fault, Sign, Term};
-use crate::args::Packed;
+use crate::args::{Packed, Parameters};
 use crate::launch::Geometry;
 use crate::{Error, Function, LaunchConfig, Result};
 
@@ -139,7 +139,7 @@ impl<'a> Check<'a> {
     #[inline(never)]
     fn error(self, breach: Breach, function: &Function, config: LaunchConfig) -> Error {
         // No contract could help a launch that the device cannot run, so say that first.
-        let launch = self.packed.launch(function, config);
+        let launch = self.packed.launch(function, &Parameters::UNKNOWN, config);
         if let Err(error @ Error::Geometry { .. }) = launch.check(function.module().device()) {
             return error;
         }

@@ -17,7 +17,8 @@ use crate::context::Context;
 use crate::driver::Driver;
 use crate::memory::Allocator;
 use crate::module::SharedModules;
-use crate::{Backend, Error, MemoryStats, Priority, Result, Stream};
+use crate::trace::{self, What, traced};
+use crate::{Backend, Error, MemoryStats, Priority, Result, Stream, recording};
 use retired::Retired;
 use streams::Streams;
 
@@ -105,11 +106,14 @@ impl Device {
     #[doc(alias = "hipDeviceSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
         self.context().check()?;
-        self.0
-            .streams
-            .latest()
-            .iter()
-            .try_for_each(|point| point.wait())?;
+        let wait = || {
+            self.0
+                .streams
+                .latest()
+                .iter()
+                .try_for_each(|point| point.wait())
+        };
+        traced(self, wait, |_| What::Synchronize("Device::synchronize"))?;
         self.0.retired.release_finished(self.context())?;
         self.0.allocator.release_excess(self.context())?;
         self.release_idle_handles()
@@ -125,9 +129,12 @@ impl Device {
     #[doc(alias("hipFree", "hipHostFree"))]
     pub fn trim(&self) -> Result<()> {
         self.context().check()?;
-        self.0.retired.release_all(self.context())?;
-        self.0.allocator.release_all(self.context())?;
-        self.release_idle_handles()
+        let release = || {
+            self.0.retired.release_all(self.context())?;
+            self.0.allocator.release_all(self.context())?;
+            self.release_idle_handles()
+        };
+        traced(self, release, |_| What::Other("trim"))
     }
 
     /// Bytes of device memory that no program holds. What this one caches counts as held.
@@ -189,6 +196,8 @@ impl Device {
     ) -> Result<Vec<Self>> {
         static FAMILIES: AtomicU64 = AtomicU64::new(0);
         let family = FAMILIES.fetch_add(1, Relaxed);
+        trace::start_from_env();
+        recording::start_from_env();
         let count = drivers.len();
         let open = |(ordinal, driver): (usize, Box<dyn Driver>)| {
             let properties = driver.properties()?;

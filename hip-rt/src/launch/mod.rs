@@ -9,10 +9,12 @@ pub use config::{Dimensions, LaunchConfig};
 pub(crate) use geometry::Geometry;
 pub use geometry::{Axis, GeometryError};
 
+use crate::args::Parameters;
 use crate::driver::RawLaunch;
 pub use crate::memory::Use;
 use crate::ordering::{Borrows, Mark};
-use crate::{Device, Feature, Function, Result, Stream};
+use crate::trace::{What, traced};
+use crate::{Device, Feature, Function, Result, Stream, recording};
 
 /// A launch whose arguments have been checked and marshalled.
 #[doc(hidden)]
@@ -25,6 +27,7 @@ pub struct Launch<'a> {
     pub(crate) uses: &'a [Use<'a>],
     /// Whether an argument is a raw pointer, which no borrow stands behind.
     pub(crate) unchecked_pointers: bool,
+    pub(crate) parameters: &'a Parameters,
 }
 
 /// Where a launch goes: a [`Stream`].
@@ -52,19 +55,42 @@ impl LaunchTarget for Stream {
         let Some(raw) = launch.check(self.device())? else {
             return self.device().context().check();
         };
-        let globals = launch.function.module().globals_use();
-        let uses = launch.uses.iter().chain(&globals);
-        let borrows = if launch.unchecked_pointers {
+        // SAFETY: `check` passed, and the rest is the caller's promise.
+        unsafe { self.launch_checked(launch.function, launch.parameters, &raw) }
+    }
+}
+
+impl Stream {
+    /// # Safety
+    /// `raw` must come from [`Launch::check`] for this stream's device, and the kernel keep the
+    /// promise of [`LaunchTarget::submit`].
+    #[inline]
+    pub(crate) unsafe fn launch_checked(
+        &self,
+        function: &Function,
+        parameters: &Parameters,
+        raw: &RawLaunch<'_>,
+    ) -> Result<()> {
+        let globals = function.module().globals_use();
+        let uses = raw.uses.iter().chain(&globals);
+        let borrows = if raw.unchecked_pointers {
             Borrows::Absent
         } else {
             Borrows::Held
         };
-        self.enqueue(uses, borrows, Mark::IfShared, |driver, stream| {
-            // SAFETY: `check` passed, the caller promises that the kernel stays within `uses`, and
-            // their ledgers order other uses and any release after it. A dropped module waits for
-            // every stream of its device.
-            unsafe { driver.launch(stream, &raw) }
-        })
+        let enqueue = || {
+            self.enqueue(uses, borrows, Mark::IfShared, |driver, stream| {
+                // SAFETY: the launch was checked, the kernel stays within `uses`, and their ledgers
+                // order other uses and any release after it. A dropped module waits for every stream
+                // of its device.
+                unsafe { driver.launch(stream, raw) }
+            })
+        };
+        let submit = || traced(self, enqueue, |_| What::launch(function, parameters, raw));
+        if recording::is_on() {
+            return recording::record(self, function, parameters, raw, submit);
+        }
+        submit()
     }
 }
 

@@ -5,9 +5,12 @@
 use std::alloc::{self, Layout};
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use super::Use;
 use crate::driver::{Driver, MemoryKind, RawMemory};
 use crate::ordering::{Ledger, Mode};
+use crate::trace::{self, What};
 use crate::{Device, Result, process};
 
 /// An allocation with its ordering state. Dropping one leaks the memory, which is always safe.
@@ -18,6 +21,8 @@ pub(crate) struct Block {
     pub size: usize,
     pub origin: Origin,
     pub ledger: Ledger,
+    /// The size that a trace saw its owner ask for, so that it sees the free too; otherwise zero.
+    traced_bytes: AtomicUsize,
 }
 
 /// Where a block's memory came from, and so where it goes after its last lease.
@@ -43,6 +48,7 @@ impl Block {
             size,
             origin,
             ledger: Ledger::new(),
+            traced_bytes: AtomicUsize::new(0),
         })
     }
 
@@ -100,6 +106,23 @@ impl Lease {
         &self.block
     }
 
+    /// The record of allocating `bytes`, which gave `lease` unless it failed.
+    #[cold]
+    pub(super) fn traced_allocation(lease: Option<&Self>, bytes: usize) -> What {
+        What::allocate(lease.map_or(Use::NONE, |lease| {
+            lease.block.traced_bytes.store(bytes, Relaxed);
+            Use::new(lease, 0, bytes, Mode::Write)
+        }))
+    }
+
+    #[cold]
+    fn trace_free(&self) {
+        if Arc::strong_count(&self.block) == 1 {
+            let bytes = self.block.traced_bytes.swap(0, Relaxed);
+            trace::freed(&self.device, Use::new(self, 0, bytes, Mode::Write));
+        }
+    }
+
     /// Whether the memory is `device`'s own, or host memory that it can use as such.
     #[inline]
     pub(crate) fn is_local_to(&self, device: &Device) -> bool {
@@ -120,6 +143,9 @@ impl Drop for Lease {
     fn drop(&mut self) {
         if process::is_forked() {
             return;
+        }
+        if self.block.traced_bytes.load(Relaxed) != 0 {
+            self.trace_free();
         }
         // SAFETY: the field is not used again.
         let block = unsafe { ManuallyDrop::take(&mut self.block) };

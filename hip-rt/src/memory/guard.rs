@@ -11,6 +11,7 @@ use bytemuck::Pod;
 
 use super::Region;
 use crate::ordering::Mode;
+use crate::trace::{What, traced};
 use crate::{Result, process};
 
 /// A whole host-visible block, lent to the host: no conflicting work is in flight or can start.
@@ -23,7 +24,9 @@ impl<'a> Loan<'a> {
     fn begin<T>(region: &'a Region, mode: Mode) -> Result<Self> {
         let context = region.lease.device().context();
         context.check()?;
-        region.lease.block().ledger.begin_host_access(mode)?;
+        let begin = || region.lease.block().ledger.begin_host_access(mode);
+        let call = if mode == Mode::Read { "read" } else { "write" };
+        traced(region.lease.device(), begin, |_| What::Synchronize(call))?;
         let loan = Self { region, mode };
         if let Some(checker) = context.checker() {
             let bytes = (region.len * size_of::<T>()) as u64;

@@ -14,6 +14,7 @@ use super::block::{Block, Lease, Origin};
 use super::slice::derefs_to_slice;
 use super::{ReadGuard, Region, WriteGuard};
 use crate::driver::MemoryKind;
+use crate::trace::traced;
 use crate::{Device, Error, Result};
 
 /// Page-locked host memory. Copies to and from it overlap kernels, and kernels can use it directly.
@@ -172,10 +173,17 @@ impl<T: Pod> PinnedBuffer<T> {
             return Ok(None);
         };
         device.retired().release_finished(device.context())?;
-        // SAFETY: the elements are initialised, and only the block's release frees them.
-        let memory = device.call_with_memory(|driver| unsafe { driver.register(host, bytes) })?;
-        let block = Block::new(memory, MemoryKind::Registered, bytes, Origin::Heap(layout));
-        Ok(Some(Lease::new(device, block)))
+        let register = || {
+            // SAFETY: the elements are initialised, and only the block's release frees them.
+            let memory =
+                device.call_with_memory(|driver| unsafe { driver.register(host, bytes) })?;
+            let block = Block::new(memory, MemoryKind::Registered, bytes, Origin::Heap(layout));
+            Ok(Lease::new(device, block))
+        };
+        traced(device, register, |lease| {
+            Lease::traced_allocation(lease, bytes)
+        })
+        .map(Some)
     }
 }
 

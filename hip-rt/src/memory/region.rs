@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::block::Lease;
 use crate::driver::{ALIGNMENT, MemoryKind};
 use crate::ordering::Timeline;
+use crate::trace::{Origin, traced};
 use crate::{Device, Error, Result};
 
 /// The element type is that of the buffer, view or slice around it, and the elements lie inside
@@ -35,8 +36,10 @@ impl Region {
             });
         }
         let bytes = len as u128 * size_of::<T>() as u128;
+        let allocate = || Lease::allocate(device, kind, bytes, stream);
+        let what = |lease: Option<&Lease>| Lease::traced_allocation(lease, bytes as usize);
         Ok(Self {
-            lease: Lease::allocate(device, kind, bytes, stream)?,
+            lease: traced(Origin::new(device, stream), allocate, what)?,
             offset: 0,
             len,
         })

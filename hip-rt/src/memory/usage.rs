@@ -105,6 +105,20 @@ impl<'a> Use<'a> {
         }
     }
 
+    pub(crate) fn mode(&self) -> Mode {
+        self.mode
+    }
+
+    /// Both as one, if `next` starts within this use or at its end, in the same block.
+    pub(crate) fn merged_with(self, next: Self) -> Option<Self> {
+        let starts_within = (self.offset..=self.offset + self.bytes).contains(&next.offset);
+        (std::ptr::eq(self.lease?.block(), next.lease?.block()) && starts_within).then(|| Self {
+            bytes: self.bytes.max(next.offset + next.bytes - self.offset),
+            mode: self.mode.max(next.mode),
+            ..self
+        })
+    }
+
     pub(crate) fn with_mode(self, mode: Mode) -> Self {
         Self { mode, ..self }
     }

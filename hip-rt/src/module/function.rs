@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 
-use hip_rt_codeobj::Kernel;
+use hip_rt_codeobj::{CodeObject, Kernel};
 
 use crate::driver::RawFunction;
 use crate::{Error, GeometryError, Module, Result};
@@ -16,6 +16,7 @@ pub struct Function(Arc<Inner>);
 
 struct Inner {
     module: Module,
+    code_object: usize,
     kernel: Arc<Kernel>,
     raw: RawFunction,
     accepted_args: AtomicUsize,
@@ -43,6 +44,7 @@ impl Module {
         let loaded = context.call(|driver| driver.as_loaded(&raw, kernel))?;
         Ok(Function(Arc::new(Inner {
             module: self.clone(),
+            code_object,
             kernel: loaded.map_or_else(|| Arc::clone(kernel), Arc::new),
             raw,
             accepted_args: AtomicUsize::new(0),
@@ -99,6 +101,14 @@ impl Function {
     #[inline]
     pub(crate) fn argument_names(&self) -> &OnceLock<Arc<[&'static str]>> {
         &self.0.argument_names
+    }
+
+    pub(crate) fn shared_kernel(&self) -> &Arc<Kernel> {
+        &self.0.kernel
+    }
+
+    pub(crate) fn code_object(&self) -> &CodeObject {
+        &self.module().program().code_objects()[self.0.code_object]
     }
 
     #[cold]

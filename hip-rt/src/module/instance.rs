@@ -11,6 +11,7 @@ use hip_rt_codeobj::Program;
 use crate::driver::{Driver, MemoryKind, RawModule};
 use crate::memory::Block;
 use crate::sync::Mutex;
+use crate::trace::{What, traced};
 use crate::{Device, Result};
 
 pub(super) struct Instance {
@@ -44,7 +45,8 @@ impl Instance {
         };
         for code in instance.program.code_objects() {
             // SAFETY: the instance keeps `code` until the unload, and the caller vouches for it.
-            match device.call_with_memory(|driver| unsafe { driver.load_module(code) }) {
+            let load = || device.call_with_memory(|driver| unsafe { driver.load_module(code) });
+            match traced(device, load, |_| What::Other("Module::load")) {
                 Ok(module) => instance.modules.lock().push(Arc::new(module)),
                 Err(error) => {
                     // SAFETY: nothing was launched. The first error is the one worth reporting.

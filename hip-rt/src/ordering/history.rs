@@ -52,7 +52,7 @@ impl History {
         self.entries.clear();
     }
 
-    /// Enters an access, and adds to `waits` the points of other streams that it must follow.
+    /// Enters an access, and tells `follow` the points of other streams that it must follow.
     ///
     /// Returns whether this is a *handover*: the first access of its stream to depend on another
     /// stream's access to these bytes, whether or not that has finished.
@@ -63,7 +63,7 @@ impl History {
         number: u64,
         range: Range<usize>,
         mode: Mode,
-        waits: &mut Vec<Point>,
+        mut follow: impl FnMut(Point),
     ) -> bool {
         let (mut depends, mut was_here) = (false, false);
         let mut repeated = None;
@@ -79,7 +79,7 @@ impl History {
             } else if mode.must_follow(entry.mode) {
                 depends = true;
                 if !entry.point.is_known_finished() {
-                    waits.push(entry.point.clone());
+                    follow(entry.point.clone());
                 }
             }
         }

@@ -39,6 +39,25 @@ pub(crate) struct Access<'a> {
     pub mode: Mode,
 }
 
+/// A point that a submission must follow.
+#[derive(Debug)]
+pub(crate) struct Wait {
+    pub(super) point: Point,
+    /// The ledger and the start of the access that conflicts with it, unless the user asked for it.
+    pub(super) cause: Option<(usize, usize)>,
+}
+
+impl Wait {
+    /// The id of the stream that is waited for.
+    pub(crate) fn stream(&self) -> u64 {
+        self.point.timeline.id()
+    }
+
+    pub(crate) fn is_for(&self, access: &Access<'_>) -> bool {
+        self.cause == Some((access.ledger.lock_order(), access.range.start))
+    }
+}
+
 /// Whether Rust's borrows stand behind a submission's accesses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Borrows {
@@ -156,7 +175,7 @@ pub(super) struct Entrant<'a> {
     pub number: u64,
     pub borrows: Borrows,
     /// Gains the points of other streams that the submission must follow.
-    pub waits: &'a mut Vec<Point>,
+    pub waits: &'a mut Vec<Wait>,
     /// Set if memory comes from another stream with this submission.
     pub handover: bool,
     /// Set if its memory has lately crossed streams.
@@ -203,9 +222,11 @@ impl Entrant<'_> {
         state.eager_uses = state.eager_uses.saturating_sub(1);
         for Access { range, mode, .. } in own {
             state.host.forget_conflicts_with(mode);
+            let cause = Some((ledger.lock_order(), range.start));
+            let follow = |point| self.waits.push(Wait { point, cause });
             if state
                 .history
-                .enter(self.timeline, self.number, range, mode, self.waits)
+                .enter(self.timeline, self.number, range, mode, follow)
             {
                 self.handover = true;
                 state.eager_uses = EAGER_USES;

@@ -25,6 +25,6 @@ mod marks;
 mod queue;
 mod timeline;
 
-pub(crate) use ledger::{Access, Borrows, Ledger, Mode};
+pub(crate) use ledger::{Access, Borrows, Ledger, Mode, Wait};
 pub(crate) use queue::{Mark, Queue, Submission};
 pub(crate) use timeline::{Point, Timeline};

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::ledger::Entrant;
-use super::{Access, Borrows, Point, Timeline};
+use super::{Access, Borrows, Point, Timeline, Wait};
 use crate::Result;
 use crate::context::{Context, PooledEvent};
 use crate::driver::{EventKind, RawStream};
@@ -48,8 +48,8 @@ pub(crate) struct Queue {
 
 #[derive(Debug, Default)]
 struct Waits {
-    /// Those of the current submission. Kept here for the capacity.
-    needed: Vec<Point>,
+    /// Those of the latest submission. Kept here for the capacity.
+    needed: Vec<Wait>,
     /// By timeline, the newest submission that this stream already waits for.
     made: Vec<(u64, u64)>,
 }
@@ -75,7 +75,8 @@ impl Queue {
         Arc::try_unwrap(self.stream).map_err(|stream| Self { stream, ..self })
     }
 
-    /// Calls `enqueue` once the stream waits for everything that conflicts with the submission.
+    /// Calls `enqueue` once the stream waits for everything that conflicts with the submission,
+    /// and tells it the waits which that took.
     ///
     /// If `enqueue` fails, the submission is an empty one whose waits were still made: the
     /// ledgers name it in place of what it follows.
@@ -83,11 +84,12 @@ impl Queue {
     pub(crate) fn submit<'a>(
         &self,
         submission: Submission<'_, impl Iterator<Item = Access<'a>> + Clone>,
-        enqueue: impl FnOnce(&RawStream) -> Result<()>,
+        enqueue: impl FnOnce(&RawStream, &[Wait]) -> Result<()>,
     ) -> Result<()> {
         self.timeline.context().check()?;
         let mut waits = self.submit_lock.lock();
         let number = self.timeline.submitted() + 1;
+        waits.needed.clear();
 
         let mut entrant = Entrant {
             timeline: &self.timeline,
@@ -103,11 +105,14 @@ impl Queue {
         } = entrant;
         let _publish = Publish(&self.timeline, number);
 
-        waits.needed.extend(submission.after.cloned());
+        waits.needed.extend(submission.after.map(|point| Wait {
+            point: point.clone(),
+            cause: None,
+        }));
         if handover || !waits.needed.is_empty() {
             self.make_waits(&mut waits, number, handover)?;
         }
-        let enqueued = enqueue(&self.stream);
+        let enqueued = enqueue(&self.stream, &waits.needed);
 
         let heartbeat = number.is_multiple_of(HEARTBEAT);
         if heartbeat {
@@ -139,31 +144,38 @@ impl Queue {
         ))
     }
 
+    /// Leaves in `waits.needed` those that reached the driver.
     fn make_waits(&self, waits: &mut Waits, number: u64, handover: bool) -> Result<()> {
-        // Newest first, so that one wait serves for all the points of a stream.
-        waits
-            .needed
-            .sort_unstable_by_key(|point| Reverse(point.number));
-        let Waits { needed, made } = waits;
-        let mut needed = needed.drain(..);
         // Earlier work is the previous stage of a pipeline. Its event must come before our waits.
         if handover && !self.timeline.is_marked(number - 1) {
             self.timeline
                 .mark(&self.stream, number - 1, EventKind::Untimed)?;
         }
-        // The ledgers say that this submission follows these points, so it cannot go on without.
-        let context = self.timeline.context();
-        needed.try_for_each(|point| self.wait_for(&point, made).map_err(|e| context.poison(e)))
+        let Waits { needed, made } = waits;
+        // Newest first, so that one wait serves for all the points of a stream.
+        needed.sort_unstable_by_key(|wait| Reverse(wait.point.number));
+        let mut kept = 0;
+        for index in 0..needed.len() {
+            // The ledgers say that this submission follows the point, so it cannot go on without.
+            let waited = self.wait_for(&needed[index].point, made);
+            if waited.map_err(|error| self.timeline.context().poison(error))? {
+                needed.swap(kept, index);
+                kept += 1;
+            }
+        }
+        needed.truncate(kept);
+        Ok(())
     }
 
-    fn wait_for(&self, point: &Point, made: &mut Vec<(u64, u64)>) -> Result<()> {
+    /// Returns whether the driver had to be asked.
+    fn wait_for(&self, point: &Point, made: &mut Vec<(u64, u64)>) -> Result<bool> {
         let other = point.timeline.id();
         let known = made.iter().position(|&(id, _)| id == other);
         if other == self.timeline.id() || known.is_some_and(|at| made[at].1 >= point.number) {
-            return Ok(());
+            return Ok(false);
         }
         let Some(marker) = point.timeline.cover(point.number)? else {
-            return Ok(());
+            return Ok(false);
         };
         self.timeline
             .context()
@@ -177,7 +189,7 @@ impl Queue {
                 made.push((other, marker.covers));
             }
         }
-        Ok(())
+        Ok(true)
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::ordering::{Borrows, Mark};
 use crate::sync::Mutex;
+use crate::trace::{What, traced};
 use crate::{Result, Stream, process};
 
 impl Stream {
@@ -27,11 +28,14 @@ impl Stream {
             let callback = shared.lock().take();
             callback.and_then(process::as_callback);
         };
-        self.enqueue(
-            iter::empty(),
-            Borrows::Held,
-            Mark::IfShared,
-            |driver, stream| driver.add_callback(stream, Box::new(run)),
-        )
+        let enqueue = || {
+            self.enqueue(
+                iter::empty(),
+                Borrows::Held,
+                Mark::IfShared,
+                |driver, stream| driver.add_callback(stream, Box::new(run)),
+            )
+        };
+        traced(self, enqueue, |_| What::Other("callback"))
     }
 }

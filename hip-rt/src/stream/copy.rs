@@ -8,6 +8,7 @@ use super::{check_lengths, staging};
 use crate::driver::MemoryKind;
 use crate::memory::{Lease, Use};
 use crate::ordering::{Borrows, Mark};
+use crate::trace::{What, traced};
 use crate::{Device, DeviceSlice, Result, Stream};
 
 impl Stream {
@@ -21,7 +22,12 @@ impl Stream {
     #[doc(alias("hipMemcpyAsync", "hipMemcpyDtoDAsync", "hipMemcpyPeerAsync"))]
     pub fn copy<T: Pod>(&self, from: &DeviceSlice<T>, to: &mut DeviceSlice<T>) -> Result<()> {
         check_lengths("copy", from.len(), to.len())?;
-        self.copy_anywhere(Use::read(from), Use::write(to))
+        let (from, to) = (Use::read(from), Use::write(to));
+        traced(
+            self,
+            || self.copy_anywhere(from, to),
+            |_| What::copy("copy", Some(from), Some(to)),
+        )
     }
 
     fn copy_anywhere(&self, from: Use<'_>, to: Use<'_>) -> Result<()> {

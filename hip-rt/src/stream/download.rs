@@ -13,6 +13,7 @@ use bytemuck::Pod;
 use super::check_lengths;
 use super::staging::{CHUNK_BYTES, share_out};
 use crate::memory::Use;
+use crate::trace::{What, traced};
 use crate::{DeviceSlice, Error, EventFuture, PinnedBuffer, Result, Stream};
 
 impl Stream {
@@ -44,7 +45,8 @@ impl Stream {
     #[doc(alias = "hipMemcpyDtoHAsync")]
     pub fn download_async<T: Pod>(&self, from: &DeviceSlice<T>) -> Result<Download<T>> {
         self.check_local("download_async", Use::read(from))?;
-        let staged = self.stage_out(Use::read(from))?;
+        let what = |_: Option<&_>| What::copy("download_async", Some(Use::read(from)), None);
+        let staged = traced(self, || self.stage_out(Use::read(from)), what)?;
         let copied = EventFuture::new(self.latest());
         Ok(Download {
             staged,
@@ -66,6 +68,14 @@ impl Stream {
     }
 
     fn download_uninit(&self, from: Use<'_>, host: &mut [MaybeUninit<u8>]) -> Result<()> {
+        traced(
+            self,
+            || self.download_in_chunks(from, host),
+            |_| What::copy("download", Some(from), None),
+        )
+    }
+
+    fn download_in_chunks(&self, from: Use<'_>, host: &mut [MaybeUninit<u8>]) -> Result<()> {
         self.check_local("download", from)?;
         share_out(host.chunks_mut(CHUNK_BYTES).enumerate(), |chunks| {
             // The next chunk is on its way while the last is copied out.

@@ -7,6 +7,7 @@ use bytemuck::Pod;
 use crate::driver::Pattern;
 use crate::memory::Use;
 use crate::ordering::{Borrows, Mark, Mode};
+use crate::trace::{What, traced};
 use crate::{DeviceBuffer, DeviceSlice, Result, Stream};
 
 /// What a driver's `fill` needs of its address.
@@ -43,6 +44,16 @@ impl Stream {
 
     /// Repeats `value` through `to`, which is a whole number of them.
     fn fill_bytes(&self, to: Use<'_>, value: &[u8]) -> Result<()> {
+        traced(
+            self,
+            || self.fill_in_parts(to, value),
+            |_| What::Fill {
+                bytes: to.byte_len(),
+            },
+        )
+    }
+
+    fn fill_in_parts(&self, to: Use<'_>, value: &[u8]) -> Result<()> {
         self.check_local("fill", to)?;
         let total = to.byte_len();
         if total == 0 {

@@ -16,6 +16,7 @@ pub use download::Download;
 use crate::driver::{Driver, MemoryKind, RawStream};
 use crate::memory::{Region, Use};
 use crate::ordering::{Borrows, Mark, Point, Queue, Submission};
+use crate::trace::{self, What, traced};
 use crate::{Device, DeviceBuffer, Error, Event, Result, process};
 
 /// A queue of work for one device. Its methods queue work and return, unless they say otherwise.
@@ -91,7 +92,11 @@ impl Stream {
     /// Fails if a kernel faulted.
     #[doc(alias = "hipStreamSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
-        self.latest().wait()?;
+        traced(
+            self,
+            || self.latest().wait(),
+            |_| What::Synchronize("Stream::synchronize"),
+        )?;
         self.device
             .allocator()
             .release_excess(self.device.context())
@@ -112,7 +117,11 @@ impl Stream {
     /// Fails if the device has.
     #[doc(alias("hipEventRecord", "hipEventCreate", "hipEventCreateWithFlags"))]
     pub fn record(&self) -> Result<Event> {
-        let (point, timer) = self.queue.record()?;
+        let (point, timer) = traced(
+            self,
+            || self.queue.record(),
+            |_| What::Other("Stream::record"),
+        )?;
         Ok(Event::new(self.device.clone(), point, timer))
     }
 
@@ -124,7 +133,16 @@ impl Stream {
     /// Fails if either device has.
     #[doc(alias = "hipStreamWaitEvent")]
     pub fn wait(&self, event: &Event) -> Result<()> {
-        self.follow(event.device(), event.point())
+        traced(
+            self,
+            || self.follow(event.device(), event.point()),
+            |_| What::Other("Stream::wait"),
+        )
+    }
+
+    /// Names it in traces. A new stream may take over that of a dropped one.
+    pub(crate) fn id(&self) -> u64 {
+        self.queue.timeline().id()
     }
 
     fn latest(&self) -> Point {
@@ -144,7 +162,7 @@ impl Stream {
             after: Some(point),
             mark: Mark::IfShared,
         };
-        self.queue.submit(submission, |_| Ok(()))
+        self.queue.submit(submission, |_, _| Ok(()))
     }
 
     /// Makes `call` once this stream waits for all the work that conflicts with `uses`.
@@ -157,14 +175,18 @@ impl Stream {
         call: impl FnOnce(&dyn Driver, &RawStream) -> Result<()>,
     ) -> Result<()> {
         let submission = Submission {
-            accesses: uses.filter_map(Use::access),
+            accesses: uses.clone().filter_map(Use::access),
             borrows,
             after: None,
             mark,
         };
         let context = self.device.context();
-        self.queue.submit(submission, |stream| {
-            context.call(|driver| call(driver, stream))
+        self.queue.submit(submission, |stream, waits| {
+            let enqueue = || context.call(|driver| call(driver, stream));
+            if trace::is_on() {
+                return trace::observed(self, stream, uses, waits, enqueue);
+            }
+            enqueue()
         })
     }
 
@@ -202,7 +224,7 @@ impl Drop for Stream {
 impl fmt::Debug for Stream {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Stream")
-            .field("id", &self.queue.timeline().id())
+            .field("id", &self.id())
             .field("device", &self.device)
             .field("priority", &self.priority)
             .finish()

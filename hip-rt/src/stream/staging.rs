@@ -11,7 +11,7 @@ use std::{panic, thread};
 use crate::driver::MemoryKind;
 use crate::memory::Use;
 use crate::sync::Mutex;
-use crate::{HostFlags, PinnedBuffer, Result, Stream};
+use crate::{HostFlags, PinnedBuffer, Result, Stream, trace};
 
 pub(super) const CHUNK_BYTES: usize = 4 << 20;
 
@@ -59,7 +59,8 @@ pub(super) fn share_out<I: ExactSizeIterator + Send>(
         return worker(&mut chunks);
     }
     let chunks = Mutex::new(chunks);
-    let work = || worker(&mut std::iter::from_fn(|| chunks.lock().next()));
+    let call = trace::Current::get();
+    let work = || call.lend(|| worker(&mut std::iter::from_fn(|| chunks.lock().next())));
     thread::scope(|scope| {
         // A thread that cannot be started leaves its share to the others.
         let start = |_| {

@@ -5,6 +5,7 @@ use bytemuck::Pod;
 use super::check_lengths;
 use super::staging::{CHUNK_BYTES, share_out};
 use crate::memory::Use;
+use crate::trace::{What, traced};
 use crate::{DeviceBuffer, DeviceSlice, Result, Stream};
 
 impl Stream {
@@ -32,6 +33,14 @@ impl Stream {
     }
 
     pub(crate) fn upload_bytes(&self, host: &[u8], to: Use<'_>) -> Result<()> {
+        traced(
+            self,
+            || self.upload_in_chunks(host, to),
+            |_| What::copy("upload", None, Some(to)),
+        )
+    }
+
+    fn upload_in_chunks(&self, host: &[u8], to: Use<'_>) -> Result<()> {
         self.check_local("upload", to)?;
         share_out(host.chunks(CHUNK_BYTES).enumerate(), |chunks| {
             for (index, chunk) in chunks {

@@ -1,0 +1,136 @@
+//! Launches saved as files, and run again elsewhere.
+
+mod capture;
+mod format;
+mod pointers;
+mod replay;
+
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+pub(crate) use capture::{is_on, record, start_from_env};
+use hip_rt_codeobj::{Scalar, demangle};
+pub use replay::{Difference, Replayed};
+
+use crate::{Error, LaunchConfig, Result};
+
+/// One launch, saved with all that it needs: code, geometry, arguments, and the memory before and
+/// after.
+///
+/// A program run with `HIP_RT_RECORD=folder` saves one for each launch. `hip-rt replay` runs one.
+pub struct Recording {
+    /// The symbol.
+    kernel: String,
+    /// Of the device that ran it.
+    target: String,
+    /// The one code object that holds the kernel.
+    code: Vec<u8>,
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: u32,
+    cooperative: bool,
+    unchecked_pointers: bool,
+    kernarg: Vec<u8>,
+    pointers: Vec<Pointer>,
+    areas: Vec<Area>,
+    outcome: Outcome,
+}
+
+/// A non-null slice or pointer among the arguments.
+#[derive(Debug, PartialEq)]
+struct Pointer {
+    argument: usize,
+    kernarg_offset: usize,
+    /// `None` if it is to memory that hip-rt knows nothing of.
+    target: Option<Target>,
+}
+
+#[derive(Debug, PartialEq)]
+struct Target {
+    area: usize,
+    /// Where in the area it points.
+    offset: usize,
+    /// The slice that it was made from, within the area.
+    start: usize,
+    bytes: usize,
+    writable: bool,
+    element: Option<Scalar>,
+}
+
+/// Memory that the kernel could touch. Slices that overlap share one.
+#[derive(Debug, PartialEq)]
+struct Area {
+    /// The linker name, if it is one of the module's variables.
+    variable: Option<String>,
+    /// How far past a 256-byte boundary it began.
+    misalignment: u8,
+    before: Vec<u8>,
+    /// `None` if it did not change, or the launch did not finish.
+    after: Option<Vec<u8>>,
+}
+
+#[derive(Debug, PartialEq)]
+enum Outcome {
+    /// The process ended first, as it does on a GPU fault before ROCm 7.
+    Unknown,
+    Finished,
+    Failed(String),
+}
+
+impl Recording {
+    /// Reads a recording.
+    ///
+    /// # Errors
+    /// Fails if the file is missing, damaged, or from a newer release of hip-rt.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let unreadable = |cause| Error::io("read the recording", path, cause);
+        let invalid = |reason| Error::Recording {
+            path: Some(path.to_owned()),
+            reason,
+        };
+        let mut file = File::open(path).map_err(unreadable)?;
+        // The header comes first, so that a huge file of another kind is refused at once.
+        let mut bytes = Vec::new();
+        (&mut file)
+            .take(format::HEADER_BYTES)
+            .read_to_end(&mut bytes)
+            .map_err(unreadable)?;
+        format::check_header(&bytes).map_err(invalid)?;
+        file.read_to_end(&mut bytes).map_err(unreadable)?;
+        format::decode(&bytes).map_err(invalid)
+    }
+
+    /// The kernel's name, demangled.
+    pub fn kernel(&self) -> String {
+        demangle(&self.kernel)
+    }
+
+    /// The target of the device that it was recorded on, such as `gfx90a:sramecc+:xnack-`.
+    pub fn target(&self) -> &str {
+        &self.target
+    }
+
+    /// Its geometry.
+    pub fn config(&self) -> LaunchConfig {
+        let config =
+            LaunchConfig::new(self.grid, self.block).shared_bytes(self.shared_bytes as usize);
+        if self.cooperative {
+            config.cooperative()
+        } else {
+            config
+        }
+    }
+}
+
+impl fmt::Debug for Recording {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Recording")
+            .field("kernel", &self.kernel)
+            .field("target", &self.target)
+            .field("config", &self.config())
+            .finish_non_exhaustive()
+    }
+}
