@@ -26,7 +26,21 @@ const HEADERS: &[(&str, &str)] = embed![
     "hip-rt/vectors.h",
 ];
 
+/// Parts of HIP's header that sources also include by their own names.
+const PARTS: [&str; 4] = [
+    "device_functions.h",
+    "hip_common.h",
+    "hip_vector_types.h",
+    "math_functions.h",
+];
+
 pub(crate) fn write(folder: &Path) -> Result<()> {
+    for part in PARTS {
+        files::write(
+            &folder.join("hip").join(part),
+            b"#include <hip/hip_runtime.h>\n",
+        )?;
+    }
     let write = |(name, text): &(&str, &str)| files::write(&folder.join(name), text.as_bytes());
     HEADERS.iter().try_for_each(write)
 }

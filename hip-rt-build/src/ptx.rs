@@ -115,6 +115,8 @@ fn with_clang(job: &mut Job, clang: &Program, target: &str) -> Result<PathBuf> {
         command
             .arg(format!("--offload-arch={target}"))
             .arg(format!("--cuda-feature=+ptx{}", isa_version(target)))
+            // HIP's default, which CUDA's is not.
+            .args(["-Xclang", "-ffp-contract=fast-honor-pragmas"])
             // An installed toolkit must not change the result.
             .args(["--cuda-path-ignore-env", "-Wno-unknown-cuda-version"]);
         if sources.len() > 1 {

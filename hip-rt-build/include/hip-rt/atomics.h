@@ -61,6 +61,8 @@ template <class T> using bits = typename word<sizeof(T)>::type;
 __HIP_RT_ATOMICS(, __HIP_MEMORY_SCOPE_AGENT)
 __HIP_RT_ATOMICS(_system, __HIP_MEMORY_SCOPE_SYSTEM)
 
+__HIP_RT_ATOMIC unsafeAtomicAdd(T* p, __HIP_RT_S v) { return atomicAdd(p, v); }
+
 __HIP_RT_INLINE unsigned atomicInc(unsigned* p, unsigned limit) {
     return __hip_rt_update(p, [=](unsigned old) { return old >= limit ? 0 : old + 1; });
 }

@@ -7,6 +7,10 @@
 #define __shared__ __attribute__((shared))
 #define __constant__ __attribute__((constant))
 #define __forceinline__ inline __attribute__((always_inline))
+// Later clangs have this keyword. Empty, it is also harmless in `__attribute__((__noinline__))`.
+#if __is_identifier(__noinline__)
+#define __noinline__
+#endif
 #define __align__(bytes) __attribute__((aligned(bytes)))
 
 #ifdef __AMDGCN__

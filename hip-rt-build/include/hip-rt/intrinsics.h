@@ -18,6 +18,8 @@ __HIP_RT_INLINE unsigned __ffs(int x) { return __builtin_ffs(x); }
 __HIP_RT_INLINE unsigned __ffsll(long long x) { return __builtin_ffsll(x); }
 __HIP_RT_INLINE unsigned __brev(unsigned x) { return __builtin_bitreverse32(x); }
 __HIP_RT_INLINE unsigned long long __brevll(unsigned long long x) { return __builtin_bitreverse64(x); }
+__HIP_RT_INLINE int __mul24(int a, int b) { return unsigned(a << 8 >> 8) * unsigned(b << 8 >> 8); }
+__HIP_RT_INLINE unsigned __umul24(unsigned a, unsigned b) { return (a & 0xffffff) * (b & 0xffffff); }
 __HIP_RT_INLINE int __mulhi(int a, int b) { return (long long)a * b >> 32; }
 __HIP_RT_INLINE unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
 __HIP_RT_INLINE long long __mul64hi(long long a, long long b) { return (__int128)a * b >> 64; }

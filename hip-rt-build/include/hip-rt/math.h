@@ -47,6 +47,15 @@ __HIP_RT_OWN(BINARY, atan2) __HIP_RT_OWN(BINARY, fmod) __HIP_RT_OWN(BINARY, hypo
     __HIP_RT_INLINE T ldexp##f(T x, int n) { return __hip_rt::ldexp(x, n); }                   \
     __HIP_RT_INLINE T frexp##f(T x, int* n) { return __hip_rt::frexp(x, n); }                  \
     __HIP_RT_INLINE void sincos##f(T x, T* sine, T* cosine) { *sine = sin(x), *cosine = cos(x); } \
+    __HIP_RT_INLINE T fdim##f(T x, T y) { return x <= y ? 0 : x - y; }                         \
+    __HIP_RT_INLINE T modf##f(T x, T* whole) {                                                 \
+        *whole = trunc(x);                                                                     \
+        return copysign(__builtin_isinf(x) ? 0 : x - *whole, x);                               \
+    }                                                                                          \
+    __HIP_RT_INLINE long lrint##f(T x) { return rint(x); }                                     \
+    __HIP_RT_INLINE long lround##f(T x) { return round(x); }                                   \
+    __HIP_RT_INLINE long long llrint##f(T x) { return rint(x); }                               \
+    __HIP_RT_INLINE long long llround##f(T x) { return round(x); }                             \
     __HIP_RT_INLINE T abs(T x) { return fabs(x); }                                             \
     __HIP_RT_INLINE bool isnan(T x) { return __builtin_isnan(x); }                             \
     __HIP_RT_INLINE bool isinf(T x) { return __builtin_isinf(x); }                             \
@@ -75,11 +84,41 @@ __HIP_RT_EXTREME(max, >)
 // The fast forms may be less exact than these, but need not be.
 __HIP_RT_INLINE float __cosf(float x) { return cosf(x); }
 __HIP_RT_INLINE float __expf(float x) { return expf(x); }
+__HIP_RT_INLINE float __exp10f(float x) { return exp10f(x); }
 __HIP_RT_INLINE float __fdividef(float x, float y) { return x / y; }
 __HIP_RT_INLINE float __logf(float x) { return logf(x); }
+__HIP_RT_INLINE float __log2f(float x) { return log2f(x); }
+__HIP_RT_INLINE float __log10f(float x) { return log10f(x); }
 __HIP_RT_INLINE float __powf(float x, float y) { return powf(x, y); }
 __HIP_RT_INLINE float __saturatef(float x) { return fminf(fmaxf(x, 0), 1); }
 __HIP_RT_INLINE float __sinf(float x) { return sinf(x); }
+__HIP_RT_INLINE void __sincosf(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
+__HIP_RT_INLINE float __tanf(float x) { return tanf(x); }
+
+// Single operations, rounded to nearest and never fused with their neighbours.
+#define __HIP_RT_ROUNDED(T, letter)                                                            \
+    __HIP_RT_INLINE T __##letter##add_rn(T x, T y) { _Pragma("clang fp contract(off)") return x + y; } \
+    __HIP_RT_INLINE T __##letter##sub_rn(T x, T y) { _Pragma("clang fp contract(off)") return x - y; } \
+    __HIP_RT_INLINE T __##letter##mul_rn(T x, T y) { _Pragma("clang fp contract(off)") return x * y; } \
+    __HIP_RT_INLINE T __##letter##div_rn(T x, T y) { return x / y; }                           \
+    __HIP_RT_INLINE T __##letter##rcp_rn(T x) { return 1 / x; }                                \
+    __HIP_RT_INLINE T __##letter##sqrt_rn(T x) { return sqrt(x); }
+__HIP_RT_ROUNDED(float, f)
+__HIP_RT_ROUNDED(double, d)
+__HIP_RT_INLINE float __fmaf_rn(float x, float y, float z) { return fma(x, y, z); }
+__HIP_RT_INLINE double __fma_rn(double x, double y, double z) { return fma(x, y, z); }
+
+#define __HIP_RT_TO_INTEGER(name, From, To)                       \
+    __HIP_RT_INLINE To name##_rn(From x) { return rint(x); }      \
+    __HIP_RT_INLINE To name##_rz(From x) { return x; }            \
+    __HIP_RT_INLINE To name##_rd(From x) { return floor(x); }     \
+    __HIP_RT_INLINE To name##_ru(From x) { return ceil(x); }
+__HIP_RT_TO_INTEGER(__float2int, float, int)
+__HIP_RT_TO_INTEGER(__float2uint, float, unsigned)
+__HIP_RT_TO_INTEGER(__double2int, double, int)
+__HIP_RT_INLINE float __int2float_rn(int x) { return x; }
+__HIP_RT_INLINE float __uint2float_rn(unsigned x) { return x; }
+__HIP_RT_INLINE float __double2float_rn(double x) { return x; }
 
 // HIP's header brings in `M_PI`, `INFINITY` and their kin, and programs rely on that.
 #if __has_include(<cmath>)

@@ -2,6 +2,7 @@
 #include <hip/hip_runtime.h>
 #include <hip/hip_cooperative_groups.h>
 #include <hip/hip_fp16.h>
+#include <hip/hip_vector_types.h>
 
 #include <algorithm>
 #include <cassert>
@@ -13,6 +14,11 @@ namespace cg = cooperative_groups;
 
 __constant__ float table[4];
 __device__ int counter;
+
+__device__ __noinline__ float rounded(float x) {
+    float whole;
+    return __fadd_rn(modff(x, &whole), __float2int_rn(whole)) + lroundf(x) + __mul24(x, 3);
+}
 
 template <class T>
 __global__ void __launch_bounds__(256) features(T* x, float4* v, unsigned* u, uint2 size) {
@@ -28,7 +34,7 @@ __global__ void __launch_bounds__(256) features(T* x, float4* v, unsigned* u, ui
     x[thread.x] = __shfl_down(sum, 1) + tile.shfl(sum, 2);
     v[0] = v[1] * 2 + make_float4(1, 2, 3, table[size.y]);
 
-    __half h = __float2half(v[2].x);
+    __half h = __float2half(rounded(v[2].x));
     v[3].x = __half2float(__hfma(h, h, h + h));
 
     atomicAdd(x, 1);
