@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::decode::listing::Listed;
 use crate::decode::{MAX_WORDS, decode};
+use crate::exec::Plain;
 use crate::gpu::Family;
 use crate::instruction::Instruction;
 use crate::memory::{Region, contains};
@@ -30,8 +31,14 @@ pub(crate) struct Blocks {
     family: Family,
     wave64: bool,
     image: Arc<Region>,
-    /// The executable segments, by addresses in the code object.
-    segments: Vec<(Range<u64>, Vec<OnceLock<Box<Page>>>)>,
+    segments: Vec<Segment>,
+}
+
+/// An executable segment.
+struct Segment {
+    /// Its addresses in the code object.
+    range: Range<u64>,
+    pages: Vec<OnceLock<Box<Page>>>,
 }
 
 impl Blocks {
@@ -43,7 +50,10 @@ impl Blocks {
     ) -> Self {
         let with_pages = |range: Range<u64>| {
             let pages = (range.end - range.start).div_ceil(PAGE_WORDS as u64 * 4);
-            (range, (0..pages).map(|_| OnceLock::new()).collect())
+            Segment {
+                range,
+                pages: (0..pages).map(|_| OnceLock::new()).collect(),
+            }
         };
         Self {
             family,
@@ -56,10 +66,10 @@ impl Blocks {
     /// The block that starts at `address` in the code object, if there is code there.
     #[inline]
     pub fn at(&self, address: u64) -> Option<&Block> {
-        let (range, pages) = self
+        let Segment { range, pages } = self
             .segments
             .iter()
-            .find(|(range, _)| contains(range, address, 4))?;
+            .find(|segment| contains(&segment.range, address, 4))?;
         if !address.is_multiple_of(4) {
             return None;
         }
@@ -98,7 +108,9 @@ impl Blocks {
                 Instruction::Flow(_) | Instruction::Unsupported(_)
             );
             if !matches!(decoded.instruction, Instruction::Nothing) {
-                block.instructions.push((address, decoded.instruction));
+                Plain::lower(decoded.instruction, |instruction| {
+                    block.instructions.push((address, instruction))
+                });
             }
             if last {
                 break;

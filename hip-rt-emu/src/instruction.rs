@@ -1,5 +1,6 @@
 //! Decoded instructions: one form for every family, ready to execute.
 
+use crate::exec::Plain;
 use crate::ops::{ScalarOp, Type, VectorOp};
 use crate::simd::LANES;
 
@@ -16,6 +17,8 @@ pub(crate) const EXEC: Sgpr = 126;
 pub(crate) const DISCARD: Sgpr = 192;
 pub(crate) const FIRST_AGPR: Vgpr = 256;
 
+// A tag of its own is quicker to match on than one hidden in a field.
+#[repr(u8)]
 pub(crate) enum Instruction {
     /// Waits, hints and cache control, which mean nothing when every access is done at once.
     Nothing,
@@ -24,6 +27,7 @@ pub(crate) enum Instruction {
     State(State),
     Flow(Flow),
     Vector(Box<Vector>),
+    Plain(Box<Plain>),
     /// Two operations that both read before either writes: dual issue, packed maths and swaps.
     Pair(Box<[Vector; 2]>),
     CrossLane(CrossLane),
@@ -350,6 +354,7 @@ pub(crate) struct Format {
 }
 
 impl Format {
+    #[inline]
     pub fn words(self) -> u16 {
         self.bytes.div_ceil(4).into()
     }
@@ -357,6 +362,7 @@ impl Format {
 
 impl Action {
     /// How many bytes each lane touches.
+    #[inline]
     pub fn size(&self) -> usize {
         match self {
             Self::Load { format, .. } | Self::Store { format, .. } => format.bytes.into(),
@@ -366,6 +372,7 @@ impl Action {
 }
 
 impl Atomic {
+    #[inline]
     pub fn size(&self) -> usize {
         usize::from(self.op.signature.sources[0].bits / 8)
     }

@@ -4,6 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 /// The most lanes that a wave has.
 pub(crate) const LANES: usize = 64;
+const HALF: usize = 32;
 
 /// One 32-bit value for each lane, as in a vector register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,40 +27,30 @@ impl Row {
 
     /// Sets every lane that [`each_lane`] visits.
     #[inline(always)]
-    pub fn set(&mut self, active: u64, value: impl Fn(usize) -> u32) {
-        each_lane(active, |lane| self.0[lane] = value(lane));
+    pub fn splat(&mut self, active: u64, value: u32) {
+        self.0[..if active >> HALF == 0 { HALF } else { LANES }].fill(value);
+    }
+
+    /// Copies every lane that [`each_lane`] visits.
+    #[inline(always)]
+    pub fn copy_from(&mut self, active: u64, from: &Self) {
+        self.0[..HALF].copy_from_slice(&from[..HALF]);
+        if active >> HALF != 0 {
+            self.0[HALF..].copy_from_slice(&from[HALF..]);
+        }
     }
 
     /// Copies the `active` lanes of `from`, and keeps the others.
     #[inline(always)]
-    pub fn blend(&mut self, active: u64, from: &[u32; LANES]) {
-        if active == u64::MAX {
-            self.0 = *from;
-        } else if active == u64::from(u32::MAX) {
-            self.0[..32].copy_from_slice(&from[..32]);
+    pub fn blend(&mut self, active: u64, from: &Self) {
+        if active == u64::MAX || active == u32::MAX.into() {
+            self.copy_from(active, from);
         } else {
             each_lane(active, |lane| {
-                let take = spread(active, lane);
+                let take = u32::from(has_lane(active, lane)).wrapping_neg();
                 self.0[lane] = from[lane] & take | self.0[lane] & !take;
             });
         }
-    }
-
-    /// Gathers lanes of all ones or all zeros into a mask, in which inactive lanes are 0.
-    #[inline(always)]
-    pub fn to_mask(&self, active: u64) -> u64 {
-        let half = |lanes: &[u32]| {
-            lanes
-                .iter()
-                .zip(BITS)
-                .fold(0, |mask, (lane, bit)| mask | lane & bit)
-        };
-        let high = if active >> 32 == 0 {
-            0
-        } else {
-            half(&self.0[32..])
-        };
-        (u64::from(half(&self.0[..32])) | u64::from(high) << 32) & active
     }
 }
 
@@ -85,31 +76,42 @@ impl DerefMut for Row {
     }
 }
 
-const BITS: [u32; 32] = {
-    let mut bits = [0; 32];
-    let mut index = 0;
-    while index < 32 {
-        bits[index] = 1 << index;
-        index += 1;
-    }
-    bits
-};
-
-/// All ones if `lane` is in `mask`, otherwise zero.
+/// Whether `lane` is in `mask`, in a form that vectorises with 32-bit elements.
 #[inline(always)]
-pub(crate) fn spread(mask: u64, lane: usize) -> u32 {
-    let half = if lane < 32 {
+pub(crate) fn has_lane(mask: u64, lane: usize) -> bool {
+    let half = if lane < HALF {
         mask as u32
     } else {
-        (mask >> 32) as u32
+        (mask >> HALF) as u32
     };
-    (half >> (lane % 32) & 1).wrapping_neg()
+    half & 1 << (lane % HALF) != 0
 }
 
 /// Visits lanes 0 to 31, and 32 to 63 too if any of those is active, in a loop that vectorises.
 #[inline(always)]
-pub(crate) fn each_lane(active: u64, visit: impl FnMut(usize)) {
-    (0..if active >> 32 == 0 { 32 } else { LANES }).for_each(visit);
+pub(crate) fn each_lane(active: u64, mut visit: impl FnMut(usize)) {
+    select_lanes(
+        active,
+        #[inline(always)]
+        |lane| {
+            visit(lane);
+            false
+        },
+    );
+}
+
+/// Visits lanes as [`each_lane`] does, and returns the active ones for which `test` holds.
+#[inline(always)]
+pub(crate) fn select_lanes(active: u64, mut test: impl FnMut(usize) -> bool) -> u64 {
+    let mut mask = 0;
+    for half in 0..if active >> HALF == 0 { 1 } else { 2 } {
+        let (first, mut bits) = (half % 2 * HALF, 0u32);
+        for index in 0..HALF {
+            bits |= u32::from(test(first | index)).wrapping_neg() & 1 << index;
+        }
+        mask |= u64::from(bits) << first;
+    }
+    mask & active
 }
 
 /// The indices of the lanes in `mask`, rising.
@@ -128,31 +130,30 @@ pub(crate) fn low_bits(count: u32) -> u64 {
     u64::MAX.checked_shr(64 - count).unwrap_or(0)
 }
 
-/// Runs `work`, compiled for AVX2 and FMA if the host has them. That reaches only what is
-/// inlined into `work`.
-#[inline(always)]
-#[allow(unsafe_code)]
-pub(crate) fn widest<T>(work: impl FnOnce() -> T) -> T {
-    #[cfg(target_arch = "x86_64")]
-    {
-        #[target_feature(enable = "avx2,fma")]
-        fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
-            work()
-        }
-
-        #[cold]
-        #[inline(never)]
-        fn baseline<T>(work: impl FnOnce() -> T) -> T {
-            work()
-        }
-
-        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-            // SAFETY: the host has both features, as was just checked.
-            unsafe { with_avx2(work) }
+/// Calls `$function`, compiled for AVX2 and FMA if the host has them. That reaches what is inlined
+/// into it and the closures that it makes. Other x86 hosts call `$fallback`.
+macro_rules! widest {
+    ($function:ident($($argument:expr),*), else $fallback:expr) => {{
+        #[cfg(target_arch = "x86_64")]
+        #[allow(unsafe_code)]
+        let result = if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+            // SAFETY: the host has the two features that `$function` is compiled for.
+            unsafe { $function($($argument),*) }
         } else {
-            baseline(work)
-        }
-    }
-    #[cfg(not(target_arch = "x86_64"))]
+            $crate::simd::rarely(|| $fallback)
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let result = $function($($argument),*);
+        result
+    }};
+}
+
+pub(crate) use widest;
+
+/// Keeps `work` out of its caller's code.
+#[cfg(target_arch = "x86_64")]
+#[cold]
+#[inline(never)]
+pub(crate) fn rarely<T>(work: impl FnOnce() -> T) -> T {
     work()
 }

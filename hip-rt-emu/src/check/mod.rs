@@ -52,14 +52,27 @@ impl<'a> Checker<'a> {
         }
     }
 
-    pub fn read(&mut self, address: u64, bytes: &mut [u8]) -> Checked {
+    /// Reads into `bytes`, or writes them.
+    #[inline(always)]
+    pub fn access(&mut self, address: u64, bytes: &mut [u8], write: bool) -> Checked {
+        if write {
+            return self.write(address, bytes);
+        }
+        match self.launch.arguments.constant(address, bytes.len()) {
+            Some(constant) => bytes.copy_from_slice(constant),
+            None => self.read(address, bytes)?,
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, address: u64, bytes: &mut [u8]) -> Checked {
         let index = self.window(address, bytes.len(), false)?;
         self.note_read(index, address, bytes.len())?;
         self.windows[index].region.read(address, bytes);
         Ok(())
     }
 
-    pub fn write(&mut self, address: u64, bytes: &[u8]) -> Checked {
+    fn write(&mut self, address: u64, bytes: &[u8]) -> Checked {
         let index = self.window(address, bytes.len(), true)?;
         self.note_write(index, address, bytes.len());
         self.windows[index].region.write(address, bytes);
@@ -159,7 +172,8 @@ impl<'a> Checker<'a> {
     #[cold]
     fn open(&mut self, address: u64, size: usize, write: bool) -> Checked<usize> {
         let Some(window) = self.find(address, size as u64, write) else {
-            let readable = write && self.find(address, size as u64, false).is_some();
+            let readable = self.launch.arguments.constant(address, size).is_some()
+                || write && self.find(address, size as u64, false).is_some();
             return Err(Box::new(report::refusal(
                 self.launch,
                 address,
@@ -186,18 +200,14 @@ impl<'a> Checker<'a> {
             host,
             ..
         } = self.launch;
-        let private = [(Some(&arguments.constants), false), (host.memory(), true)];
-        for (region, writable) in private {
-            if let Some(region) =
-                region.filter(|region| region.covers(address, size) && (writable || !write))
-            {
-                return Some(Window {
-                    range: region.allocation.range(),
-                    region: Arc::clone(region),
-                    writable,
-                    recorded: false,
-                });
-            }
+        if let Some(region) = host.memory().filter(|region| region.covers(address, size)) {
+            let range = region.allocation.range();
+            return Some(Window {
+                range,
+                region: Arc::clone(region),
+                writable: true,
+                recorded: false,
+            });
         }
 
         let region = self.launch.memory().region(address, size).ok()?;

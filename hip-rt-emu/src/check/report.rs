@@ -62,7 +62,7 @@ pub(super) fn describe(launch: &Launch<'_>, address: u64, size: usize, write: bo
 fn owner(launch: &Launch<'_>, address: u64) -> Option<(String, Option<usize>, Range<u64>)> {
     let kernarg = launch.arguments.kernarg;
     let kernarg = kernarg..kernarg.saturating_add(launch.kernel.kernarg_size.into());
-    if launch.arguments.constants.covers(address, 0) || kernarg.contains(&address) {
+    if launch.arguments.constant(address, 0).is_some() || kernarg.contains(&address) {
         return Some(("the kernel's arguments".to_owned(), None, kernarg));
     }
     let allocation = freed_at(launch, address).or_else(|| launch.memory().near(address));

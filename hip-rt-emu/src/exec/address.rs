@@ -1,148 +1,119 @@
-//! Works out where each lane of a memory instruction points.
+//! Works out where the lanes of a memory instruction point.
 
 use super::scratch::ADD_LANE_ID;
 use super::{Step, Wave, unsupported};
 use crate::Gpu;
 use crate::instruction::{Address, Vgpr};
-use crate::simd::{LANES, Row, each_lane, lanes_in};
+use crate::simd::{LANES, Row, select_lanes};
 
-/// An address for each lane. For LDS and scratch it is an offset, of which 32 bits count.
-pub(super) type Addresses = [u64; LANES];
-
-/// The active lanes, by the memory that they point into. A lane in none is past the end of its
-/// buffer, so it reads zeros and writes nothing.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Spaces {
-    pub global: u64,
-    pub lds: u64,
-    pub scratch: u64,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Space {
+    Global,
+    Lds,
+    Scratch,
+    /// Past the end of a buffer, where loads give zeros and stores do nothing.
+    Nowhere,
 }
 
+/// Lanes that point into the same memory, each at one base plus a 32-bit index of its own.
+#[derive(Clone, Copy)]
+pub(super) struct Group {
+    pub space: Space,
+    pub lanes: u64,
+    pub base: u64,
+}
+
+impl Group {
+    /// For LDS and scratch, only the low 32 bits of this count.
+    #[inline(always)]
+    pub fn address(&self, indices: &Row, lane: usize) -> u64 {
+        self.base.wrapping_add(indices[lane % LANES].into())
+    }
+}
+
+/// The register that holds each lane's index.
 #[inline(always)]
-pub(super) fn resolve(
+pub(super) fn indices(address: Address, wave: &Wave) -> &Row {
+    let register: Option<Vgpr> = match address {
+        Address::Wide { address: index, .. }
+        | Address::Based { index, .. }
+        | Address::Lds(index) => Some(index),
+        Address::Scratch { index, .. } | Address::Buffer { index, .. } => index,
+    };
+    register.map_or(&Row::ZERO, |register| wave.row(register))
+}
+
+/// The first group among `lanes`, which is nearly always all of them. Its base leaves out the
+/// instruction's offset, but a buffer's range check needs that and the access's `size`.
+#[inline(always)]
+pub(super) fn first_group(
     address: Address,
+    lanes: u64,
     offset: i64,
     size: usize,
     wave: &Wave,
-    addresses: &mut Addresses,
-) -> Step<Spaces> {
-    let active = wave.exec();
-    let row = |index: Option<Vgpr>| index.map_or(&Row::ZERO, |register| wave.row(register));
-    let none = Spaces::default();
-    let (base, index, spaces) = match address {
+) -> Step<Group> {
+    let (space, base) = match address {
         Address::Wide { address, flat } => {
-            let (low, high) = (wave.row(address), wave.row(address + 1));
-            each_lane(active, |lane| {
-                addresses[lane] = (u64::from(high[lane]) << 32 | u64::from(low[lane]))
-                    .wrapping_add_signed(offset);
-            });
-            if !flat {
-                return Ok(Spaces {
-                    global: active,
-                    ..none
-                });
-            }
-            let within = |aperture: u64| {
-                let mut flags = Row::ZERO;
-                flags.set(active, |lane| {
-                    u32::from(high[lane] == (aperture >> 32) as u32).wrapping_neg()
-                });
-                flags.to_mask(active)
+            let high = wave.row(address + 1);
+            let first = high[lanes.trailing_zeros() as usize % LANES];
+            let base = u64::from(first) << 32;
+            let space = match base {
+                Gpu::LDS_APERTURE if flat => Space::Lds,
+                Gpu::SCRATCH_APERTURE if flat => Space::Scratch,
+                _ => Space::Global,
             };
-            let (lds, scratch) = (within(Gpu::LDS_APERTURE), within(Gpu::SCRATCH_APERTURE));
-            return Ok(Spaces {
-                global: active & !lds & !scratch,
-                lds,
-                scratch,
+            return Ok(Group {
+                space,
+                lanes: select_lanes(lanes, |lane| high[lane] == first),
+                base,
             });
         }
-        Address::Based { base, index } => (
-            wave.uniform(base),
-            wave.row(index),
-            Spaces {
-                global: active,
-                ..none
-            },
-        ),
-        Address::Scratch { base, index } => (
-            wave.uniform(base),
-            row(index),
-            Spaces {
-                scratch: active,
-                ..none
-            },
-        ),
-        Address::Lds(index) => (
-            0,
-            wave.row(index),
-            Spaces {
-                lds: active,
-                ..none
-            },
-        ),
+        Address::Based { base, .. } => (Space::Global, wave.uniform(base)),
+        Address::Scratch { base, .. } => (Space::Scratch, wave.uniform(base)),
+        Address::Lds(_) => (Space::Lds, 0),
         Address::Buffer {
-            descriptor,
-            base,
-            index,
+            descriptor, base, ..
         } => {
             let (start, limits) = (wave.pair(descriptor), wave.pair(descriptor + 2));
             let stride_and_swizzle = start >> 48;
             // Of the 48 bits of an address, the top one extends.
-            let start = ((start << 16) as i64 >> 16) as u64;
-            let start = start.wrapping_add(wave.uniform(base));
+            let start = (((start << 16) as i64 >> 16) as u64).wrapping_add(wave.uniform(base));
             if (limits >> 32) as u32 & ADD_LANE_ID != 0 {
                 // The base counts the bytes of all lanes together.
-                let base = u64::from(start as u32 / wave.lanes.count_ones());
                 (
-                    base,
-                    row(index),
-                    Spaces {
-                        scratch: active,
-                        ..none
-                    },
+                    Space::Scratch,
+                    (start as u32 >> wave.lanes.trailing_ones().ilog2()).into(),
                 )
             } else if stride_and_swizzle == 0 {
-                return raw_buffer(
-                    start,
-                    limits as u32,
-                    row(index),
-                    offset as u32,
-                    size,
-                    active,
-                    addresses,
-                );
+                let room = i64::from(limits as u32) - offset;
+                return raw_buffer(start, room, size, indices(address, wave), lanes);
             } else {
                 return Err(unsupported("buffers with a stride or a swizzle"));
             }
         }
     };
-    let base = base.wrapping_add_signed(offset);
-    each_lane(active, |lane| {
-        addresses[lane] = base.wrapping_add(index[lane].into())
-    });
-    Ok(spaces)
+    Ok(Group { space, lanes, base })
 }
 
-fn raw_buffer(
-    start: u64,
-    length: u32,
-    index: &Row,
-    offset: u32,
-    size: usize,
-    active: u64,
-    addresses: &mut Addresses,
-) -> Step<Spaces> {
-    let mut spaces = Spaces::default();
-    for lane in lanes_in(active) {
-        let offset = u64::from(index[lane]) + u64::from(offset);
-        addresses[lane] = start.wrapping_add(offset);
-        if offset + size as u64 <= length.into() {
-            spaces.global |= 1 << lane;
-        } else if offset < length.into() {
-            return Err(unsupported(
-                "an access that is partly past the end of a buffer descriptor",
-            ));
-        }
+/// `room` is the least index that is out of range.
+fn raw_buffer(base: u64, room: i64, size: usize, indices: &Row, lanes: u64) -> Step<Group> {
+    let inside = select_lanes(lanes, |lane| i64::from(indices[lane]) + size as i64 <= room);
+    if inside != 0 {
+        Ok(Group {
+            space: Space::Global,
+            lanes: inside,
+            base,
+        })
+    } else if select_lanes(lanes, |lane| i64::from(indices[lane]) < room) == 0 {
+        Ok(Group {
+            space: Space::Nowhere,
+            lanes,
+            base,
+        })
+    } else {
+        Err(unsupported(
+            "an access that is partly past the end of a buffer descriptor",
+        ))
     }
-    Ok(spaces)
 }

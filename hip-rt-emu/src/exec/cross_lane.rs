@@ -4,6 +4,7 @@ use super::Wave;
 use crate::instruction::{CrossLane, Operand, Pattern};
 use crate::simd::{Row, lanes_in};
 
+#[inline(never)]
 pub(super) fn run(instruction: &CrossLane, wave: &mut Wave) {
     let active = wave.exec();
     let select = |lane: Operand| wave.uniform(lane) as usize % wave.lanes.count_ones() as usize;

@@ -3,12 +3,15 @@
 mod address;
 mod cross_lane;
 mod lds;
+mod plain;
 mod scalar;
 mod scratch;
+mod staging;
 mod transfer;
 mod vector;
 mod wave;
 
+pub(crate) use plain::Plain;
 pub(crate) use scratch::SCRATCH_DESCRIPTOR;
 pub(crate) use wave::Wave;
 
@@ -16,7 +19,7 @@ use crate::FaultKind;
 use crate::check::Checker;
 use crate::instruction::{Flow, Instruction};
 use crate::run::Launch;
-use crate::simd::lanes_in;
+use crate::simd::{lanes_in, widest};
 
 /// The byte that LDS and scratch start out as: not zero, which hardware does not promise either.
 pub(crate) const GARBAGE: u8 = 0xcd;
@@ -80,6 +83,20 @@ impl<'a> Executor<'a> {
     /// Runs whole blocks of `wave`, until it pauses or has run `budget` instructions. After
     /// trouble, its `pc` is the instruction at fault.
     pub fn run(&mut self, wave: &mut Wave, lds: &mut [u8], budget: usize) -> Step<Pause> {
+        #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
+        fn vectorised(
+            executor: &mut Executor<'_>,
+            wave: &mut Wave,
+            lds: &mut [u8],
+            budget: usize,
+        ) -> Step<Pause> {
+            executor.run_blocks(wave, lds, budget)
+        }
+        widest!(vectorised(self, wave, lds, budget), else self.run_blocks(wave, lds, budget))
+    }
+
+    #[inline(always)]
+    fn run_blocks(&mut self, wave: &mut Wave, lds: &mut [u8], budget: usize) -> Step<Pause> {
         let launch = self.launch;
         let mut executed = 0;
         let mut from = wave.pc;
@@ -120,6 +137,14 @@ impl<'a> Executor<'a> {
             Instruction::ScalarLoad(load) => scalar::load(load, wave, &mut self.checker)?,
             Instruction::State(state) => scalar::state(*state, wave, self.launch.module.base())?,
             Instruction::Flow(flow) => return self.flow(*flow, wave),
+            Instruction::Plain(plain) if wave.is_in_usual_mode() => {
+                plain.run(wave, &mut self.vector)
+            }
+            Instruction::Plain(plain) => self.vector.run(
+                std::slice::from_ref(&plain.general),
+                wave,
+                self.launch.family(),
+            )?,
             Instruction::Vector(vector) => {
                 self.vector
                     .run(std::slice::from_ref(vector), wave, self.launch.family())?
@@ -135,7 +160,7 @@ impl<'a> Executor<'a> {
     /// The wave's `pc` is already past the instruction.
     #[inline(always)]
     fn flow(&mut self, flow: Flow, wave: &mut Wave) -> Step<Option<Pause>> {
-        let base = self.launch.module.base();
+        let base = || self.launch.module.base();
         let (target, link) = match flow {
             Flow::Branch { test, when, target } => {
                 if (wave.uniform(test) != 0) == when {
@@ -144,7 +169,9 @@ impl<'a> Executor<'a> {
                 return Ok(None);
             }
             Flow::Call { target, link } => (target, link),
-            Flow::CallIndirect { target, link } => (wave.uniform(target).wrapping_sub(base), link),
+            Flow::CallIndirect { target, link } => {
+                (wave.uniform(target).wrapping_sub(base()), link)
+            }
             Flow::Barrier { signal, wait } => return Ok(Some(Pause::Barrier { signal, wait })),
             Flow::GridBarrier(count) => {
                 let first = lanes_in(wave.exec()).next();
@@ -152,7 +179,13 @@ impl<'a> Executor<'a> {
                     first.map(|lane| Pause::GridBarrier(u64::from(wave.row(count)[lane]) + 1))
                 );
             }
-            Flow::Sleep => return Ok(Some(Pause::Yield)),
+            Flow::Sleep => {
+                // Outside a cooperative grid, it waits for another thread of the host.
+                if !self.launch.dispatch.cooperative {
+                    std::thread::yield_now();
+                }
+                return Ok(Some(Pause::Yield));
+            }
             Flow::Interrupt => {
                 return self
                     .launch
@@ -170,7 +203,7 @@ impl<'a> Executor<'a> {
             }
             Flow::End => return Ok(Some(Pause::End)),
         };
-        wave.set(link, true, base.wrapping_add(wave.pc));
+        wave.set(link, true, base().wrapping_add(wave.pc));
         wave.pc = target;
         Ok(None)
     }

@@ -37,6 +37,7 @@ pub(super) fn compute(instruction: &Scalar, wave: &mut Wave) {
     }
 }
 
+#[inline(never)]
 pub(super) fn load(instruction: &ScalarLoad, wave: &mut Wave, checker: &mut Checker<'_>) -> Step {
     let ScalarLoad {
         base,
@@ -54,14 +55,15 @@ pub(super) fn load(instruction: &ScalarLoad, wave: &mut Wave, checker: &mut Chec
     let registers = &mut wave.sgprs[destination.into()..][..format.words().into()];
     let bytes = &mut bytemuck::cast_slice_mut(registers)[..format.bytes.into()];
     checker
-        .read(address, bytes)
+        .access(address, bytes, false)
         .map_err(|kind| trouble(*kind, None))?;
     if format.bytes < 4 {
-        registers[0] = super::transfer::extend(registers[0], format);
+        registers[0] = super::staging::extend(registers[0], format);
     }
     Ok(())
 }
 
+#[inline(never)]
 pub(super) fn state(instruction: State, wave: &mut Wave, module_base: u64) -> Step {
     match instruction {
         State::Read {

@@ -7,14 +7,15 @@ use crate::instruction::{
     Destination, Dpp, EXEC, FIRST_AGPR, Field, FlagDestination, M0, Modifiers, Operand, Rest,
     Source, Vector, Vgpr,
 };
-use crate::ops::{Float, Half, Inputs, Kind, MAX_SOURCES, Outputs, Type};
-use crate::simd::{LANES, Row, lanes_in, low_bits, spread, widest};
+use crate::ops::{Float, Half, Inputs, Kind, MAX_VALUES, Type};
+use crate::simd::{Row, lanes_in, low_bits};
 
 #[derive(Default)]
 pub(super) struct Workspace {
     /// The words of sources that are not simply a register.
-    sources: [[Row; 2]; MAX_SOURCES],
-    outputs: [Outputs; 2],
+    pub sources: [[Row; 2]; MAX_VALUES],
+    /// The words of the result, for each half of a pair.
+    pub results: [[Row; 2]; 2],
 }
 
 impl Workspace {
@@ -24,23 +25,16 @@ impl Workspace {
         if wave.indexing | operations[0].relative != 0 {
             return self.run_relative(operations, wave, family);
         }
-        widest(
-            #[inline(always)]
-            || {
-                let mut written = [0; 2];
-                for ((operation, outputs), written) in
-                    operations.iter().zip(&mut self.outputs).zip(&mut written)
-                {
-                    *written = compute(operation, wave, &mut self.sources, outputs, family)?;
-                }
-                for ((operation, outputs), written) in
-                    operations.iter().zip(&mut self.outputs).zip(written)
-                {
-                    commit(operation, wave, outputs, written);
-                }
-                Ok(())
-            },
-        )
+        let mut masks = [Masks::default(); 2];
+        for ((operation, results), masks) in
+            operations.iter().zip(&mut self.results).zip(&mut masks)
+        {
+            *masks = compute(operation, wave, &mut self.sources, results, family)?;
+        }
+        for ((operation, results), masks) in operations.iter().zip(&mut self.results).zip(masks) {
+            commit(operation, wave, results, masks);
+        }
+        Ok(())
     }
 
     /// Runs an operation whose registers are offset by M0. Out of range, hardware reads `v0` and
@@ -80,23 +74,36 @@ impl Workspace {
     }
 }
 
-/// Fills `outputs`, and returns the lanes to be written.
-#[inline(always)]
+#[derive(Clone, Copy, Default)]
+struct Masks {
+    /// The lanes to be written.
+    active: u64,
+    /// Those of them whose carry or comparison is true.
+    flags: u64,
+}
+
 fn compute(
     operation: &Vector,
     wave: &Wave,
-    spare: &mut [[Row; 2]; MAX_SOURCES],
-    outputs: &mut Outputs,
+    spare: &mut [[Row; 2]; MAX_VALUES],
+    results: &mut [Row; 2],
     family: Family,
-) -> Step<u64> {
+) -> Step<Masks> {
     let once = matches!(operation.destination, Destination::Scalar(_))
         || operation.flag == FlagDestination::Scc;
     let mut active = if once { 1 } else { wave.exec() };
     let unusual_mode = wave.mode & mode::FLOAT != mode::USUAL_FLOAT;
 
-    let mut inputs: Inputs<'_> = [[&Row::ZERO; 2]; MAX_SOURCES];
+    let flag = operation
+        .sources
+        .last()
+        .filter(|source| source.ty.kind == Kind::Flag);
+    let mut inputs = Inputs {
+        words: [[&Row::ZERO; 2]; MAX_VALUES],
+        mask: flag.map_or(0, |flag| wave.uniform(flag.operand)),
+    };
     let mut dpp = operation.dpp.as_deref();
-    for ((source, spare), input) in operation.sources.iter().zip(spare).zip(&mut inputs) {
+    for ((source, spare), input) in operation.sources.iter().zip(spare).zip(&mut inputs.words) {
         let flush = unusual_mode
             && source.ty.kind == Kind::Float
             && wave.denormal_mode(source.ty.bits) & 1 == 0
@@ -122,14 +129,13 @@ fn compute(
         *input = [&spare[0], &spare[1]];
     }
 
-    (operation.op.run)(&inputs, active, outputs);
+    let flags = (operation.op.run)(&inputs, active, results) & active;
     if unusual_mode || operation.clamp || operation.output_scale != 0 {
-        finish_floats(operation, wave, active, outputs, family)?;
+        finish_floats(operation, wave, active, results, family)?;
     }
-    Ok(active)
+    Ok(Masks { active, flags })
 }
 
-#[inline(always)]
 fn fetch(source: &Source, wave: &Wave, active: u64, [low, high]: &mut [Row; 2]) {
     let wide = source.ty.bits == 64;
     match source.operand {
@@ -142,19 +148,14 @@ fn fetch(source: &Source, wave: &Wave, active: u64, [low, high]: &mut [Row; 2]) 
         }
         operand => {
             let value = wave.uniform(operand);
-            if source.ty.kind == Kind::Flag {
-                low.set(active, |lane| spread(value, lane));
-            } else {
-                low.0 = [value as u32; LANES];
-                if wide {
-                    high.0 = [(value >> 32) as u32; LANES];
-                }
+            low.splat(active, value as u32);
+            if wide {
+                high.splat(active, (value >> 32) as u32);
             }
         }
     }
 }
 
-#[inline(always)]
 fn modify(modifiers: Modifiers, active: u64, row: &mut Row) {
     let Modifiers {
         field: Field { offset, width },
@@ -256,7 +257,7 @@ fn finish_floats(
     operation: &Vector,
     wave: &Wave,
     active: u64,
-    outputs: &mut Outputs,
+    results: &mut [Row; 2],
     family: Family,
 ) -> Step {
     let Some(ty) = operation
@@ -280,54 +281,50 @@ fn finish_floats(
             clamp: operation.clamp,
             flush,
         };
-        adjust(ty, adjustment, active, &mut outputs.words);
+        adjust(ty, adjustment, active, results);
     }
     Ok(())
 }
 
-#[inline(always)]
-fn commit(operation: &Vector, wave: &mut Wave, outputs: &mut Outputs, active: u64) {
+fn commit(
+    operation: &Vector,
+    wave: &mut Wave,
+    results: &mut [Row; 2],
+    Masks { active, flags }: Masks,
+) {
     match operation.destination {
         Destination::None => {}
-        Destination::Scalar(register) => wave.set(register, false, outputs.words[0][0].into()),
+        Destination::Scalar(register) => wave.set(register, false, results[0][0].into()),
         Destination::Vector(register) => {
-            wave.row_mut(register).blend(active, &outputs.words[0]);
+            wave.row_mut(register).blend(active, &results[0]);
             if operation
                 .op
                 .signature
                 .result
                 .is_some_and(|ty| ty.bits == 64)
             {
-                wave.row_mut(register + 1).blend(active, &outputs.words[1]);
+                wave.row_mut(register + 1).blend(active, &results[1]);
             }
         }
         Destination::Part {
             register,
             field,
             rest,
-        } => write_part(
-            wave.row_mut(register),
-            field,
-            rest,
-            active,
-            &mut outputs.words[0],
-        ),
+        } => write_part(wave.row_mut(register), field, rest, active, &mut results[0]),
     }
     match operation.flag {
         FlagDestination::None => {}
-        FlagDestination::Scc => wave.scc = outputs.flags[0] != 0,
+        FlagDestination::Scc => wave.scc = flags != 0,
         FlagDestination::Mask(register) | FlagDestination::MaskAndExec(register) => {
-            let mask = outputs.flags.to_mask(active);
-            wave.set_mask(register, mask);
+            wave.set_mask(register, flags);
             if operation.flag == FlagDestination::MaskAndExec(register) {
-                wave.set_mask(EXEC, mask);
+                wave.set_mask(EXEC, flags);
             }
         }
     }
 }
 
 /// Stores the low bits of `values`, which it spoils, in one field of a register.
-#[inline(always)]
 pub(super) fn write_part(
     register: &mut Row,
     field: Field,

@@ -78,9 +78,17 @@ impl Wave {
             Operand::Constant(value) => value,
             Operand::Scalar(index) => self.sgprs[usize::from(index)].into(),
             Operand::ScalarPair(first) => self.pair(first),
-            Operand::Scc => self.scc.into(),
-            Operand::MaskIsZero(first) => (self.pair(first) & self.lanes == 0).into(),
-            Operand::Vector(_) | Operand::LaneId => unreachable!("the decoder refuses these here"),
+            other => self.condition(other).into(),
+        }
+    }
+
+    /// Kept apart so that the common operands need no jump table.
+    #[inline(never)]
+    fn condition(&self, operand: Operand) -> bool {
+        match operand {
+            Operand::Scc => self.scc,
+            Operand::MaskIsZero(first) => self.pair(first) & self.lanes == 0,
+            _ => unreachable!("the decoder allows no vector operand here"),
         }
     }
 
@@ -99,6 +107,11 @@ impl Wave {
         if self.vgprs.len() < count {
             self.vgprs.resize(count, Row::ZERO);
         }
+    }
+
+    #[inline(always)]
+    pub fn is_in_usual_mode(&self) -> bool {
+        self.mode & mode::FLOAT == mode::USUAL_FLOAT && self.indexing == 0
     }
 
     /// The mode's two bits for a float format: bit 0 keeps denormal sources, and bit 1 results.

@@ -90,6 +90,7 @@ impl Region {
         contains(&self.allocation.range(), address, size)
     }
 
+    #[inline]
     pub fn is_freed(&self) -> bool {
         self.freed.load(Relaxed)
     }
@@ -98,18 +99,18 @@ impl Region {
         self.freed.store(true, Relaxed);
     }
 
-    #[inline]
+    #[inline(always)]
     fn offsets(&self, address: u64, size: usize) -> Range<usize> {
         let start = (address - self.allocation.address) as usize;
         start..start + size
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, address: u64, bytes: &mut [u8]) {
         self.storage.read(self.offsets(address, 0).start, bytes);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(&self, address: u64, bytes: &[u8]) {
         let offsets = self.offsets(address, bytes.len());
         self.storage.write(offsets.start, bytes);
@@ -123,7 +124,7 @@ impl Region {
         self.storage.update(offsets.start, size, change)
     }
 
-    #[inline]
+    #[inline(always)]
     fn mark_written(&self, offsets: Range<usize>) {
         if let Some(shadow) = &self.shadow {
             shadow.mark_written(offsets);
@@ -136,11 +137,12 @@ impl Region {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn all_written(&self, address: u64, size: usize) -> bool {
-        self.shadow
-            .as_ref()
-            .is_none_or(|shadow| shadow.all_written(self.offsets(address, size)))
+        match &self.shadow {
+            Some(shadow) => shadow.all_written(self.offsets(address, size)),
+            None => true,
+        }
     }
 
     pub fn any_written(&self, address: u64, size: usize) -> bool {
@@ -151,7 +153,7 @@ impl Region {
 }
 
 /// Whether the `size` bytes at `address` lie inside `range`.
-#[inline]
+#[inline(always)]
 pub(crate) fn contains(range: &Range<u64>, address: u64, size: u64) -> bool {
     range.start <= address && address <= range.end && size <= range.end - address
 }

@@ -18,6 +18,7 @@ impl Shadow {
         Storage::zeroed(size.div_ceil(GRANULE * 8), 8).map(Self)
     }
 
+    #[inline(always)]
     pub fn mark_written(&self, bytes: Range<usize>) {
         for (word, mask) in self.bits(touched(bytes)) {
             // The plain load keeps rewriting cheap, and the cache line shared.
@@ -35,9 +36,14 @@ impl Shadow {
         }
     }
 
+    #[inline(always)]
     pub fn all_written(&self, bytes: Range<usize>) -> bool {
-        self.bits(touched(bytes))
-            .all(|(word, mask)| word.load(Relaxed) & mask == mask)
+        for (word, mask) in self.bits(touched(bytes)) {
+            if word.load(Relaxed) & mask != mask {
+                return false;
+            }
+        }
+        true
     }
 
     pub fn any_written(&self, bytes: Range<usize>) -> bool {

@@ -128,25 +128,57 @@ impl Storage {
         old >> shift & mask
     }
 
+    /// The words that hold exactly the `len` bytes at `offset`.
+    #[inline(always)]
+    fn exact_words(&self, offset: usize, len: usize) -> Option<&[AtomicU64]> {
+        let at = offset
+            .checked_sub(self.lead())
+            .filter(|at| (at | len).is_multiple_of(WORD))?;
+        self.words().get(at / WORD..)?.get(..len / WORD)
+    }
+
+    #[inline(always)]
     pub fn read(&self, offset: usize, bytes: &mut [u8]) {
+        if let Some(words) = self.exact_words(offset, bytes.len()) {
+            load_words(words, bytes.as_chunks_mut().0);
+        } else if self.within_word(offset, bytes.len()) {
+            self.read_part(offset, bytes);
+        } else {
+            self.read_unaligned(offset, bytes);
+        }
+    }
+
+    #[inline(always)]
+    pub fn write(&self, offset: usize, bytes: &[u8]) {
+        if let Some(words) = self.exact_words(offset, bytes.len()) {
+            store_words(words, bytes.as_chunks().0);
+        } else if self.within_word(offset, bytes.len()) {
+            self.write_part(offset, bytes);
+        } else {
+            self.write_unaligned(offset, bytes);
+        }
+    }
+
+    #[inline(always)]
+    fn within_word(&self, offset: usize, len: usize) -> bool {
+        self.start.addr().get().wrapping_add(offset) % WORD + len <= WORD
+    }
+
+    fn read_unaligned(&self, offset: usize, bytes: &mut [u8]) {
         let (head, rest) = bytes.split_at_mut(self.to_boundary(offset, bytes.len()));
         let (body, tail) = rest.as_chunks_mut::<WORD>();
         self.read_part(offset, head);
         let offset = offset + head.len();
-        for (chunk, word) in body.iter_mut().zip(self.words_from(offset)) {
-            *chunk = word.load(Acquire).to_le_bytes();
-        }
+        load_words(self.words_from(offset), body);
         self.read_part(offset + body.len() * WORD, tail);
     }
 
-    pub fn write(&self, offset: usize, bytes: &[u8]) {
+    fn write_unaligned(&self, offset: usize, bytes: &[u8]) {
         let (head, rest) = bytes.split_at(self.to_boundary(offset, bytes.len()));
         let (body, tail) = rest.as_chunks::<WORD>();
         self.write_part(offset, head);
         let offset = offset + head.len();
-        for (chunk, word) in body.iter().zip(self.words_from(offset)) {
-            word.store(u64::from_le_bytes(*chunk), Release);
-        }
+        store_words(self.words_from(offset), body);
         self.write_part(offset + body.len() * WORD, tail);
     }
 
@@ -172,6 +204,20 @@ impl Storage {
                 .rfold(0, |value, &byte| value << 8 | u64::from(byte));
             self.update(offset, part.len(), |_| value);
         }
+    }
+}
+
+#[inline(always)]
+fn load_words(words: &[AtomicU64], chunks: &mut [[u8; WORD]]) {
+    for (chunk, word) in chunks.iter_mut().zip(words) {
+        *chunk = word.load(Acquire).to_le_bytes();
+    }
+}
+
+#[inline(always)]
+fn store_words(words: &[AtomicU64], chunks: &[[u8; WORD]]) {
+    for (chunk, word) in chunks.iter().zip(words) {
+        word.store(u64::from_le_bytes(*chunk), Release);
     }
 }
 

@@ -9,7 +9,17 @@ fn shift<T: Float>() -> i32 {
 
 /// `v_div_scale`: scales `value`, which is one of the other two operands, so that no step of the
 /// iteration is denormal. The flag says that the quotient is scaled too.
+#[inline(always)]
 pub(super) fn scale<T: Float>(value: T, denominator: T, numerator: T) -> (T, bool) {
+    let moderate = |operand: T| (operand.exponent() - T::BIAS).abs() < 40;
+    if moderate(numerator) && moderate(denominator) {
+        (value, false)
+    } else {
+        scale_extreme(value, denominator, numerator)
+    }
+}
+
+fn scale_extreme<T: Float>(value: T, denominator: T, numerator: T) -> (T, bool) {
     if numerator.magnitude() == 0 || denominator.magnitude() == 0 {
         return (T::new(f64::NAN), false);
     }
@@ -45,11 +55,18 @@ pub(super) fn scale<T: Float>(value: T, denominator: T, numerator: T) -> (T, boo
 }
 
 /// `v_div_fmas`: the last step of the iteration, which undoes the scaling before it rounds.
+#[inline(always)]
 pub(super) fn fmas<T: Float>(a: T, b: T, c: T, undo_scale: bool) -> T {
-    let sum = a.fused(b, c);
-    if !undo_scale {
-        return sum;
+    if undo_scale {
+        unscaled(a, b, c)
+    } else {
+        a.fused(b, c)
     }
+}
+
+#[cold]
+fn unscaled<T: Float>(a: T, b: T, c: T) -> T {
+    let sum = a.fused(b, c);
     let shift = shift::<T>();
     if c.exponent() > T::BIAS {
         return sum.scaled(shift);

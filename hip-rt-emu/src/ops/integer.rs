@@ -102,8 +102,15 @@ fn bitwise(name: &str) -> Option<VectorOp> {
         "bfe_u32" => wide(|a: u32, offset: u32, width: u32| {
             a.wrapping_shr(offset) & !u32::MAX.wrapping_shl(width)
         }),
-        "bfe_i32" => each(|a: i32, offset: u32, width: u32| {
-            sign_extend(a.wrapping_shr(offset).into(), width & 31) as i32
+        "bfe_i32" => wide(|a: i32, offset: u32, width: u32| {
+            let unused = width.wrapping_neg();
+            if width.is_multiple_of(32) {
+                0
+            } else {
+                a.wrapping_shr(offset)
+                    .wrapping_shl(unused)
+                    .wrapping_shr(unused)
+            }
         }),
         "bfi_b32" => wide(|mask: u32, a: u32, b: u32| mask & a | !mask & b),
         "bfm_b32" => {

@@ -1,6 +1,7 @@
 //! How Rust types and closures stand for operands and operations.
 
-use super::{Inputs, MAX_SOURCES};
+use super::Inputs;
+use crate::simd::has_lane;
 
 /// The type of an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -144,14 +145,17 @@ pub(super) trait LaneFn<Args>: Send + Sync + 'static {
     type Output: Outcome;
     const SIGNATURE: Signature;
 
-    fn on_bits(&self, bits: [u64; MAX_SOURCES]) -> Self::Output;
+    fn on_bits(&self, bits: [u64; 4]) -> Self::Output;
 
     fn on_lane(&self, inputs: &Inputs<'_>, lane: usize) -> Self::Output;
 }
 
 #[inline(always)]
 fn read<T: Lane>(inputs: &Inputs<'_>, source: usize, lane: usize) -> T {
-    let [low, high] = inputs[source];
+    if matches!(T::TYPE.kind, Kind::Flag) {
+        return T::decode(has_lane(inputs.mask, lane).into());
+    }
+    let [low, high] = inputs.words[source];
     let high = if T::TYPE.bits == 64 { high[lane] } else { 0 };
     T::decode(u64::from(low[lane]) | u64::from(high) << 32)
 }
@@ -167,7 +171,7 @@ macro_rules! lane_fn {
             const SIGNATURE: Signature = Signature { sources: &[$($arg::TYPE),*], result: R::VALUE, flag: R::FLAG };
 
             #[inline(always)]
-            fn on_bits(&self, bits: [u64; MAX_SOURCES]) -> R {
+            fn on_bits(&self, bits: [u64; 4]) -> R {
                 self($($arg::decode(bits[$index])),*)
             }
 

@@ -24,24 +24,22 @@ use lane::{LaneFn, Outcome};
 pub(crate) use scalar::scalar;
 
 use crate::gpu::Family;
-use crate::simd::{Row, each_lane, lanes_in, widest};
+use crate::simd::{Row, lanes_in, select_lanes, widest};
 
-/// The most sources that an operation has.
-pub(crate) const MAX_SOURCES: usize = 4;
+/// The most sources that an operation has, apart from a flag.
+pub(crate) const MAX_VALUES: usize = 3;
 
-/// The low and high words of each source.
-pub(crate) type Inputs<'a> = [[&'a Row; 2]; MAX_SOURCES];
-
-/// What a vector operation produces. Inactive lanes hold anything.
-#[derive(Debug, Default)]
-pub(crate) struct Outputs {
-    /// The low and high words of the value.
-    pub words: [Row; 2],
-    /// The carry or the comparison, as all ones or all zeros.
-    pub flags: Row,
+/// The sources of a vector operation.
+pub(crate) struct Inputs<'a> {
+    /// The low and high words of each value.
+    pub words: [[&'a Row; 2]; MAX_VALUES],
+    /// The flag of each lane.
+    pub mask: u64,
 }
 
-type LaneLoop = dyn Fn(&Inputs<'_>, u64, &mut Outputs) + Send + Sync;
+/// Takes the active lanes, fills in the low and high words of their results, and returns their
+/// flags. Other lanes may get anything.
+type LaneLoop = dyn Fn(&Inputs<'_>, u64, &mut [Row; 2]) -> u64 + Send + Sync;
 
 /// An operation on the active lanes of a wave.
 #[derive(Clone)]
@@ -53,6 +51,14 @@ pub(crate) struct VectorOp {
 }
 
 impl VectorOp {
+    fn new(signature: Signature, run: Arc<LaneLoop>) -> Self {
+        Self {
+            signature,
+            run,
+            keeps_denormals: false,
+        }
+    }
+
     fn keeping_denormals(self) -> Self {
         Self {
             keeps_denormals: true,
@@ -83,45 +89,31 @@ pub(crate) fn saturating(name: &str) -> Option<VectorOp> {
 
 /// A common operation: computed for whole rows in SIMD, at some cost in compile time.
 fn wide<Args, F: LaneFn<Args>>(function: F) -> VectorOp {
-    let run = move |inputs: &Inputs<'_>, active: u64, outputs: &mut Outputs| {
-        widest(
-            #[inline(always)]
-            || all_lanes(&function, *inputs, active, outputs),
-        );
-    };
-    VectorOp {
-        signature: F::SIGNATURE,
-        run: Arc::new(run),
-        keeps_denormals: false,
-    }
+    widest!(vectorised(function), else each(function))
 }
 
-#[inline(always)]
-fn all_lanes<Args, F: LaneFn<Args>>(
-    function: &F,
-    inputs: Inputs<'_>,
-    active: u64,
-    outputs: &mut Outputs,
-) {
-    each_lane(
-        active,
-        #[inline(always)]
-        |lane| one_lane(function, &inputs, lane, outputs),
-    );
+#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
+fn vectorised<Args, F: LaneFn<Args>>(function: F) -> VectorOp {
+    let run = move |inputs: &Inputs<'_>, active: u64, results: &mut [Row; 2]| {
+        select_lanes(
+            active,
+            #[inline(always)]
+            |lane| one_lane(&function, inputs, lane, results),
+        )
+    };
+    VectorOp::new(F::SIGNATURE, Arc::new(run))
 }
 
 /// A rare or slow operation: computed for one active lane after another.
 fn each<Args, F: LaneFn<Args>>(function: F) -> VectorOp {
-    let run = move |inputs: &Inputs<'_>, active: u64, outputs: &mut Outputs| {
+    let run = move |inputs: &Inputs<'_>, active: u64, results: &mut [Row; 2]| {
+        let mut flags = 0;
         for lane in lanes_in(active) {
-            one_lane(&function, inputs, lane, outputs);
+            flags |= u64::from(one_lane(&function, inputs, lane, results)) << lane;
         }
+        flags
     };
-    VectorOp {
-        signature: F::SIGNATURE,
-        run: Arc::new(run),
-        keeps_denormals: false,
-    }
+    VectorOp::new(F::SIGNATURE, Arc::new(run))
 }
 
 #[inline(always)]
@@ -129,18 +121,16 @@ fn one_lane<Args, F: LaneFn<Args>>(
     function: &F,
     inputs: &Inputs<'_>,
     lane: usize,
-    outputs: &mut Outputs,
-) {
+    [low, high]: &mut [Row; 2],
+) -> bool {
     let (value, flag) = function.on_lane(inputs, lane).split();
     if let Some(result) = F::Output::VALUE {
-        outputs.words[0][lane] = value as u32;
+        low[lane] = value as u32;
         if result.bits == 64 {
-            outputs.words[1][lane] = (value >> 32) as u32;
+            high[lane] = (value >> 32) as u32;
         }
     }
-    if F::Output::FLAG {
-        outputs.flags[lane] = u32::from(flag).wrapping_neg();
-    }
+    flag
 }
 
 /// An operation on single values, with up to three sources.

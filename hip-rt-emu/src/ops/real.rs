@@ -5,7 +5,7 @@
 
 use std::f64::consts::TAU;
 
-use super::float::{Float, Half, frexp};
+use super::float::{Float, Half, frexp, power_of_two};
 use super::lane::Flag;
 use super::{VectorOp, division, each, wide};
 use crate::gpu::Family;
@@ -51,6 +51,13 @@ fn single(stem: &str) -> Option<VectorOp> {
                 a.fused(b, c)
             }
         }),
+        "floor" => wide(f32::floor),
+        "ceil" => wide(f32::ceil),
+        "trunc" => wide(f32::trunc),
+        "rndne" => wide(f32::round_ties_even),
+        "ldexp" => wide(|a: f32, exponent: i32| {
+            f32::new(a.get() * power_of_two(exponent.clamp(-300, 300)))
+        }),
         // These have no denormals, whatever the mode.
         "rcp" | "rcp_iflag" => wide(|a: f32| a.flushed().recip().flushed()),
         "sqrt" => wide(|a: f32| a.flushed().sqrt()),
@@ -76,7 +83,7 @@ fn native<T: Float>(stem: &str) -> Option<VectorOp> {
         "frexp_exp_i32" => each(|a: T| frexp(a.get()).1),
         "div_scale" => each(division::scale::<T>),
         "div_fmas" => {
-            each(|a: T, b: T, c: T, Flag(scale)| division::fmas(a, b, c, scale)).keeping_denormals()
+            wide(|a: T, b: T, c: T, Flag(scale)| division::fmas(a, b, c, scale)).keeping_denormals()
         }
         _ => return None,
     })
@@ -88,8 +95,8 @@ fn any_format<T: Float>(stem: &str, ieee_2008: bool) -> Option<VectorOp> {
     let minimum = |a: T, b: T| propagating(a, b, false);
     let maximum = |a: T, b: T| propagating(a, b, true);
     Some(match stem {
-        "min" => each(min),
-        "max" => each(max),
+        "min" => wide(min),
+        "max" => wide(max),
         "min3" => each(move |a: T, b: T, c: T| min(min(a, b), c)),
         "max3" => each(move |a: T, b: T, c: T| max(max(a, b), c)),
         "minmax" => each(move |a: T, b: T, c: T| max(min(a, b), c)),
@@ -167,21 +174,19 @@ fn binary<T: Float>(function: fn(f64, f64) -> f64) -> VectorOp {
 
 /// The greater or lesser operand, with -0 below +0. A NaN loses, unless it is signalling and the
 /// processor follows IEEE 754-2008.
-#[inline]
+#[inline(always)]
 pub(super) fn extreme<T: Float>(a: T, b: T, greater: bool, ieee_2008: bool) -> T {
-    if !a.nan() && !b.nan() {
-        return if a.get().total_cmp(&b.get()).is_gt() == greater {
-            a
+    // Orders numbers as integers do. There are no branches here, so that it vectorises.
+    let rank = |x: T| {
+        if x.negative() {
+            !x.magnitude() as i64
         } else {
-            b
-        };
-    }
-    let winner = match (a.nan(), b.nan()) {
-        _ if ieee_2008 && a.signalling() => a,
-        _ if ieee_2008 && b.signalling() => b,
-        (true, false) => b,
-        _ => a,
+            x.magnitude() as i64
+        }
     };
+    let by_value = !a.nan() & ((rank(a) > rank(b)) == greater) | b.nan();
+    let first = ieee_2008 & a.signalling() | by_value & !(ieee_2008 & b.signalling());
+    let winner = if first { a } else { b };
     if winner.nan() {
         winner.quieted()
     } else {

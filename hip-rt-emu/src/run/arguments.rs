@@ -1,12 +1,10 @@
 //! The kernarg block, the dispatch packet and the queue that a kernel reads.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use hip_rt_codeobj::Kernel;
 
 use crate::host::{GRID_INFO, HOSTCALL_BUFFER};
-use crate::memory::Region;
 use crate::{Arguments, Dispatch, Emulator, Gpu, Memory, Result};
 
 /// Where they lie when the emulator makes them: above all device memory.
@@ -22,7 +20,7 @@ pub(crate) const PRINTF_BUFFER: Range<u64> = 0xFFFF_F200_0000_0000..0xFFFF_F201_
 
 pub(crate) struct ArgumentMemory {
     /// Holds whichever of the three the caller did not provide.
-    pub constants: Arc<Region>,
+    constants: Vec<u8>,
     pub kernarg: u64,
     pub packet: u64,
     pub queue: u64,
@@ -31,7 +29,10 @@ pub(crate) struct ArgumentMemory {
 impl ArgumentMemory {
     pub fn new(emulator: &Emulator, kernel: &Kernel, dispatch: &Dispatch<'_>) -> Result<Self> {
         let size = (KERNARG - QUEUE) as usize + kernel.kernarg_size as usize + KERNARG_PADDING;
-        let constants = Region::detached(QUEUE, size)?;
+        let mut constants = vec![0; size];
+        let mut write = |address: u64, bytes: &[u8]| {
+            constants[(address - QUEUE) as usize..][..bytes.len()].copy_from_slice(bytes)
+        };
         let (kernarg, packet, queue) = match dispatch.arguments {
             Arguments::Prepared {
                 kernarg,
@@ -39,10 +40,10 @@ impl ArgumentMemory {
                 queue,
             } => (kernarg, packet, queue),
             Arguments::Explicit(bytes) => {
-                constants.write(KERNARG, bytes);
+                write(KERNARG, bytes);
                 for hidden in &kernel.hidden_args {
                     let value = hidden_value(&hidden.kind, emulator, dispatch)?.to_le_bytes();
-                    constants.write(
+                    write(
                         KERNARG + u64::from(hidden.offset),
                         &value[..value.len().min(hidden.size as usize)],
                     );
@@ -50,18 +51,26 @@ impl ArgumentMemory {
                 (KERNARG, 0, 0)
             }
         };
-        constants.write(PACKET, &dispatch_packet(kernel, dispatch, kernarg));
+        write(PACKET, &dispatch_packet(kernel, dispatch, kernarg));
         // `group_segment_aperture_base_hi` and `private_segment_aperture_base_hi`.
-        constants.write_u64(
+        write(
             QUEUE + 0x40,
-            Gpu::LDS_APERTURE >> 32 | Gpu::SCRATCH_APERTURE,
+            &(Gpu::LDS_APERTURE >> 32 | Gpu::SCRATCH_APERTURE).to_le_bytes(),
         );
         Ok(Self {
-            constants: Arc::new(constants),
+            constants,
             kernarg,
             packet: if packet == 0 { PACKET } else { packet },
             queue: if queue == 0 { QUEUE } else { queue },
         })
+    }
+
+    /// The `size` bytes at `address`, if the emulator made them.
+    #[inline(always)]
+    pub fn constant(&self, address: u64, size: usize) -> Option<&[u8]> {
+        self.constants
+            .get(usize::try_from(address.wrapping_sub(QUEUE)).ok()?..)?
+            .get(..size)
     }
 
     pub fn pointers(&self) -> [u64; 3] {
@@ -71,8 +80,8 @@ impl ArgumentMemory {
     /// The eight bytes at `offset` in the kernarg block.
     pub fn read_u64(&self, memory: &Memory, offset: u32) -> Option<u64> {
         let address = self.kernarg.wrapping_add(offset.into());
-        if self.constants.covers(address, 8) {
-            return Some(self.constants.read_u64(address));
+        if let Some(bytes) = self.constant(address, 8) {
+            return Some(bytemuck::pod_read_unaligned(bytes));
         }
         Some(memory.region(address, 8).ok()?.read_u64(address))
     }

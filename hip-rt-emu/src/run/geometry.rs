@@ -4,6 +4,7 @@ use std::array;
 
 use hip_rt_codeobj::Kernel;
 
+use crate::gpu::Family;
 use crate::{Dispatch, Gpu};
 
 /// The most waves of a cooperative dispatch, which all stay in memory: several real GPUs' worth.
@@ -53,10 +54,12 @@ impl Geometry {
             ));
         }
 
-        let counts = array::from_fn(|axis| grid[axis].div_ceil(workgroup[axis]));
+        let counts: [u32; 3] = array::from_fn(|axis| grid[axis].div_ceil(workgroup[axis]));
         let workgroups = product(counts);
         let waves = workgroups.saturating_mul(size.div_ceil(wave_size.into()));
-        if waves == u64::MAX {
+        // gfx12 passes a workgroup's Y and Z in 16 bits each.
+        let too_deep = gpu.family == Family::Rdna4 && counts[1].max(counts[2]) > 1 << 16;
+        if waves == u64::MAX || too_deep {
             return Err(format!("a grid of {grid:?} work-items is too large"));
         } else if dispatch.cooperative && waves > MAX_RESIDENT_WAVES {
             return Err(format!(

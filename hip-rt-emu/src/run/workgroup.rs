@@ -168,6 +168,10 @@ impl<'a> Workgroup<'a> {
     fn run_wave(&mut self, number: usize, executor: &mut Executor<'_>) -> Result<(), Box<Trouble>> {
         let slot = &mut self.slots[number];
         let mut pause = executor.run(&mut slot.wave, &mut self.lds, TIME_SLICE)?;
+        if let Pause::Barrier { wait: false, .. } = pause {
+            slot.arrival = Arrival::Signalled;
+            pause = executor.run(&mut slot.wave, &mut self.lds, TIME_SLICE)?;
+        }
         // The device libraries assume that a packet is always free, so no other wave may run yet.
         for _ in 0..HOSTCALL_BLOCKS {
             if pause != Pause::Yield

@@ -112,9 +112,10 @@ impl Rig {
             Arguments::Explicit(&[]),
         );
         adjust(&mut dispatch);
-        let mut dispatch = dispatch;
-        dispatch.arguments = Arguments::Explicit(&bytes);
-        self.emulator.run(&dispatch)
+        // A copy can borrow for less long than `adjust` does.
+        let mut complete = dispatch;
+        complete.arguments = Arguments::Explicit(&bytes);
+        self.emulator.run(&complete)
     }
 }
 
