@@ -102,7 +102,7 @@ fn futures_wake_after_short_and_long_waits() -> Result<()> {
         assert!(event.is_finished()?);
         assert!(after.await?.into_iter().eq(1..=50_000));
         assert!(before.await? == iota(50_000));
-        assert_eq!(stream.download_async(&data.slice(..0))?.await?, []);
+        assert!(stream.download_async(&data.slice(..0))?.await?.is_empty());
         Ok(())
     })
 }

@@ -150,11 +150,12 @@ fn a_forgotten_guard_is_harmless() -> Result<()> {
 #[test]
 fn host_buffers_may_be_empty() -> Result<()> {
     let Rig { device, .. } = &Rig::new()?;
-    assert_eq!(*PinnedBuffer::<f64>::zeros(device, 0)?.write()?, []);
-    assert_eq!(*ManagedBuffer::<f64>::zeros(device, 0)?.read()?, []);
-    assert_eq!(
-        *PinnedBuffer::<f64>::register(device, Vec::with_capacity(9))?.read()?,
-        []
+    assert!(PinnedBuffer::<f64>::zeros(device, 0)?.write()?.is_empty());
+    assert!(ManagedBuffer::<f64>::zeros(device, 0)?.read()?.is_empty());
+    assert!(
+        PinnedBuffer::<f64>::register(device, Vec::with_capacity(9))?
+            .read()?
+            .is_empty()
     );
     Ok(())
 }

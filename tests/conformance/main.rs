@@ -20,3 +20,4 @@ mod packets;
 mod stack;
 mod streams;
 mod support;
+mod tracing;

@@ -56,7 +56,7 @@ fn empty_work_succeeds_and_does_nothing() -> Result<()> {
     rig.kernels.saxpy(stream, cover(0), 2.0, &x, &mut y, 0)?;
     rig.kernels.saxpy(stream, cover(1), 2.0, &x, &mut y, 0)?;
     stream.download_into(&y, &mut [])?;
-    assert_eq!(stream.download(&y)?, []);
+    assert!(stream.download(&y)?.is_empty());
 
     let mut units = stream.upload(&[(); 5])?;
     stream.fill(&mut units.slice_mut(1..), ())?;

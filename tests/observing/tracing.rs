@@ -1,0 +1,153 @@
+//! `HIP_RT_TRACE`.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+use std::{fs, thread};
+
+use hip_rt_testkit::program_or_skip;
+use serde_json::{Value, json};
+
+use crate::{blend, program, warnings};
+
+fn events(text: &str, kind: &str) -> Vec<Value> {
+    let all: Vec<Value> = serde_json::from_str(text).unwrap();
+    all.into_iter()
+        .filter(|event| event["cat"] == kind)
+        .collect()
+}
+
+#[test]
+fn an_unchanged_program_is_traced_to_its_end() {
+    // More calls than the buffer holds.
+    const LAUNCHES: usize = 10_000;
+    let Some(mut child) = program(|| blend(LAUNCHES as u32)) else {
+        return;
+    };
+    for (times, device_events) in [("", LAUNCHES + 5), ("host", 0)] {
+        let folder = tempfile::tempdir().unwrap();
+        child
+            .env("HIP_RT_TRACE", folder.path().join("rank-%p.json"))
+            .env("HIP_RT_TRACE_TIMES", times);
+        assert_eq!(warnings(&mut child), [""; 0]);
+
+        let path = folder
+            .path()
+            .read_dir()
+            .unwrap()
+            .next()
+            .unwrap()
+            .unwrap()
+            .path();
+        let process = path
+            .file_stem()
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .strip_prefix("rank-")
+            .unwrap();
+        let text = fs::read_to_string(&path).unwrap();
+        assert!(text.contains(&format!("host (process {process})")));
+        let launches = events(&text, "launch");
+        assert_eq!(
+            (launches.len(), events(&text, "device").len()),
+            (LAUNCHES, device_events)
+        );
+
+        assert_eq!(launches[0]["name"], "filter::blend<1>");
+        let window = &launches[0]["args"]["arguments"][0];
+        assert_eq!(
+            (&window["type"], &window["value"]["data"]["len"]),
+            (&json!("Window"), &json!(4))
+        );
+        assert_eq!(window["value"]["weights"], json!({"x": 0.5, "y": 2.0}));
+    }
+}
+
+#[test]
+fn what_a_killed_process_wrote_still_reads() {
+    let hang = || blend(3).map(|()| thread::sleep(Duration::from_secs(120)));
+    let Some(mut child) = program(hang) else {
+        return;
+    };
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mut child = child
+        .env("HIP_RT_TRACE", file.path())
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    let text = || fs::read_to_string(file.path()).unwrap();
+    while !text().contains(r#""name":"free""#) && child.try_wait().unwrap().is_none() {
+        thread::sleep(Duration::from_millis(10));
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    // Viewers supply the closing bracket.
+    assert_eq!(events(&(text() + "]"), "launch").len(), 3);
+}
+
+#[test]
+fn a_trace_that_cannot_be_written_is_reported_once() {
+    let Some(mut child) = program(|| blend(2000)) else {
+        return;
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let assert_reported = |command: &mut Command, path: &Path| {
+        let warnings = warnings(command.env("HIP_RT_TRACE", path));
+        assert!(
+            warnings.len() == 1 && warnings[0].contains(path.to_str().unwrap()),
+            "{warnings:?}"
+        );
+    };
+    assert_reported(&mut child, &folder.path().join("missing/trace.json"));
+    assert_reported(&mut child, folder.path());
+
+    if cfg!(target_os = "linux") {
+        assert_reported(&mut child, "/dev/full".as_ref());
+        // A disk that fills up part of the way through.
+        let mut limited = Command::new("sh");
+        limited
+            .args(["-c", r#"trap "" XFSZ; ulimit -f 64; exec "$0" "$@""#])
+            .arg(child.get_program());
+        limited.args(child.get_args()).envs(
+            child
+                .get_envs()
+                .filter_map(|(name, value)| Some((name, value?))),
+        );
+        assert_reported(&mut limited, &folder.path().join("trace.json"));
+    }
+}
+
+#[test]
+fn ranges_reach_roctx() {
+    let Some(mut child) = program(|| {
+        let (outer, inner) = (hip_rt::trace::range("outer"), hip_rt::trace::range("inner"));
+        drop((outer, inner));
+        Ok(())
+    }) else {
+        return;
+    };
+    let Some(compiler) = program_or_skip("cc") else {
+        return;
+    };
+    let rocm = tempfile::tempdir().unwrap();
+    let (source, lib) = (rocm.path().join("roctx.c"), rocm.path().join("lib"));
+    let mock = r#"
+        #include <stdio.h>
+        static unsigned long ranges;
+        unsigned long roctxRangeStartA(const char* name) { fprintf(stderr, "start %s\n", name); return ++ranges; }
+        void roctxRangeStop(unsigned long id) { fprintf(stderr, "stop %lu\n", id); }
+    "#;
+    fs::write(&source, mock).unwrap();
+    fs::create_dir(&lib).unwrap();
+    let mut build = Command::new(compiler);
+    build
+        .args(["-shared", "-fPIC", "-o"])
+        .arg(lib.join("librocprofiler-sdk-roctx.so.1"))
+        .arg(source);
+    assert!(build.status().unwrap().success());
+    assert_eq!(
+        warnings(child.env("ROCM_PATH", rocm.path())),
+        ["start outer", "start inner", "stop 1", "stop 2"]
+    );
+}
