@@ -1,1 +1,5 @@
 //! Examples, benchmarks and cross-crate tests of hip-rt.
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/kernels.md")]
+struct DeclaringKernels;
