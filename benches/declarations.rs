@@ -1,4 +1,4 @@
-//! What a block of kernels adds to `cargo check`.
+//! What a block of kernels adds to `cargo check`, in processor time.
 //!
 //! Each block is checked against an image with debug information for two targets. Every kernel
 //! has a contract, and every fourth takes a struct.
@@ -8,12 +8,12 @@ mod rustc;
 
 use std::fs;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use hip_rt_testkit::Compiler;
 
 const SIZES: [usize; 3] = [0, 100, 1000];
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 
 fn main() {
     let Some(compiler) = Compiler::Clang22.or_skip() else {
@@ -58,9 +58,18 @@ fn check(folder: &Path, size: usize) -> Duration {
         "--emit=metadata",
         &format!("k{size}.rs"),
     ]);
-    let start = Instant::now();
+    let before = children_time();
     rustc::succeed(&mut command);
-    start.elapsed()
+    children_time() - before
+}
+
+/// The processor time of all finished children, which other work on the machine does not add to.
+fn children_time() -> Duration {
+    let stat = fs::read_to_string("/proc/self/stat").expect("this benchmark needs Linux");
+    let (_, after_name) = stat.rsplit_once(") ").unwrap();
+    // `cutime` and `cstime`, in hundredths of a second.
+    let ticks = after_name.split(' ').skip(13).take(2).map(|field| field.parse::<u64>().unwrap());
+    Duration::from_millis(10 * ticks.sum::<u64>())
 }
 
 fn sources(size: usize) -> (String, String) {

@@ -60,6 +60,7 @@ pub struct Kernel {
 
 impl Kernel {
     /// The end of the last explicit argument.
+    #[inline]
     pub fn explicit_size(&self) -> u32 {
         self.args.last().map_or(0, |arg| arg.offset + arg.size)
     }

@@ -55,22 +55,29 @@ impl<D: Declaration> Bound<D> {
         target: &T,
         config: LaunchConfig,
         arguments: &impl Pack,
-        contract: impl FnOnce(Check<'_>) -> Check<'_>,
+        contract: impl Fn(Check<'_>) -> Check<'_>,
     ) -> Result<T::Output> {
         let function = &self.functions[row];
         let parameters = Parameters::Declared(D::KERNELS[row].parameters);
-        pack(arguments, |packed| {
-            // `submit` refuses bad geometry and runs nothing for an empty one.
-            if let Ok(geometry) = config.geometry()
-                && !geometry.is_empty()
-            {
-                let check = contract(Check::new(&D::KERNELS[row], packed, geometry));
-                check.finish(function, config)?;
-            }
-            // SAFETY: `bind` checked the layout. The contract holds, and under it the block or the
-            // caller promises that the kernel stays within its arguments.
-            unsafe { target.submit(packed.launch(function, &parameters, config)) }
-        })
+        pack(
+            arguments,
+            #[inline(always)]
+            |packed| {
+                // `submit` refuses bad geometry and runs nothing for an empty one.
+                if let Ok(geometry) = config.geometry()
+                    && !geometry.is_empty()
+                {
+                    let check = Check::new(&D::KERNELS[row], packed, geometry);
+                    // Evaluating it twice leaves the search for the broken clause out of the usual path.
+                    if !contract(check).holds() {
+                        contract(check).finish(function, config)?;
+                    }
+                }
+                // SAFETY: `bind` checked the layout. The contract holds, and under it the block or the
+                // caller promises that the kernel stays within its arguments.
+                unsafe { target.submit(packed.launch(function, &parameters, config)) }
+            },
+        )
     }
 
     /// # Safety

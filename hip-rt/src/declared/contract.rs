@@ -17,13 +17,17 @@ pub struct Clause {
 
 /// A contract part of the way through its evaluation.
 ///
-/// The kernel's row is a constant and every method is inlined, so each operand becomes one value
+/// The kernel's row is a constant and an optimised build inlines every method, so each operand becomes one value
 /// that is already in a register.
 #[derive(Clone, Copy, Debug)]
 pub struct Check<'a> {
     kernel: &'static Kernel,
     packed: Packed<'a>,
     geometry: Geometry,
+        /// Five multiplications, and each length needs it.
+    all_threads: u64,
+    /// Whether `first_breach` is `None`, which is cheaper to work out than what it is.
+    holds: bool,
     clauses_done: usize,
     first_breach: Option<Breach>,
 }
@@ -38,9 +42,12 @@ enum Breach {
 }
 
 impl<'a> Check<'a> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn new(kernel: &'static Kernel, packed: Packed<'a>, geometry: Geometry) -> Self {
+        let along = |axis: usize| geometry.grid[axis].saturating_mul(geometry.block[axis]);
         Self {
+            all_threads: along(0).saturating_mul(along(1)).saturating_mul(along(2)),
+            holds: true,
             kernel,
             packed,
             geometry,
@@ -49,7 +56,7 @@ impl<'a> Check<'a> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn operand(self, index: usize) -> Term {
         let Geometry {
             grid,
@@ -76,7 +83,7 @@ impl<'a> Check<'a> {
     }
 
     /// Takes the next clause.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn require(mut self, condition: Term) -> Self {
         let clause = self.clauses_done;
         self.clauses_done += 1;
@@ -89,12 +96,12 @@ impl<'a> Check<'a> {
     }
 
     /// Demands of an operand what kernels assume of its kind.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn require_default(self, index: usize) -> Self {
         let value = self.operand(index).value().unwrap_or(0);
         self.note(match self.kernel.operands[index].source {
             Source::Length { .. } => {
-                let room = i128::from(i32::MAX) - i128::from(self.all_threads());
+                let room = i128::from(i32::MAX) - i128::from(self.all_threads);
                 (value > room).then_some(Breach::TooLong(index))
             }
             _ => (value < 0).then_some(Breach::Negative(index)),
@@ -102,13 +109,18 @@ impl<'a> Check<'a> {
     }
 
     /// Demands a single thread along `axis`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn require_flat(self, axis: usize) -> Self {
         let is_flat = self.geometry.grid[axis] == 1 && self.geometry.block[axis] == 1;
         self.note((!is_flat).then_some(Breach::NotFlat(axis)))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn holds(self) -> bool {
+        self.holds
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn finish(self, function: &Function, config: LaunchConfig) -> Result<()> {
         match self.first_breach {
             None => Ok(()),
@@ -116,24 +128,20 @@ impl<'a> Check<'a> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn note(mut self, breach: Option<Breach>) -> Self {
-        self.first_breach = self.first_breach.or(breach);
+        self.holds &= breach.is_none();
+self.first_breach = self.first_breach.or(breach);
         self
     }
 
     /// Both factors come from an `i64`, so the product fits.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn threads(self, axis: usize) -> i128 {
         i128::from(self.geometry.grid[axis]) * i128::from(self.geometry.block[axis])
     }
 
-    #[inline(always)]
-    fn all_threads(self) -> u64 {
-        let Geometry { grid, block, .. } = self.geometry;
-        let along = |axis: usize| grid[axis].saturating_mul(block[axis]);
-        along(0).saturating_mul(along(1)).saturating_mul(along(2))
-    }
+    
 
     #[cold]
     #[inline(never)]
@@ -175,7 +183,7 @@ impl<'a> Check<'a> {
                 );
                 let values = value(index)
                     .into_iter()
-                    .chain([("threads", self.all_threads().into())]);
+                    .chain([("threads", self.all_threads.into())]);
                 (
                     format!("{name} + threads <= i32::MAX"),
                     values.collect(),

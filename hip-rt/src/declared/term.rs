@@ -63,7 +63,7 @@ integers!(false: bool u8 u16 u32 u64 u128 usize);
 /// Defines operations from two integers to a `Result` of one.
 macro_rules! arithmetic {
     ($($name:ident($a:ident, $b:ident) = $result:expr;)*) => {$(
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         pub fn $name(self, other: Self) -> Self {
             let sign = if other.sign as u8 > self.sign as u8 { other.sign } else { self.sign };
             let value = match (self.value, other.value) {
@@ -79,13 +79,13 @@ macro_rules! arithmetic {
 }
 
 impl Term {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn new(value: Result<i128, Fault>, sign: Sign) -> Self {
         Self { value, sign }
     }
 
     /// An integer of up to 16 bytes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn from_le_bytes(bytes: &[u8], signed: bool) -> Self {
         let mut wide = [0; 16];
         wide[..bytes.len()].copy_from_slice(bytes);
@@ -97,13 +97,13 @@ impl Term {
         Self::new(value, Sign::of(signed))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn value(self) -> Result<i128, Fault> {
         self.value
     }
 
     /// Whether this term, as a condition, holds.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn verdict(self) -> Result<(), Fault> {
         match self.value? {
             0 => Err(Fault::False),
@@ -111,7 +111,7 @@ impl Term {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn literal(value: i128) -> Self {
         Self::new(Ok(value), Sign::Literal)
     }
@@ -140,7 +140,7 @@ impl Term {
         is_multiple_of(a, b) = Ok((a.checked_rem(b).map_or(a == 0 || b == -1, |rest| rest == 0)).into());
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn and(self, other: Self) -> Self {
         if matches!(self.value, Ok(0) | Err(_)) {
             self
@@ -149,7 +149,7 @@ impl Term {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn or(self, other: Self) -> Self {
         if matches!(self.value, Ok(0)) {
             other
@@ -158,7 +158,7 @@ impl Term {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn negated(self) -> Self {
         Self::new(
             self.value.and_then(|a| exact(a.checked_neg())),
@@ -166,24 +166,24 @@ impl Term {
         )
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn abs(self) -> Self {
         Self::new(self.value.and_then(|a| exact(a.checked_abs())), self.sign)
     }
 
     /// A mask for `bit_and`, with infinitely many leading ones.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn complement(self) -> Self {
         Self::new(self.value.map(|a| !a), self.sign)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_power_of_two(self) -> Self {
         let holds = |a: i128| (a > 0 && a.count_ones() == 1).into();
         Self::new(self.value.map(holds), self.sign)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn cast<T: Integer + TryFrom<i128>>(self) -> Self {
         let fit = |a| T::try_from(a).map(|_| a).map_err(|_| Fault::LossyCast);
         Self::new(self.value.and_then(fit), Sign::of(T::SIGNED))
@@ -191,24 +191,24 @@ impl Term {
 }
 
 impl Sign {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn of(signed: bool) -> Self {
         if signed { Self::Signed } else { Self::Unsigned }
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn exact(value: Option<i128>) -> Result<i128, Fault> {
     value.ok_or(Fault::Overflow)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn shift(bits: i128) -> Result<i128, Fault> {
     exact((0..127).contains(&bits).then_some(bits))
 }
 
 /// The quotient, rounded towards zero, and the remainder.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn divide(a: i128, b: i128) -> Result<(i128, i128), Fault> {
     if b == 0 {
         return Err(Fault::DivisionByZero);
@@ -216,7 +216,7 @@ fn divide(a: i128, b: i128) -> Result<(i128, i128), Fault> {
     Ok((exact(a.checked_div(b))?, a % b))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn divide_up(a: i128, b: i128) -> Result<i128, Fault> {
     let (quotient, remainder) = divide(a, b)?;
     let was_rounded_down = remainder != 0 && (remainder > 0) == (b > 0);

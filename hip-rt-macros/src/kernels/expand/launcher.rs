@@ -63,7 +63,7 @@ pub fn expand(kernel: &Kernel, first_row: usize, traits: &Traits) -> TokenStream
             let __arguments = #arguments;
             unsafe {
                 ::hip_rt::__private::Bound::launch(
-                    &self.0, __row, target, config, #list, |__check| #contract,
+                    &self.0, __row, target, config, #list, #[inline(always)] |__check| #contract,
                 )
             }
         }
