@@ -68,7 +68,11 @@ fn children_time() -> Duration {
     let stat = fs::read_to_string("/proc/self/stat").expect("this benchmark needs Linux");
     let (_, after_name) = stat.rsplit_once(") ").unwrap();
     // `cutime` and `cstime`, in hundredths of a second.
-    let ticks = after_name.split(' ').skip(13).take(2).map(|field| field.parse::<u64>().unwrap());
+    let ticks = after_name
+        .split(' ')
+        .skip(13)
+        .take(2)
+        .map(|field| field.parse::<u64>().unwrap());
     Duration::from_millis(10 * ticks.sum::<u64>())
 }
 

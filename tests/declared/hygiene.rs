@@ -58,7 +58,8 @@ mod hostile {
         pub safe fn absent();
 
         #[cfg(not(any()))]
-        #[link_name = "weigh"]
+        #[cfg_attr(all(), link_name = "weigh", requires(grid.x == 1))]
+        #[cfg_attr(any(), requires(false))]
         pub safe fn r#fn();
 
         #[cfg(any())]
@@ -91,5 +92,6 @@ fn kernels_and_parameters_may_have_any_name() -> hip_rt::Result<()> {
     assert!(kernels.module(&stream, one, &x, 3, 0).is_err());
     assert_eq!(Declared::module(&kernels).device(), &device);
     assert_eq!(kernels.function("fn")?.name(), "weigh");
+    assert!(kernels.r#fn(&stream, LaunchConfig::new(2, 1)).is_err());
     kernels.r#fn(&stream, one)
 }

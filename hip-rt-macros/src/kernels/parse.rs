@@ -19,7 +19,7 @@ use crate::types::ParamType;
 syn::custom_keyword!(safe);
 
 /// Attributes that mean the same on a generated item as on a declared one.
-const FORWARDED: [&str; 7] = [
+const FORWARDED: [&str; 8] = [
     "doc",
     "allow",
     "expect",
@@ -27,6 +27,7 @@ const FORWARDED: [&str; 7] = [
     "deny",
     "forbid",
     "deprecated",
+    "rustfmt",
 ];
 
 impl Parse for Header {
@@ -95,6 +96,12 @@ pub fn block(header: Header, mut raw: RawBlock, errors: &mut Errors) -> Block {
     let mut block = Block {
         header,
         docs: docs.into_iter().cloned().collect(),
+        allowed_lints: raw
+            .attrs
+            .iter()
+            .filter(|a| a.path().is_ident("allow"))
+            .cloned()
+            .collect(),
         promise: raw.rebuild(others, TokenStream::new()),
         kernels: Vec::new(),
         globals: Vec::new(),
@@ -206,7 +213,8 @@ fn parse_common(attrs: Vec<Attribute>, vis: Visibility, name: Ident, errors: &mu
         .first()
         .and_then(|attr| errors.keep(parse_link_name(attr)));
     attrs.retain(|attr| {
-        let known = FORWARDED.iter().any(|name| attr.path().is_ident(name));
+        let first = attr.path().segments.first();
+        let known = first.is_some_and(|first| FORWARDED.iter().any(|name| first.ident == name));
         if !known {
             errors.report(
                 attr.path(),

@@ -3,7 +3,7 @@
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream, Parser};
-use syn::{Abi, Attribute, Meta, Token};
+use syn::{Abi, Attribute, Token};
 
 use crate::errors::refuse;
 
@@ -50,7 +50,7 @@ fn split_items(input: ParseStream) -> syn::Result<Vec<RawItem>> {
     while !input.is_empty() {
         let attrs = input.call(Attribute::parse_outer)?;
         let mut tokens = Vec::new();
-        while !input.is_empty() && !tokens.last().is_some_and(ends_item) {
+        while !input.is_empty() && !tokens.last().is_some_and(|token| is_punct(token, ';')) {
             tokens.push(input.parse()?);
         }
         let tokens = tokens.into_iter().collect();
@@ -59,8 +59,8 @@ fn split_items(input: ParseStream) -> syn::Result<Vec<RawItem>> {
     Ok(items)
 }
 
-fn ends_item(token: &TokenTree) -> bool {
-    matches!(token, TokenTree::Punct(punct) if punct.as_char() == ';')
+fn is_punct(token: &TokenTree, wanted: char) -> bool {
+    matches!(token, TokenTree::Punct(punct) if punct.as_char() == wanted)
 }
 
 impl RawBlock {
@@ -77,28 +77,20 @@ impl RawBlock {
         quote!(#(#attrs)* #unsafety #abi #braces)
     }
 
-    /// Has the compiler settle the first `#[cfg]` on an item, if there is one.
+    /// Has the compiler settle the first `cfg` or `cfg_attr` on an item, if there is one.
     ///
-    /// A macro cannot evaluate a predicate. So this repeats the invocation twice, with and
-    /// without the items that depend on it, and only one of the two is expanded further.
+    /// A macro cannot evaluate a predicate. So this repeats the invocation for both answers, and
+    /// only one of the two is expanded further.
     pub fn fork_on_cfg(&self, arguments: &TokenStream) -> Option<TokenStream> {
         let mut attrs = self.items.iter().flat_map(|item| &item.attrs);
-        let predicate = attrs.find_map(cfg_predicate)?;
-        let spelling = predicate.to_string();
-        let is_settled =
-            |attr: &Attribute| cfg_predicate(attr).is_some_and(|p| p.to_string() == spelling);
-
-        let (mut with, mut without) = (TokenStream::new(), TokenStream::new());
-        for RawItem { attrs, tokens } in &self.items {
-            let others = attrs.iter().filter(|attr| !is_settled(attr));
-            let item = quote!(#(#others)* #tokens);
-            if !attrs.iter().any(is_settled) {
-                item.to_tokens(&mut without);
-            }
-            item.to_tokens(&mut with);
-        }
-        let with = self.rebuild(&self.attrs, with);
-        let without = self.rebuild(&self.attrs, without);
+        let predicate = attrs.find_map(Conditional::parse)?.predicate;
+        let [with, without] = [true, false].map(|holds| {
+            let items = self
+                .items
+                .iter()
+                .filter_map(|item| item.settle(&predicate, holds));
+            self.rebuild(&self.attrs, items.collect())
+        });
         Some(quote! {
             #[cfg(#predicate)] #[::hip_rt::kernels(#arguments)] #with
             #[cfg(not(#predicate))] #[::hip_rt::kernels(#arguments)] #without
@@ -106,9 +98,44 @@ impl RawBlock {
     }
 }
 
-fn cfg_predicate(attr: &Attribute) -> Option<&TokenStream> {
-    match &attr.meta {
-        Meta::List(list) if list.path.is_ident("cfg") => Some(&list.tokens),
-        _ => None,
+impl RawItem {
+    /// What is left of the item, given whether `predicate` holds.
+    fn settle(&self, predicate: &TokenStream, holds: bool) -> Option<TokenStream> {
+        let is_same = |found: &Conditional| found.predicate.to_string() == predicate.to_string();
+        let mut item = TokenStream::new();
+        for attr in &self.attrs {
+            match Conditional::parse(attr).filter(is_same) {
+                None => attr.to_tokens(&mut item),
+                Some(Conditional { adds, .. }) if holds => item.extend(quote!(#(#[#adds])*)),
+                Some(_) if attr.path().is_ident("cfg") => return None,
+                Some(_) => {}
+            }
+        }
+        self.tokens.to_tokens(&mut item);
+        Some(item)
+    }
+}
+
+/// `cfg(predicate)` or `cfg_attr(predicate, adds...)`.
+struct Conditional {
+    predicate: TokenStream,
+    adds: Vec<TokenStream>,
+}
+
+impl Conditional {
+    fn parse(attr: &Attribute) -> Option<Self> {
+        let list = attr.meta.require_list().ok()?;
+        if !list.path.is_ident("cfg") && !list.path.is_ident("cfg_attr") {
+            return None;
+        }
+        let tokens: Vec<_> = list.tokens.clone().into_iter().collect();
+        let parts = tokens
+            .split(|token| is_punct(token, ','))
+            .filter(|part| !part.is_empty());
+        let mut parts = parts.map(|part| part.iter().cloned().collect());
+        Some(Self {
+            predicate: parts.next()?,
+            adds: parts.collect(),
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! Joins a kernel's generic parameters with what `#[instantiate]` lists for them.
 
 use proc_macro2::TokenStream;
+use quote::ToTokens;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Expr, GenericParam, Generics, Ident, Lit, Token, Type, UnOp, bracketed};
@@ -8,7 +9,7 @@ use syn::{Attribute, Expr, GenericParam, Generics, Ident, Lit, Token, Type, UnOp
 use super::contract::ungroup;
 use super::tree::{Template, TemplateArgument};
 use crate::errors::refuse;
-use crate::types;
+use crate::{text, types};
 
 /// Each instance is checked while compiling, and a few short lists can multiply to very many.
 const MAX_INSTANCES: usize = 1024;
@@ -69,6 +70,19 @@ pub fn parse(generics: &Generics, attrs: &[Attribute]) -> syn::Result<Vec<Templa
                 format!("this kernel has no generic parameter `{name}`"),
             ),
         };
+    }
+    for argument in templates.iter().flat_map(|template| &template.arguments) {
+        if let TemplateArgument::Type(ty) = argument
+            && let Some(other) = templates
+                .iter()
+                .find(|t| text::mentions(ty.to_token_stream(), &t.name))
+        {
+            let name = &other.name;
+            return refuse(
+                ty,
+                format!("`{name}` is a generic parameter of this kernel; list concrete types"),
+            );
+        }
     }
     let counts = templates.iter().map(|template| template.arguments.len());
     if counts.fold(1, usize::saturating_mul) > MAX_INSTANCES {

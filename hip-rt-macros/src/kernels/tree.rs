@@ -11,6 +11,8 @@ pub struct Block {
     pub header: Header,
     /// The block's documentation, which goes to the generated type.
     pub docs: Vec<Attribute>,
+    /// Its `#[allow]`s, which go to the launchers.
+    pub allowed_lints: Vec<Attribute>,
     /// The user's own `unsafe extern "C" {}`, emptied, for the `unsafe_code` lint to see.
     pub promise: TokenStream,
     pub kernels: Vec<Kernel>,

@@ -141,3 +141,24 @@ fn fill<Space, T: Copy>(space: &mut MaybeUninit<Space>, value: T) -> &mut [T] {
     // SAFETY: every one of the `len` slots was just initialised.
     unsafe { slice::from_raw_parts_mut(slots.as_mut_ptr().cast(), len) }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::vector::float4;
+
+    #[test]
+    fn gaps_between_arguments_and_the_trailer_are_zero() {
+        let arguments = (
+            0xffu8,
+            float4::from([f32::from_bits(!0); 4]),
+            true,
+            u128::MAX,
+        );
+        let block = pack(&arguments, |packed| packed.block.to_vec());
+        let (used, rest) = block.split_at(56);
+        let words = [0xff, 0, !0, !0, 1, !0, !0].map(u64::to_le_bytes);
+        assert_eq!(used, words.as_flattened());
+        assert!(rest.len() >= size_of::<Trailer>() && rest.iter().all(|&byte| byte == 0));
+    }
+}

@@ -24,7 +24,7 @@ pub struct Check<'a> {
     kernel: &'static Kernel,
     packed: Packed<'a>,
     geometry: Geometry,
-        /// Five multiplications, and each length needs it.
+    /// Five multiplications, and each length needs it.
     all_threads: u64,
     /// Whether `first_breach` is `None`, which is cheaper to work out than what it is.
     holds: bool,
@@ -131,7 +131,7 @@ impl<'a> Check<'a> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn note(mut self, breach: Option<Breach>) -> Self {
         self.holds &= breach.is_none();
-self.first_breach = self.first_breach.or(breach);
+        self.first_breach = self.first_breach.or(breach);
         self
     }
 
@@ -140,8 +140,6 @@ self.first_breach = self.first_breach.or(breach);
     fn threads(self, axis: usize) -> i128 {
         i128::from(self.geometry.grid[axis]) * i128::from(self.geometry.block[axis])
     }
-
-    
 
     #[cold]
     #[inline(never)]

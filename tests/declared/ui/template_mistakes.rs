@@ -9,4 +9,6 @@ unsafe extern "C" {
     fn bounded<T: Copy>(x: T);
     #[instantiate(N = [2 * 16])]
     fn computed<const N: u32>();
+    #[instantiate(T = [U], U = [f32])]
+    fn dependent<T, U>(x: T, y: U);
 }

@@ -17,7 +17,12 @@ use crate::errors::Errors;
 use crate::types;
 
 pub fn block(block: &Block, images: &Images, errors: &mut Errors) -> TokenStream {
-    let Block { docs, promise, .. } = block;
+    let Block {
+        docs,
+        allowed_lints,
+        promise,
+        ..
+    } = block;
     let Header { vis, name, source } = &block.header;
     let traits = traits::Traits::new(block);
 
@@ -62,6 +67,7 @@ pub fn block(block: &Block, images: &Images, errors: &mut Errors) -> TokenStream
 
         #traits
 
+        #(#allowed_lints)*
         impl #name {
             #load
 

@@ -78,7 +78,11 @@ pub fn global(global: &Global) -> TokenStream {
 fn parameter(param: &Param) -> TokenStream {
     let name = param.label();
     let ty = elide_lifetimes(argument_type(&param.ty, &param.written));
-    let element = param.ty.element().map(types::canonical);
+    // The macro has checked a primitive element itself, and `bind` knows one by its `TypeId`.
+    let element = param
+        .ty
+        .element()
+        .filter(|element| types::primitive(element).is_none());
     let shape = types::shape(ty, element, param.written.span());
     quote!(::hip_rt::__private::Parameter { name: #name, shape: #shape })
 }

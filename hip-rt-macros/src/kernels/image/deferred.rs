@@ -9,7 +9,7 @@ use quote::{ToTokens, format_ident, quote};
 use crate::errors::Blame;
 
 /// How many parts of one type are written out. `load` compares the rest.
-const MOST_PARTS: usize = 2048;
+const MOST_PARTS: usize = 512;
 
 /// Constant items, each of which fails to compile if its types differ.
 #[derive(Default)]
