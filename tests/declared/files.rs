@@ -1,4 +1,4 @@
-//! Where images and sources are kept, and how they are saved.
+//! Blocks in crates unlike ours: other paths, line endings, editions and lints.
 
 use std::fs;
 
@@ -42,4 +42,46 @@ fn an_image_is_a_dependency_of_the_crate_whatever_its_path() {
     // Cargo rebuilds a crate when a file in this list changes.
     let dependencies = fs::read_to_string(folder.path().join("lib.d")).unwrap();
     assert!(dependencies.contains(r"/a\ b.co"), "{dependencies}");
+}
+
+#[test]
+fn expansions_pass_strict_lints_in_either_edition() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = r#"
+        //! A library.
+        #![deny(warnings, missing_docs, missing_debug_implementations, unreachable_pub)]
+        #![deny(rust_2018_idioms, trivial_casts, trivial_numeric_casts, unsafe_op_in_unsafe_fn)]
+        #![deny(unsafe_code, unused_qualifications, unused_results)]
+
+        #[forbid(unsafe_code)]
+        mod types {
+            #[derive(hip_rt::KernelArg, Debug)]
+            struct Private(u8);
+
+            /// A public type with a field of a private one.
+            #[derive(hip_rt::KernelArg, Debug)]
+            pub struct Span<'a, T = f32, const N: usize = 2> {
+                private: [Private; N],
+                data: Option<&'a hip_rt::DeviceSlice<T>>,
+                marker: std::marker::PhantomData<&'a str>,
+            }
+        }
+        pub use types::Span;
+
+        #[allow(unsafe_code)]
+        #[hip_rt::kernels(pub Kernels)]
+        unsafe extern "C" {
+            pub static mut Counter: u32;
+
+            #[instantiate(T = [f32, f64] as Real, WIDE = [false, true])]
+            #[requires(!WIDE || span.data.len() >= 4 * size_of::<T>(), 1 <= span.data.len())]
+            pub safe fn generic<'a, T, const WIDE: bool>(span: Span<'a, T>, N: i32);
+
+            pub fn raw(pointer: *const std::ffi::c_void);
+        }"#;
+    fs::write(folder.path().join("lib.rs"), source).unwrap();
+    for edition in ["2021", "2024"] {
+        let mut rustc = rustc::command_for(edition, folder.path());
+        rustc::succeed(rustc.args(["--crate-type=lib", "--emit=metadata", "lib.rs"]));
+    }
 }

@@ -5,6 +5,7 @@ use hip_rt::{Declared, Device, Error, LaunchConfig};
 
 /// Shadows everything that an expansion might be tempted to rely on.
 #[allow(dead_code, non_camel_case_types, non_snake_case, unused_macros)]
+#[allow(clippy::extra_unused_type_parameters)]
 #[no_implicit_prelude]
 mod hostile {
     pub struct Option<T>(T);

@@ -10,8 +10,12 @@ use std::{env, fs};
 
 /// A rustc command for a program that uses hip-rt and whose manifest would be in `folder`.
 pub fn command(folder: &Path) -> Command {
+    command_for("2024", folder)
+}
+
+pub fn command_for(edition: &str, folder: &Path) -> Command {
     static LIBRARY: LazyLock<PathBuf> = LazyLock::new(find_library);
-    let mut command = with_library(&LIBRARY);
+    let mut command = with_library(&LIBRARY, edition);
     command
         .current_dir(folder)
         .env("CARGO_MANIFEST_DIR", folder);
@@ -33,10 +37,10 @@ pub fn succeed(command: &mut Command) -> String {
     stdout.into_owned()
 }
 
-fn with_library(library: &Path) -> Command {
+fn with_library(library: &Path, edition: &str) -> Command {
     let mut command = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
     let folder = library.parent().expect("a file has a folder");
-    command.arg("--edition=2024");
+    command.args(["--edition", edition]);
     command.arg(format!("--extern=hip_rt={}", library.display()));
     command.arg(format!("-Ldependency={}", folder.display()));
     command
@@ -60,7 +64,7 @@ fn find_library() -> PathBuf {
     let scratch = tempfile::tempdir().unwrap();
     fs::write(scratch.path().join("probe.rs"), "pub use hip_rt::f16;").unwrap();
     let is_usable = |library: &PathBuf| {
-        let mut rustc = with_library(library);
+        let mut rustc = with_library(library, "2024");
         rustc.args(["--crate-type=lib", "--emit=metadata", "probe.rs"]);
         let status = rustc.current_dir(&scratch).stderr(Stdio::null()).status();
         status.expect("rustc starts").success()
