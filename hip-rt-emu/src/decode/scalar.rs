@@ -299,6 +299,8 @@ impl Decoder {
             (1, _) => Hardware::Mode,
             // Every wave runs in slot 0 of the first compute unit.
             (4, Family::Cdna2 | Family::Cdna3) | (20, Family::Cdna3) => Hardware::Constant(0),
+            // HIP's `__smid` reads this on gfx12 too, where it is no longer an id.
+            (4, Family::Rdna4) => Hardware::Constant(0),
             (23 | 24, Family::Rdna2 | Family::Rdna3 | Family::Rdna4) => Hardware::Constant(0),
             (15, Family::Cdna2 | Family::Cdna3 | Family::Rdna2 | Family::Rdna3) => {
                 Hardware::Constant(Gpu::LDS_APERTURE >> 32 | Gpu::SCRATCH_APERTURE >> 48)

@@ -201,7 +201,7 @@ impl Decoder {
 
     /// On gfx9, the 16-bit instructions that gfx8 also has clear the other half of their result.
     fn clears_high_half(&self) -> bool {
-        const KEEPING: [&str; 10] = [
+        const KEEPING: [&str; 11] = [
             "v_mad",
             "v_mac",
             "v_fma",
@@ -212,6 +212,7 @@ impl Decoder {
             "v_add_i16",
             "v_sub_i16",
             "v_pk_",
+            "v_cvt_pk_",
         ];
         let keeps = KEEPING
             .iter()

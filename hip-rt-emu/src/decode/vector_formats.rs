@@ -131,6 +131,13 @@ impl Decoder {
         if signature.flag && signature.result.is_some() {
             // The carry's register takes the place of `abs` and `op_sel`.
             fields.flag = Some(self.bits(8, 7));
+        } else if matches!(name, "cvt_f32_fp8" | "cvt_f32_bf8") {
+            // Here `op_sel` numbers a byte, with its two bits exchanged.
+            let byte = (self.bits(11, 1) << 1 | self.bits(12, 1)) as u8;
+            fields.sources[0].field = Some(Field {
+                offset: byte * 8,
+                width: 8,
+            });
         } else {
             fields.flag = Some(destination);
             for (index, (source, ty)) in (0..).zip(fields.sources.iter_mut().zip(signature.sources))

@@ -131,7 +131,7 @@ fn compute(
 
     let flags = (operation.op.run)(&inputs, active, results) & active;
     if unusual_mode || operation.clamp || operation.output_scale != 0 {
-        finish_floats(operation, wave, active, results, family)?;
+        finish_floats(operation, wave, &inputs, active, results, family)?;
     }
     Ok(Masks { active, flags })
 }
@@ -256,6 +256,7 @@ fn adjust(ty: Type, adjustment: Adjustment, active: u64, [low, high]: &mut [Row;
 fn finish_floats(
     operation: &Vector,
     wave: &Wave,
+    inputs: &Inputs<'_>,
     active: u64,
     results: &mut [Row; 2],
     family: Family,
@@ -269,8 +270,16 @@ fn finish_floats(
         return Ok(());
     };
     let flush = wave.denormal_mode(ty.bits) & 2 == 0;
-    if !wave.rounds_to_nearest(ty.bits) {
-        return Err(unsupported("rounding modes other than to nearest"));
+    let rounding = wave.rounding_mode(ty.bits);
+    if rounding != 0
+        && operation
+            .op
+            .round(rounding, inputs, active, results)
+            .is_none()
+    {
+        return Err(unsupported(
+            "this operation in a rounding mode other than to nearest",
+        ));
     } else if operation.output_scale != 0 && !(flush && family == Family::Rdna4) {
         return Err(unsupported(
             "an output modifier in IEEE mode or with denormals on",

@@ -119,7 +119,8 @@ impl Wave {
         self.mode >> if bits == 32 { 4 } else { 6 } & 3
     }
 
-    pub fn rounds_to_nearest(&self, bits: u8) -> bool {
-        self.mode >> if bits == 32 { 0 } else { 2 } & 3 == 0
+    /// The mode's two bits for rounding to a float format. 0 is to nearest.
+    pub fn rounding_mode(&self, bits: u8) -> u32 {
+        self.mode >> if bits == 32 { 0 } else { 2 } & 3
     }
 }

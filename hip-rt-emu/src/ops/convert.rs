@@ -45,6 +45,11 @@ pub(super) fn lookup(name: &str) -> Option<VectorOp> {
         "pk_i16_f32" => packed(|a: f32| a as i16 as u16),
         "pk_u16_f32" => packed(|a: f32| a as u16),
         "pk_i16_i32" => packed(|a: i32| a.clamp(i16::MIN.into(), i16::MAX.into()) as u16),
+        "pk_u8_f32" => each(|a: f32, byte: u32, others: u32| {
+            let mut bytes = others.to_le_bytes();
+            bytes[byte as usize % 4] = a.round_ties_even() as u8;
+            u32::from_le_bytes(bytes)
+        }),
         "pk_u16_u32" => packed(|a: u32| a.min(0xffff) as u16),
         _ => return None,
     })

@@ -66,6 +66,8 @@ fn arithmetic(name: &str) -> Option<VectorOp> {
             each(|a: u32, b: u32, c: u32| c.wrapping_add(byte_distance(a, b, false) << 16))
         }
         "msad_u8" => each(|a: u32, b: u32, c: u32| c.wrapping_add(byte_distance(a, b, true))),
+        "qsad_pk_u16_u8" => sliding_distances(false),
+        "mqsad_pk_u16_u8" => sliding_distances(true),
         "lerp_u8" => each(|a: u32, b: u32, round: u32| {
             from_bytes(|at| ((a >> at & 0xff) + (b >> at & 0xff) + (round >> at & 1)) >> 1)
         }),
@@ -275,6 +277,17 @@ fn select_byte(bytes: u64, selector: u32) -> u32 {
         12 => 0,
         _ => 0xff,
     }
+}
+
+/// Adds to each of four 16-bit sums the distance from a window one byte further along.
+fn sliding_distances(skip_zeros: bool) -> VectorOp {
+    each(move |bytes: u64, reference: u32, sums: u64| {
+        let sum = |at: u32| {
+            let distance = byte_distance((bytes >> (at * 8)) as u32, reference, skip_zeros);
+            u64::from(((sums >> (at * 16)) as u16).wrapping_add(distance as u16)) << (at * 16)
+        };
+        (0..4).map(sum).sum::<u64>()
+    })
 }
 
 fn byte_distance(a: u32, reference: u32, skip_zeros: bool) -> u32 {

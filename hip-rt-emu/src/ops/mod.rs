@@ -10,9 +10,11 @@ mod convert;
 mod division;
 mod dot;
 mod float;
+mod fp8;
 mod integer;
 mod lane;
 mod real;
+mod rounding;
 mod scalar;
 
 use std::sync::Arc;
@@ -48,6 +50,7 @@ pub(crate) struct VectorOp {
     pub run: Arc<LaneLoop>,
     /// Whether denormal sources are used as they are, whatever the mode says.
     pub keeps_denormals: bool,
+    formula: Option<rounding::Formula>,
 }
 
 impl VectorOp {
@@ -56,6 +59,7 @@ impl VectorOp {
             signature,
             run,
             keeps_denormals: false,
+            formula: None,
         }
     }
 
@@ -75,11 +79,16 @@ pub(crate) struct ScalarOp {
 
 /// The vector operation called `name`, without its `v_`.
 pub(crate) fn vector(name: &str, family: Family) -> Option<VectorOp> {
-    integer::wrapping(name)
+    let op = integer::wrapping(name)
         .or_else(|| compare::lookup(name))
         .or_else(|| real::lookup(name, family))
         .or_else(|| convert::lookup(name))
         .or_else(|| dot::lookup(name, false))
+        .or_else(|| fp8::lookup(name, family))?;
+    Some(VectorOp {
+        formula: rounding::formula(name),
+        ..op
+    })
 }
 
 /// The form of an integer operation that its `clamp` bit selects.
