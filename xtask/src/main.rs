@@ -24,6 +24,7 @@ usage: cargo xtask COMMAND
   gpu-bundle [CARGO OPTION...]        build tests and benchmarks to take to a machine with a GPU
   kernels [NAME...] [--all] [--check] rebuild the stale prebuilt kernels, or check for any
   opcodes [--check]                   regenerate the emulator's opcode tables, or check them
+  fuzz [--seed N] [--seconds N] ...   compare the emulator with host builds of random kernels
   on STACK [--devices LIST] [--release] -- COMMAND...
                                       run a command on `emulator`, `5.2` or `6.3`
 ";
@@ -35,6 +36,7 @@ fn main() -> ExitCode {
         Some("setup") if rest.is_empty() => setup::run(),
         Some("bindings") => bindings(rest),
         Some("gpu-bundle") => gpu_bundle::run(rest),
+        Some("fuzz") => fuzz(rest),
         Some("kernels") => kernels::run(rest),
         Some("on") => on::run(rest),
         Some("opcodes") => opcodes::run(rest),
@@ -50,6 +52,13 @@ fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+/// Lives in a package of its own, so that the other commands need not wait for the emulator.
+fn fuzz(arguments: &[String]) -> Result<()> {
+    let mut cargo = process::cargo();
+    cargo.args(["run", "--quiet", "--package=hip-rt-oracle", "--"]);
+    process::hand_over(cargo.args(arguments))
 }
 
 #[cfg(feature = "bindings")]
