@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use hip_rt_codeobj::{ArgKind, SymbolKind};
 
+use crate::host::WORKGROUP_COUNT_OFFSET;
 use crate::memory::distance;
-use crate::run::{Launch, PRINTF_BUFFER};
+use crate::run::{Launch, NOT_COOPERATIVE, PRINTF_BUFFER};
 use crate::{Access, Allocation, FaultKind, Place, Slice, Usable};
 
 /// Further from every slice than this, an address is wild: no 32-bit index gets there.
@@ -27,6 +28,10 @@ pub(super) fn refusal(
     } else if PRINTF_BUFFER.contains(&address) {
         let what = "buffered `printf`; compile with `-mprintf-kind=hostcall`".to_owned();
         FaultKind::Unsupported { what }
+    } else if !write && lacks_grid_info(launch, address) {
+        FaultKind::Deadlock {
+            reason: NOT_COOPERATIVE.to_owned(),
+        }
     } else if usable == Some(Usable::Freed) || freed_at(launch, address).is_some() {
         FaultKind::UseAfterFree(access)
     } else if usable == Some(Usable::OtherDevice) {
@@ -34,6 +39,16 @@ pub(super) fn refusal(
     } else {
         FaultKind::OutOfBounds(access)
     }
+}
+
+/// Whether `grid.sync()` has followed the null pointer that an ordinary launch gives it.
+fn lacks_grid_info(launch: &Launch<'_>, address: u64) -> bool {
+    let hidden = launch.kernel.hidden_arg("hidden_multigrid_sync_arg");
+    address == WORKGROUP_COUNT_OFFSET
+        && hidden.is_some_and(|hidden| {
+            launch.arguments.read_u64(launch.memory(), hidden.offset) == Some(0)
+        })
+        && pointer_argument(launch, |pointer| pointer == 0).is_none()
 }
 
 fn freed_at(launch: &Launch<'_>, address: u64) -> Option<Allocation> {

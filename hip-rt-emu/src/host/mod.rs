@@ -26,6 +26,7 @@ const MAILBOX: u64 = BASE + 128;
 const HEADER: u64 = BASE + 192;
 /// The state of `grid.sync()` where that is done with atomics.
 pub(crate) const GRID_INFO: u64 = BASE + 256;
+pub(crate) const WORKGROUP_COUNT_OFFSET: u64 = 40;
 const PAYLOAD: u64 = BASE + 320;
 const PAYLOAD_WORDS: u64 = 8;
 const SIZE: u64 = PAYLOAD - BASE + LANES as u64 * PAYLOAD_WORDS * 8;
@@ -67,7 +68,7 @@ impl Host {
             // This is grid 0 of 1.
             (GRID_INFO + 8, 1 << 32),
             (GRID_INFO + 24, work_items),
-            (GRID_INFO + 40, workgroups),
+            (GRID_INFO + WORKGROUP_COUNT_OFFSET, workgroups),
         ] {
             memory.write_u64(address, value);
         }

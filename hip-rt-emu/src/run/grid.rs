@@ -4,10 +4,10 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::Launch;
 use super::descriptor::WaveStart;
 use super::order::{Order, Turn};
 use super::workgroup::{Progress, Workgroup};
+use super::{Launch, NOT_COOPERATIVE};
 use crate::check::{Checker, RangeSet};
 use crate::exec::Executor;
 use crate::{Error, Fault, FaultKind, Footprint, Result};
@@ -159,7 +159,7 @@ impl Grid<'_> {
         if pass_grid_barrier(std::slice::from_mut(workgroup)) {
             return Ok(());
         }
-        Err(workgroup.deadlock("it spans the grid, which needs a cooperative launch".to_owned()))
+        Err(workgroup.deadlock(NOT_COOPERATIVE.to_owned()))
     }
 
     /// Runs every workgroup at once, on this thread.

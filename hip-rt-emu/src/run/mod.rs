@@ -21,6 +21,9 @@ use crate::host::Host;
 use crate::module::Loaded;
 use crate::{Arguments, Dispatch, Emulator, Error, FaultKind, Memory, Result};
 
+/// Why a grid-wide barrier fails in an ordinary dispatch.
+pub(crate) const NOT_COOPERATIVE: &str = "it spans the grid, which needs a cooperative launch";
+
 /// A dispatch that has been checked and prepared.
 pub(crate) struct Launch<'a> {
     emulator: &'a Emulator,

@@ -97,16 +97,9 @@ fn a_cooperative_grid_synchronises() {
 }
 
 #[test]
-fn a_hardware_grid_barrier_that_cannot_complete_is_reported_at_once() {
+fn a_grid_barrier_that_cannot_complete_is_reported_at_once() {
     on_each_build(|rig| {
-        // The other targets spin on a counter, which only the time limit ends.
-        if !matches!(rig.gpu.name, "gfx90a" | "gfx1030") {
-            return;
-        }
-        for (cooperative, leaver, cause) in [
-            (true, 2, "other blocks ended"),
-            (false, 99, "cooperative launch"),
-        ] {
+        let assert_stuck = |cooperative, leaver, cause| {
             let data = rig.upload(0..5 * 96);
             let stuck = fault(rig.run("rotate", [5, 96], &[data, 1, leaver], |dispatch| {
                 dispatch.cooperative = cooperative
@@ -115,6 +108,11 @@ fn a_hardware_grid_barrier_that_cannot_complete_is_reported_at_once() {
                 matches!(&stuck.kind, FaultKind::Deadlock { reason } if reason.contains(cause)),
                 "{stuck}"
             );
+        };
+        assert_stuck(false, 99, "cooperative launch");
+        // The other targets spin on a counter, which only the time limit ends.
+        if matches!(rig.gpu.name, "gfx90a" | "gfx1030") {
+            assert_stuck(true, 2, "other blocks ended");
         }
     });
 }
