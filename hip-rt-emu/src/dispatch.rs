@@ -30,9 +30,9 @@ pub struct Dispatch<'a> {
     pub usable: Option<&'a (dyn Fn(Allocation) -> Usable + Sync)>,
     /// Whether reading device memory that was never written is a fault. It is by default.
     pub check_unwritten: bool,
-    /// Whether all workgroups are resident at once, so that they can wait for each other.
+    /// Whether all workgroups start at once, and may use the grid-wide barrier.
     pub cooperative: bool,
-    /// How long any one workgroup may run, [`Dispatch::DEFAULT_TIME_LIMIT`] by default.
+    /// How long the kernel may run without a workgroup ending, [`Dispatch::DEFAULT_TIME_LIMIT`] by default.
     pub time_limit: Duration,
     /// Chooses the order of workgroups and waves. With 0, the default, they run in rising order.
     ///

@@ -13,7 +13,7 @@ pub(super) const ADD_LANE_ID: u32 = 1 << 23;
 
 /// A wave's scratch. As in hardware, each word is next to the same word of the other lanes, so
 /// that spilling a register is copying a row.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Scratch {
     /// Grown on demand, since a stack is rarely as deep as it may be.
     rows: Vec<Row>,

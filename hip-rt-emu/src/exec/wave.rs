@@ -12,6 +12,7 @@ pub(crate) mod mode {
     pub const USUAL_FLOAT: u32 = 0xf0;
 }
 
+#[derive(Clone, PartialEq)]
 pub(crate) struct Wave {
     /// An address in the code object.
     pub pc: u64,

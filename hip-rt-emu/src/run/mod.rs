@@ -63,8 +63,7 @@ impl<'a> Launch<'a> {
                 )));
             }
         }
-        let needs_host =
-            dispatch.cooperative || kernel.hidden_arg("hidden_hostcall_buffer").is_some();
+        let needs_host = dispatch.cooperative || makes_hostcalls(kernel);
         let host = match dispatch.arguments {
             Arguments::Explicit(_) if needs_host => {
                 Host::new(geometry.workgroups, geometry.work_items())?
@@ -100,4 +99,8 @@ impl<'a> Launch<'a> {
         }
         self.host.serve(self.memory(), self.dispatch)
     }
+}
+
+fn makes_hostcalls(kernel: &Kernel) -> bool {
+    kernel.hidden_arg("hidden_hostcall_buffer").is_some()
 }

@@ -77,6 +77,13 @@ impl<'a> Turn<'a> {
         }
     }
 
+    /// For the only thread that is running.
+    pub(super) fn alone(order: &'a Order) -> Self {
+        let mut turn = Self::new(order);
+        turn.has_come = true;
+        turn
+    }
+
     /// Ends the current claim, and takes the next positions if any are left.
     pub(super) fn claim(&mut self) -> Option<Range<u64>> {
         let mut claims = self.release();

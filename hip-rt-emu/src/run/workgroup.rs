@@ -36,7 +36,7 @@ enum Arrival {
     Released,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 struct Slot {
     wave: Wave,
     status: Status,
@@ -63,6 +63,36 @@ pub(super) struct Workgroup<'a> {
     /// The slots, in the order in which they take turns.
     order: Vec<usize>,
     lds: Vec<u8>,
+    /// Whether a wave has used up a time slice or slept since the last look for a spin.
+    yielded: bool,
+}
+
+/// Notices a workgroup that goes round in circles, and so waits for something outside itself.
+///
+/// It compares each state with one saved at ever longer intervals (Brent's algorithm).
+#[derive(Default)]
+pub(super) struct SpinDetector {
+    looks: u64,
+    saved: (Vec<Slot>, Vec<u8>),
+}
+
+impl SpinDetector {
+    /// To be asked after each round.
+    pub fn is_spinning(&mut self, workgroup: &mut Workgroup<'_>) -> bool {
+        if !std::mem::take(&mut workgroup.yielded) {
+            return false;
+        }
+        let (slots, lds) = &mut self.saved;
+        if *slots == workgroup.slots && *lds == workgroup.lds {
+            return true;
+        }
+        self.looks += 1;
+        if self.looks.is_power_of_two() {
+            slots.clone_from(&workgroup.slots);
+            lds.clone_from(&workgroup.lds);
+        }
+        false
+    }
 }
 
 impl<'a> Workgroup<'a> {
@@ -75,6 +105,7 @@ impl<'a> Workgroup<'a> {
             slots: Vec::new(),
             order: Vec::new(),
             lds,
+            yielded: false,
         }
     }
 
@@ -100,6 +131,16 @@ impl<'a> Workgroup<'a> {
             self.order
                 .sort_by_key(|&slot| mix(mix(seed, position), slot as u64));
         }
+    }
+
+    pub fn waves(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// Sorts workgroups in the order in which hardware starts them.
+    pub fn rank(&self) -> [u32; 3] {
+        let [x, y, z] = self.index;
+        [z, y, x]
     }
 
     fn reshape(&mut self, size: [u32; 3]) {
@@ -183,7 +224,7 @@ impl<'a> Workgroup<'a> {
             pause = executor.run(&mut slot.wave, &mut self.lds, 1)?;
         }
         match pause {
-            Pause::Yield => {}
+            Pause::Yield => self.yielded = true,
             Pause::End => slot.status = Status::Ended,
             Pause::GridBarrier(count) => slot.status = Status::AtGridBarrier(count),
             Pause::Barrier { signal, wait } => {

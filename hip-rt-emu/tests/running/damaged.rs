@@ -30,7 +30,6 @@ fn random_code(gpu: &Gpu, rng: &mut fastrand::Rng, size: usize) -> Vec<u8> {
 
 #[test]
 fn random_instructions_end_in_a_result() {
-    let rounds = std::env::var("HIP_RT_FUZZ_ROUNDS").map_or(1500, |rounds| rounds.parse().unwrap());
     crate::rig::on_each_build(|rig| {
         let original = rig.module.code_object();
         let kernel = original
@@ -41,7 +40,7 @@ fn random_instructions_end_in_a_result() {
         let mut rng = fastrand::Rng::with_seed(6);
         let data = rig.upload(0..64);
         let mut faults = 0;
-        for _ in 0..rounds {
+        for _ in 0..1500 {
             // A fresh instance, since code is decoded only once.
             let fresh = Rig {
                 module: rig.emulator.load(&rig.gpu, original).unwrap(),
@@ -55,6 +54,8 @@ fn random_instructions_end_in_a_result() {
                 .unwrap();
             let result = fresh.run("reverse", [1, 40], &[data], |dispatch| {
                 (dispatch.dynamic_lds, dispatch.time_limit) = (1 << 16, Duration::ZERO);
+                // The code may run on into a kernel that prints.
+                dispatch.output = Some(&|_, _| {});
             });
             assert!(matches!(result, Ok(_) | Err(Error::Fault(_))), "{result:?}");
             faults += u32::from(result.is_err());

@@ -97,6 +97,17 @@ KERNEL hand_over(int* out) {
     }
 }
 
+// Each block waits for the one before it, or after it, to publish a running total.
+KERNEL chain(unsigned* totals, int step) {
+    const unsigned other = blockIdx.x + step;
+    if (threadIdx.x == 0) {
+        unsigned before = 0;
+        while (other < gridDim.x && (before = atomicAdd(&totals[other], 0)) == 0) {}
+        atomicExch(&totals[blockIdx.x], before + 1);
+    }
+    __syncthreads();
+}
+
 KERNEL rotate(int* data, int rounds, unsigned leaver) {
     if (blockIdx.x == leaver) return;
     for (int round = 0; round < rounds; ++round) {

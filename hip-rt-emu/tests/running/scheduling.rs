@@ -81,6 +81,21 @@ fn a_spinning_wave_lets_the_others_run() {
 }
 
 #[test]
+fn workgroups_that_wait_for_each_other_finish_in_any_order() {
+    on_each_build(|rig| {
+        for (step, seed) in [(-1i64, 0), (-1, 5), (1, 0)] {
+            let totals = rig.upload([0; 8]);
+            rig.run("chain", [8, 128], &[totals, step as u64], |dispatch| {
+                (dispatch.seed, dispatch.threads) = (seed, 3)
+            })
+            .unwrap();
+            let expected = (0..8).map(|block| if step < 0 { block + 1 } else { 8 - block });
+            assert!(rig.download(totals, 8).into_iter().eq(expected));
+        }
+    });
+}
+
+#[test]
 fn a_cooperative_grid_synchronises() {
     on_each_build(|rig| {
         let data = rig.upload(0..5 * 96);
