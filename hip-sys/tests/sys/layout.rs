@@ -39,10 +39,12 @@ fn facts(definitions: &str, items: &str) -> String {
                 };
                 owner = Some((name, c));
             }
-            ["pub", "const", name, kind, "=", ..] if line.starts_with(' ') => {
-                if kind.starts_with("hip") && !kind.starts_with("hiprtc") {
-                    fact(name.to_owned(), format!("{kind}::{name}.0"));
-                }
+            ["pub", "const", name, kind, "=", ..]
+                if line.starts_with(' ')
+                    && kind.starts_with("hip")
+                    && !kind.starts_with("hiprtc") =>
+            {
+                fact(name.to_owned(), format!("{kind}::{name}.0"));
             }
             ["pub", field, ..]
                 if line.starts_with("    pub") && field != "fn" && !field.starts_with('_') =>
