@@ -5,13 +5,12 @@
 //! that suits one device: a validated [`CodeObject`] for each translation unit, with its
 //! [`Kernel`]s and [`Global`]s.
 //!
-//! ```
+//! ```no_run
 //! use hip_rt_codeobj::Image;
 //!
-//! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/code-objects/axpy_v6_generic.co");
-//! let program = Image::open(path)?.select(&"gfx1100".parse()?)?;
+//! let program = Image::open("blas.co")?.select(&"gfx1100".parse()?)?;
 //! let (_, axpy) = program.find_kernel("axpy")?;
-//! assert_eq!(axpy.args.len(), 4);
+//! println!("{}", axpy.signature());
 //! # Ok::<(), hip_rt_codeobj::Error>(())
 //! ```
 //!

@@ -16,10 +16,11 @@ pub const LOADED_SIZE: u64 = 64 << 30;
 /// Bytes in one compressed bundle, once decompressed.
 pub const DECOMPRESSED_SIZE: u64 = 16 << 30;
 
-/// How many times its own size a compressed bundle may grow, past [`DECOMPRESSED_FREELY`].
+/// How many times their own size compressed bundles may grow, alone or together, past
+/// [`DECOMPRESSED_FREELY`].
 pub const COMPRESSION_RATIO: u64 = 2048;
 
-/// Bytes that a compressed bundle may grow to, however small it is.
+/// Bytes that compressed bundles may grow to, however small they are.
 pub const DECOMPRESSED_FREELY: u64 = 256 << 20;
 
 /// Entries in one bundle.

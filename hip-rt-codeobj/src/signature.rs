@@ -140,6 +140,11 @@ impl Kernel {
         self.signature.get_or_init(|| Signature::of(self))
     }
 
+    /// Its name as [`demangle`](crate::demangle) gives it.
+    pub fn demangled_name(&self) -> String {
+        self.demangled().declaration()
+    }
+
     pub(crate) fn demangled(&self) -> &Demangled {
         self.demangled.get_or_init(|| Demangled::of(&self.name))
     }

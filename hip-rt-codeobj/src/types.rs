@@ -127,7 +127,7 @@ impl Type {
             (TypeKind::Array(..), Some(at)) => {
                 format!("{} ({sign}){}", &spelled[..at], &spelled[at..])
             }
-            _ => format!("{spelled}{sign}"),
+            _ => spelled + sign,
         };
         Self::new(&name, TypeKind::Pointer(pointee))
     }
@@ -177,7 +177,7 @@ impl Type {
         } else {
             ""
         };
-        format!("{}{suffix}", self.name)
+        [&*self.name, suffix].concat()
     }
 
     /// Its name without the outermost `const`, such as `geo::Point`. Empty if there is none.

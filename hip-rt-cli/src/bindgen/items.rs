@@ -116,7 +116,7 @@ impl<'a> Items<'a> {
                 .then_some(())
                 .ok_or_else(|| format!("its arguments differ for {}", program.target()))
         };
-        let demangled = codeobj::demangle(&kernel.name);
+        let demangled = kernel.demangled_name();
         let full_name = demangled
             .strip_prefix("void ")
             .unwrap_or(&demangled)

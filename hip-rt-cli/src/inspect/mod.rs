@@ -23,9 +23,10 @@ pub fn run(options: &Options, out: &mut dyn Write) -> Result<()> {
     // Nothing is printed until the whole file has proved valid.
     let report = with_image(&options.file, |image| Report::of(&image))?;
     if options.json {
-        let mut json = serde_json::to_vec_pretty(&report).map_err(io::Error::from)?;
-        json.push(b'\n');
-        Ok(out.write_all(&json)?)
+        let mut out = io::BufWriter::with_capacity(1 << 16, out);
+        serde_json::to_writer(&mut out, &report).map_err(io::Error::from)?;
+        writeln!(out)?;
+        Ok(out.flush()?)
     } else {
         Ok(table::write(&report, out)?)
     }

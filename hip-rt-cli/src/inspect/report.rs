@@ -2,6 +2,9 @@
 //!
 //! It owns its text, so that each code object can be dropped before the next is read.
 
+use std::collections::HashMap;
+use std::rc::Rc;
+
 use hip_rt::codeobj::{self, Container, Format, Image, Parameter};
 use serde::Serialize;
 
@@ -90,20 +93,58 @@ impl Report {
             Container::Host => "host".to_owned(),
             _ => "other".to_owned(),
         };
-        let code_objects = image
-            .code_objects()
-            .map(|object| Ok(CodeObject::of(&object?)));
-        let code_objects = code_objects.collect::<codeobj::Result<_>>()?;
         Ok(Self {
             format_version: FORMAT_VERSION,
             container,
-            code_objects,
+            code_objects: code_objects(image)?,
         })
     }
 }
 
+fn code_objects(image: &Image) -> codeobj::Result<Vec<CodeObject>> {
+    let mut sources = Sources::default();
+    image
+        .code_objects()
+        .map(|object| Ok(CodeObject::of(&object?, &mut sources)))
+        .collect()
+}
+
+/// A kernel as its source declares it.
+struct Source {
+    args: Vec<codeobj::Arg>,
+    demangled: String,
+    signature: codeobj::Signature,
+    /// The signature, as C++.
+    text: String,
+}
+
+/// A mangled name spells out its types, so one target's signature serves for the others of its
+/// translation unit. That spares reading their debug information, which is most of the work.
+#[derive(Default)]
+struct Sources(HashMap<(usize, String), Rc<Source>>);
+
+impl Sources {
+    fn of(&mut self, kernel: &codeobj::Kernel, unit: usize) -> Rc<Source> {
+        let key = (unit, kernel.name.clone());
+        if let Some(source) = self.0.get(&key).filter(|source| source.args == kernel.args) {
+            return Rc::clone(source);
+        }
+        let signature = kernel.signature().clone();
+        let source = Rc::new(Source {
+            args: kernel.args.clone(),
+            demangled: kernel.demangled_name(),
+            text: signature.to_string(),
+            signature,
+        });
+        if source.demangled != kernel.name {
+            self.0.insert(key, Rc::clone(&source));
+        }
+        source
+    }
+}
+
 impl CodeObject {
-    fn of(object: &codeobj::CodeObject) -> Self {
+    fn of(object: &codeobj::CodeObject, sources: &mut Sources) -> Self {
         Self {
             target: object.target().to_string(),
             format: match object.format() {
@@ -119,7 +160,7 @@ impl CodeObject {
             kernels: object
                 .kernels()
                 .iter()
-                .map(|kernel| Kernel::of(kernel))
+                .map(|kernel| Kernel::of(kernel, &sources.of(kernel, object.unit())))
                 .collect(),
             globals: object
                 .globals()
@@ -131,8 +172,8 @@ impl CodeObject {
 }
 
 impl Kernel {
-    fn of(kernel: &codeobj::Kernel) -> Self {
-        let signature = kernel.signature();
+    fn of(kernel: &codeobj::Kernel, source: &Source) -> Self {
+        let signature = &source.signature;
         let declared = kernel.args.len() - signature.implicit_pointers;
         let args = kernel.args.iter().zip(&signature.parameters).enumerate();
         let hidden = |arg: &codeobj::HiddenArg| Arg {
@@ -143,8 +184,8 @@ impl Kernel {
         };
         Self {
             name: kernel.name.clone(),
-            demangled: codeobj::demangle(&kernel.name),
-            signature: signature.to_string(),
+            demangled: source.demangled.clone(),
+            signature: source.text.clone(),
             kind: kernel.kind.as_str(),
             kernarg_size: kernel.kernarg_size,
             kernarg_align: kernel.kernarg_align,

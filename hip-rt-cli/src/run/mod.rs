@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use argument::Argument;
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use hip_rt::codeobj::{Constness, Declared};
-use hip_rt::{Device, DeviceBuffer, DynamicArg, Function, LaunchConfig, Module, Stream};
+use hip_rt::codeobj::{self, Constness, Declared};
+use hip_rt::{Backend, Device, DeviceBuffer, DynamicArg, Function, LaunchConfig, Module, Stream};
 
 use crate::Result;
 
@@ -49,7 +49,7 @@ fn dimensions(text: &str) -> Result<[u64; 3], &'static str> {
 pub fn run(options: &Options) -> Result<()> {
     check_destinations(options)?;
     let device = Device::new(options.device)?;
-    let function = find(&Module::load(&device, &options.file)?, options)?;
+    let function = find(&load(&device, &options.file)?, options)?;
     let stream = device.stream()?;
     let mut buffers = options
         .args
@@ -104,6 +104,22 @@ fn check_destinations(options: &Options) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Loads the file, and says how to emulate its target if the emulated device has another.
+fn load(device: &Device, file: &Path) -> Result<Module> {
+    Module::load(device, file).map_err(|error| {
+        if let hip_rt::Error::Image { cause, .. } = &error
+            && let codeobj::Error::WrongTarget { available, .. } = &**cause
+            && let Some(target) = available
+                .iter()
+                .find(|target| !target.is_nvidia() && !target.is_generic())
+            && device.backend() == Backend::Emulator
+        {
+            return format!("{error}, or set HIP_RT_EMULATOR={target}").into();
+        }
+        error.into()
+    })
 }
 
 /// The kernel, chosen among overloads by the arguments given.

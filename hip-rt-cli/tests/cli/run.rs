@@ -221,7 +221,7 @@ fn a_failure_names_its_cause_and_touches_no_file() {
         (
             "scalars_v5_names.hsaco",
             "takes_int --block 1 out:y:4 i32:1",
-            "gfx1100",
+            "HIP_RT_EMULATOR=gfx1100",
         ),
         (
             "../bad-images/constructor.hsaco",

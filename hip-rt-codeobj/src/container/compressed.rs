@@ -15,7 +15,7 @@ pub(super) struct Header {
     pub total_size: u64,
     size: u64,
     method: u16,
-    decompressed_size: u64,
+    pub decompressed_size: u64,
     /// The start of the decompressed data's MD5.
     hash: [u8; 8],
 }

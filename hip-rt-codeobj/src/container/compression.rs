@@ -17,9 +17,8 @@ pub(super) enum Compression {
 impl Compression {
     /// Decompresses `stream`, which must give exactly `size` bytes.
     pub fn decompress(self, stream: &[u8], size: u64) -> Result<Vec<u8>> {
-        let limit = ((stream.len() as u64).saturating_mul(limits::COMPRESSION_RATIO))
-            .clamp(limits::DECOMPRESSED_FREELY, limits::DECOMPRESSED_SIZE);
-        limits::check("the decompressed size", size, limit)?;
+        check_growth(stream.len() as u64, size)?;
+        limits::check("the decompressed size", size, limits::DECOMPRESSED_SIZE)?;
         // One byte more than stated shows a stream that is too long.
         let mut data = Vec::new();
         let most = bytes::reserve(&mut data, size + 1)?;
@@ -36,8 +35,19 @@ impl Compression {
     }
 }
 
+/// Refuses `stored` bytes that claim to grow far more than real code does.
+pub(super) fn check_growth(stored: u64, decompressed: u64) -> Result<()> {
+    let limit = stored
+        .saturating_mul(limits::COMPRESSION_RATIO)
+        .max(limits::DECOMPRESSED_FREELY);
+    limits::check("the decompressed size", decompressed, limit)
+}
+
 fn zstd(stream: &[u8], most: usize, out: &mut Vec<u8>) -> Result<()> {
-    let decoder = StreamingDecoder::new(stream).map_err(|cause| invalid!("{cause}"))?;
+    // LLVM searches far back for matches, and a window as large as the data costs no more than it.
+    let window = (most as u64).max(ruzstd::decoding::DEFAULT_MAX_WINDOW_SIZE);
+    let decoder = StreamingDecoder::new_with_max_window_size(stream, window)
+        .map_err(|cause| invalid!("{cause}"))?;
     decoder
         .take(most as u64)
         .read_to_end(out)

@@ -40,12 +40,16 @@ pub(crate) fn scan(file: Region) -> Result<(Container, Vec<Unit>)> {
 fn scan_bundles(mut rest: Region) -> Result<(Container, Vec<Unit>)> {
     let mut units = Vec::new();
     let mut outermost = None;
+    let (stored, mut decompressed) = (rest.size(), 0_u64);
     while rest.size() > 0 {
         let head = rest.prefix(compressed::Header::MAX_SIZE)?;
         let (container, size) = if head.starts_with(bundle::MAGIC) {
             (Container::Bundle, bundle::Table::read(rest)?.size)
         } else if head.starts_with(compressed::MAGIC) {
             let header = compressed::Header::parse(&head, rest.size())?;
+            // Many small bundles may not do what one large one may not.
+            decompressed = decompressed.saturating_add(header.decompressed_size);
+            compression::check_growth(stored, decompressed)?;
             (
                 Container::CompressedBundle {
                     version: header.version,

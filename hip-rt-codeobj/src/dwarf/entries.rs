@@ -83,24 +83,25 @@ pub(super) fn read<'a>(dwarf: &Dwarf<'a>) -> Entries<'a> {
 fn read_unit<'a>(unit: Unit<'_, 'a>, entries: &mut Vec<Entry<'a>>) -> gimli::Result<()> {
     // The depth and the index of each enclosing entry.
     let mut ancestors: Vec<(isize, usize)> = Vec::new();
-    let mut cursor = unit.entries();
-    while let Some(entry) = cursor.next_dfs()? {
-        let (depth, tag) = (entry.depth(), entry.tag());
+    let mut attributes = Vec::new();
+    let mut input = unit.entries_raw(None)?;
+    while !input.is_empty() {
+        let (depth, offset) = (input.next_depth(), input.next_offset());
+        let Some(form) = input.read_abbreviation()? else {
+            continue;
+        };
         while ancestors.last().is_some_and(|&(outer, _)| outer >= depth) {
             ancestors.pop();
         }
         let parent = ancestors.last().filter(|&&(outer, _)| outer == depth - 1);
         let parent = parent.map(|&(_, index)| &mut entries[index]);
-        let is_code = matches!(
-            tag,
-            dw::DW_TAG_inlined_subroutine | dw::DW_TAG_lexical_block | dw::DW_TAG_call_site
-        );
-        let is_in_code =
-            parent.is_none() && matches!(tag, dw::DW_TAG_formal_parameter | dw::DW_TAG_variable);
-        if is_code || is_in_code {
+        if !is_wanted(form.tag(), parent.as_deref()) {
+            input.skip_attributes(form.attributes())?;
             continue;
         }
-        let offset = entry.offset().to_unit_section_offset(&unit.header).0;
+
+        input.read_attributes(form.attributes(), &mut attributes)?;
+        let offset = offset.to_unit_section_offset(&unit.header).0;
         let parent = parent.map(|parent| {
             parent.children.push(offset);
             parent.offset
@@ -108,13 +109,31 @@ fn read_unit<'a>(unit: Unit<'_, 'a>, entries: &mut Vec<Entry<'a>>) -> gimli::Res
         ancestors.push((depth, entries.len()));
         entries.push(Entry {
             offset,
-            tag,
+            tag: form.tag(),
             parent,
             children: Vec::new(),
-            facts: facts(unit, entry.attrs()),
+            facts: facts(unit, &attributes),
         });
     }
     Ok(())
+}
+
+/// Most entries describe the insides of functions, which declare nothing that a caller sees.
+fn is_wanted(tag: gimli::DwTag, parent: Option<&Entry>) -> bool {
+    let is_function = |entry: &Entry| entry.tag == dw::DW_TAG_subprogram;
+    match tag {
+        dw::DW_TAG_formal_parameter => {
+            parent.is_some_and(|parent| is_function(parent) && !parent.facts.is_declaration)
+        }
+        dw::DW_TAG_variable => parent.is_some_and(|parent| !is_function(parent)),
+        dw::DW_TAG_inlined_subroutine
+        | dw::DW_TAG_lexical_block
+        | dw::DW_TAG_call_site
+        | dw::DW_TAG_imported_declaration
+        | dw::DW_TAG_template_type_parameter
+        | dw::DW_TAG_template_value_parameter => false,
+        _ => true,
+    }
 }
 
 fn facts<'a>(unit: Unit<'_, 'a>, attributes: &[gimli::Attribute<Slice<'a>>]) -> Facts<'a> {

@@ -72,6 +72,12 @@ impl Demangled {
         )
     }
 
+    /// As demanglers print it, with the result that only a template's name states.
+    pub fn declaration(&self) -> String {
+        let states_result = self.template_args.is_some() && self.parameters.is_some();
+        [if states_result { "void " } else { "" }, &self.full_name()].concat()
+    }
+
     /// The instance's name and its parameter list, which sets it apart from its overloads.
     pub fn full_name(&self) -> String {
         let parameters = self
@@ -83,7 +89,7 @@ impl Demangled {
 
 pub(crate) fn instance_name(name: &str, template_args: Option<&[String]>) -> String {
     match template_args {
-        Some(args) => format!("{name}<{}>", args.join(", ")),
+        Some(args) => [name, "<", &args.join(", "), ">"].concat(),
         None => name.to_owned(),
     }
 }
@@ -94,11 +100,5 @@ pub(crate) fn instance_name(name: &str, template_args: Option<&[String]>) -> Str
 /// assert_eq!(hip_rt_codeobj::demangle("_Z4fillPii"), "fill(int*, int)");
 /// ```
 pub fn demangle(symbol: &str) -> String {
-    let demangled = Demangled::of(symbol);
-    let states_result = demangled.template_args.is_some() && demangled.parameters.is_some();
-    format!(
-        "{}{}",
-        if states_result { "void " } else { "" },
-        demangled.full_name()
-    )
+    Demangled::of(symbol).declaration()
 }

@@ -101,7 +101,7 @@ impl<'a> Resolver<'a> {
                 // A member of a scope that depends on a template parameter may be any alias.
                 let is_dependent =
                     self.parameters_used > used_before || matches!(scope.kind(), TypeKind::Unknown);
-                let name = format!("{}::{}", scope.name(), self.single(*name)?.name());
+                let name = [scope.name(), "::", self.single(*name)?.name()].concat();
                 Type::new(
                     &name,
                     if is_dependent {

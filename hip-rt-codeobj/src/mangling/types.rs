@@ -38,7 +38,11 @@ const BUILTINS: [(&str, &str); 31] = [
 
 impl<'a> Parser<'a> {
     pub fn ty(&mut self) -> Option<Id> {
-        if let Some((_, name)) = BUILTINS.iter().find(|(code, _)| self.eat(code)) {
+        let first = self.peek()?;
+        if let Some((_, name)) = BUILTINS
+            .iter()
+            .find(|(code, _)| code.as_bytes()[0] == first && self.eat(code))
+        {
             return Some(self.add(Node::Builtin(name)));
         }
         let ty = if self.at_any(&["S"]) && !self.at_any(&["St"]) {

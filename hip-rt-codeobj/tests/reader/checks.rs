@@ -2,8 +2,9 @@
 
 use hip_rt_codeobj::Constness::{Const, Mut};
 use hip_rt_codeobj::{Constness, Declared, MismatchKind, Program, Scalar};
+use hip_rt_testkit::Compiler;
 
-use crate::support::{assert_fails, program};
+use crate::support::{assert_fails, load, program};
 
 pub const U8: Declared = Declared::scalar(Scalar::U8);
 pub const I16: Declared = Declared::scalar(Scalar::I16);
@@ -216,6 +217,29 @@ fn debug_information_gives_fields() {
             (2, Declared::scalar(Scalar::Bool), "`geo::Axis`"),
         ],
     );
+}
+
+#[test]
+fn plain_data_stands_for_what_a_buffer_cannot_hold() {
+    let Some(clang) = Compiler::Clang22.or_skip() else {
+        return;
+    };
+    let source =
+        "__attribute__((global)) void mask(bool flag, bool* flags, float** rows, _Float16 h) {}";
+    let program = load(&clang.source(source).bytes()).unwrap();
+    let bits = Declared::scalar(Scalar::U16);
+    let right = [
+        Declared::scalar(Scalar::Bool),
+        Declared::pointer(&U8, Mut),
+        Declared::pointer(&U64, Mut),
+        bits,
+    ];
+    let mistakes = [
+        (0, U8, "`bool`"),
+        (2, Declared::pointer(&F64, Mut), "`float**`"),
+        (3, Declared::scalar(Scalar::Bf16), "`_Float16`"),
+    ];
+    assert_checked(&program, "mask", &right, &mistakes);
 }
 
 #[test]

@@ -108,6 +108,11 @@ fn faults_in_a_compressed_bundle_are_refused() {
     assert_fails(load(&patched(&bytes, 18, &[9])), &["size in its header"]);
     assert_fails(load(&patched(&bytes, 24, &[0; 8])), &["hash"]);
     assert_fails(load(&patched(&bytes, 32, &[0])), &["damaged"]);
+    let large = patched(&bytes, 16, &(200_u64 << 20).to_le_bytes());
+    assert!(matches!(
+        Image::parse(&large.repeat(2)),
+        Err(Error::Limit { .. })
+    ));
     let gigabyte = (1_u64 << 30).to_le_bytes();
     assert!(matches!(
         load(&patched(&bytes, 16, &gigabyte)),
