@@ -126,6 +126,9 @@ fn what_would_kill_the_compiler_is_an_error() -> Result<()> {
     ] {
         assert_refused(source.compile(&rig.device), &[words]);
     }
+    if Stack::current() == Some(Stack::Hip6_3) {
+        assert_refused(source().option("-O0").compile(&rig.device), &["use `-O1`"]);
+    }
     let empty = Source::new("").uncached().compile(&rig.device);
     let kernel = empty.and_then(|compiled| compiled.load(&rig.device)?.function("set"));
     assert_refused(kernel, &[]);

@@ -140,6 +140,12 @@ impl Compiler for Hiprtc {
                 self.version
             )));
         }
+        // Seen with 6.3.3, in LLVM's analysis of the resources that calls use.
+        if self.version.major == 6 && source.has_option(&["-O0"]) {
+            return Err(refusal(
+                "the hiprtc of HIP 6 crashes on some kernels at `-O0`; use `-O1`",
+            ));
+        }
         let setup = Setup {
             target,
             prelude: "",
