@@ -64,6 +64,26 @@ fn printf_goes_through_hostcalls_and_exit_is_clean() {
 }
 
 #[test]
+#[ignore = "runs on a stack"]
+fn fail_an_assert() {
+    Kernel {
+        threads: 1,
+        ..Module::load().kernel(c"insist")
+    }
+    .apply(&[6], 7);
+}
+
+#[test]
+fn a_failed_assert_prints_through_hostcalls_and_aborts() {
+    for (status, text) in outcomes("fail_an_assert", DEVICES) {
+        assert_eq!(status.signal(), Some(libc::SIGABRT), "{text}");
+        for part in ["assertion `*x == number' failed", "the kernel aborted"] {
+            assert!(text.contains(part), "{text}");
+        }
+    }
+}
+
+#[test]
 fn an_unknown_device_is_named() {
     for (status, text) in outcomes("overrun", "gfx90a,voodoo2") {
         assert_eq!(status.code(), Some(101), "{text}");

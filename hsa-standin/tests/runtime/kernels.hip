@@ -1,5 +1,7 @@
 #include <hip/hip_runtime.h>
 
+#include <cassert>
+
 extern "C" __global__ void add(uint32_t *x, uint32_t amount) {
     x[blockIdx.x * blockDim.x + threadIdx.x] += amount;
 }
@@ -36,6 +38,8 @@ extern "C" __global__ void meet(uint32_t *x, uint32_t blocks) {
 extern "C" __global__ void say(uint32_t *x, uint32_t number) {
     printf("the kernel says %u and %u\n", *x, number);
 }
+
+extern "C" __global__ void insist(uint32_t *x, uint32_t number) { assert(*x == number); }
 
 extern "C" __global__ void borrow(uint32_t *x, uint32_t number) {
     volatile uint32_t *heap = (uint32_t *)malloc(64);
