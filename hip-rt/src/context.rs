@@ -1,6 +1,8 @@
 //! The one way to a device's driver, which closes for good once the device has failed.
 
 use std::fmt;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -20,6 +22,8 @@ pub(crate) struct Context {
     failure: OnceLock<Arc<Error>>,
     /// Indexed by [`EventKind`].
     unused_events: [Mutex<Vec<RawEvent>>; 2],
+    /// How many [`Deferral`]s there are.
+    deferrals: AtomicUsize,
 }
 
 impl Context {
@@ -30,6 +34,7 @@ impl Context {
             label,
             failure: OnceLock::new(),
             unused_events: Default::default(),
+            deferrals: AtomicUsize::new(0),
         })
     }
 
@@ -91,6 +96,17 @@ impl Context {
         }
     }
 
+    /// Puts off every release until the result is dropped: freeing waits for the whole device,
+    /// which a stream that is capturing does not survive on every runtime.
+    pub(crate) fn defer_releases(&self) -> Deferral<'_> {
+        self.deferrals.fetch_add(1, SeqCst);
+        Deferral(self)
+    }
+
+    pub(crate) fn defers_releases(&self) -> bool {
+        self.deferrals.load(SeqCst) != 0
+    }
+
     pub(crate) fn event(self: &Arc<Self>, kind: EventKind) -> Result<PooledEvent> {
         let unused = self.unused_events[kind as usize].lock().pop();
         let raw = match unused {
@@ -134,6 +150,14 @@ impl fmt::Debug for Context {
     }
 }
 
+pub(crate) struct Deferral<'a>(&'a Context);
+
+impl Drop for Deferral<'_> {
+    fn drop(&mut self) {
+        self.0.deferrals.fetch_sub(1, SeqCst);
+    }
+}
+
 /// A driver's event, which goes back to its device's pool when dropped.
 #[derive(Debug)]
 pub(crate) struct PooledEvent {
@@ -144,7 +168,7 @@ pub(crate) struct PooledEvent {
 }
 
 impl PooledEvent {
-    fn raw(&self) -> &RawEvent {
+    pub(crate) fn raw(&self) -> &RawEvent {
         self.raw.as_ref().expect("taken only when dropped")
     }
 

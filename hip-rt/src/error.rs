@@ -285,12 +285,50 @@ pub enum Error {
         reason: String,
     },
 
+    /// A graph cannot be built or changed like this.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    Graph {
+        /// The cause and the remedy.
+        reason: &'static str,
+    },
+
+    /// One of the launches of a [`MultiLaunch`](crate::MultiLaunch) failed.
+    #[error("only the first {queued} of {total} launches were queued: {cause}")]
+    #[non_exhaustive]
+    MultiLaunch {
+        /// How many run, in the order that they were added. This is the index of the failed one.
+        queued: usize,
+        /// How many there were.
+        total: usize,
+        /// Why the next failed.
+        cause: Arc<Error>,
+    },
+
+    /// Something of another library's cannot be used.
+    #[error("cannot use this {what}: {reason}")]
+    #[non_exhaustive]
+    Import {
+        /// `"stream"`, `"memory"` or `"tensor"`.
+        what: &'static str,
+        /// The cause and the remedy.
+        reason: String,
+    },
+
+    /// A raw stream cannot be given back yet.
+    #[error("the stream is still in use; drop its other handles and the tensors exported to it")]
+    StreamInUse,
+
     /// Work conflicts with a guard through which the host is using the same memory.
     #[error("the host is using this memory; drop the guard from `read()` or `write()` first")]
     HostAccess,
 
-    /// A host callback tried to use a device, which would deadlock the runtime.
-    #[error("a host callback cannot use a device; send the work to another thread")]
+    /// A host callback, or the closure of [`Stream::lend`](crate::Stream::lend), tried to use a
+    /// device, which could deadlock.
+    #[error(
+        "a host callback cannot use a device, nor can the closure of `lend`; do that afterwards, \
+         or on another thread"
+    )]
     InCallback,
 
     /// A child process tried to use a device.

@@ -46,6 +46,10 @@ impl Event {
         &self.point
     }
 
+    pub(crate) fn timer(&self) -> &PooledEvent {
+        &self.timer
+    }
+
     /// The device of the stream that recorded it.
     pub fn device(&self) -> &Device {
         &self.device

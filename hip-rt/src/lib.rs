@@ -12,6 +12,8 @@ mod driver;
 mod emulator;
 mod error;
 mod event;
+mod graph;
+mod interop;
 mod launch;
 mod library;
 mod macros;
@@ -24,6 +26,7 @@ mod recording;
 mod stream;
 mod sync;
 pub mod trace;
+mod user_value;
 
 pub use args::{Args, DevicePtr, DynamicArg, KernelArg, vector};
 pub use backend::Backend;
@@ -33,14 +36,20 @@ pub use declared::Declared;
 #[doc(hidden)]
 pub use declared::exports as __private;
 pub use device::{Device, Feature, Properties};
+#[cfg(feature = "dlpack")]
+pub use dlpk;
 #[cfg(feature = "emulator")]
 pub use emulator::{Emulator, EmulatorCall, Verdict};
 pub use error::{Error, Result};
 pub use event::{Event, EventFuture};
+pub use graph::{Graph, GraphBuilder, Node, NodeUpdate};
 #[cfg(feature = "half")]
 pub use half::{bf16, f16};
 pub use hip_rt_codeobj as codeobj;
-pub use launch::{Axis, Dimensions, GeometryError, LaunchConfig, LaunchTarget};
+pub use interop::Lend;
+pub use launch::{
+    Axis, Dimensions, GeometryError, LaunchConfig, LaunchTarget, MultiLaunch, MultiLaunchEntry,
+};
 pub use macros::{KernelArg, kernels};
 pub use memory::{
     CacheStats, ChunksMut, DeviceBuffer, DeviceSlice, DeviceView, DeviceViewMut, HostFlags,

@@ -85,13 +85,25 @@ fn assign_counter() -> &'static Counter {
 
 /// Runs a user's code where it can neither use a device nor unwind. `None` if it panics.
 pub(crate) fn as_callback<T>(callback: impl FnOnce() -> T) -> Option<T> {
-    let outer = IN_CALLBACK.replace(true);
-    let outcome = panic::catch_unwind(AssertUnwindSafe(callback)).map_err(|payload| {
-        // Dropping the payload can panic in its turn.
-        mem::forget(panic::catch_unwind(AssertUnwindSafe(|| drop(payload))));
-    });
-    IN_CALLBACK.set(outer);
-    outcome.ok()
+    without_devices(|| {
+        let outcome = panic::catch_unwind(AssertUnwindSafe(callback)).map_err(|payload| {
+            // Dropping the payload can panic in its turn.
+            mem::forget(panic::catch_unwind(AssertUnwindSafe(|| drop(payload))));
+        });
+        outcome.ok()
+    })
+}
+
+/// Runs a user's code where a call that needs a device could deadlock.
+pub(crate) fn without_devices<T>(callback: impl FnOnce() -> T) -> T {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            IN_CALLBACK.set(self.0);
+        }
+    }
+    let _outer = Restore(IN_CALLBACK.replace(true));
+    callback()
 }
 
 /// Starts watching for exit and `fork`.

@@ -15,7 +15,7 @@ pub use properties::Properties;
 
 use crate::context::Context;
 use crate::driver::Driver;
-use crate::memory::Allocator;
+use crate::memory::{Allocator, Use};
 use crate::module::SharedModules;
 use crate::trace::{self, What, traced};
 use crate::{Backend, Error, MemoryStats, Priority, Result, Stream, recording};
@@ -254,12 +254,42 @@ impl Device {
 
     /// Makes a call that needs memory, and once more after emptying the caches if it found none.
     pub(crate) fn call_with_memory<T>(&self, call: impl Fn(&dyn Driver) -> Result<T>) -> Result<T> {
-        match self.context().call(&call) {
+        self.with_memory(|| self.context().call(&call))
+    }
+
+    /// Like [`Device::call_with_memory`], for something that takes several calls.
+    pub(crate) fn with_memory<T>(&self, make: impl Fn() -> Result<T>) -> Result<T> {
+        match make() {
             Err(Error::OutOfMemory { .. }) => {
                 self.trim()?;
-                self.context().call(call)
+                make()
             }
             result => result,
+        }
+    }
+
+    /// Fails unless this device can use `memory` as its own.
+    pub(crate) fn check_local(&self, call: &str, memory: Use<'_>) -> Result<()> {
+        match memory.lease() {
+            Some(lease) if !lease.is_local_to(self) => Err(self.foreign(
+                format!("the memory passed to `{call}`"),
+                lease.device(),
+                "use a stream of its own device, or `Stream::copy`",
+            )),
+            _ => self.context().check(),
+        }
+    }
+
+    /// Fails unless this device's kernels can use all of `memory`.
+    pub(crate) fn check_visible(&self, call: &str, memory: &[Use<'_>]) -> Result<()> {
+        let mut leases = memory.iter().filter_map(Use::lease);
+        match leases.find(|lease| !lease.is_visible_to(self)) {
+            Some(lease) => Err(self.foreign(
+                format!("the memory passed to `{call}`"),
+                lease.device(),
+                "copy it over with `Stream::copy`, or enable peer access",
+            )),
+            None => self.context().check(),
         }
     }
 
@@ -282,6 +312,9 @@ impl Device {
     }
 
     fn release_idle_handles(&self) -> Result<()> {
+        if self.context().defers_releases() {
+            return Ok(());
+        }
         self.0.streams.destroy_spares(self.context())?;
         self.context().trim_events()
     }

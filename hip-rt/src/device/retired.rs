@@ -55,6 +55,9 @@ impl Retired {
         context: &Context,
         finished: impl Fn(&Point) -> Result<bool>,
     ) -> Result<()> {
+        if context.defers_releases() {
+            return Ok(());
+        }
         let mut result = Ok(());
         let resources = mem::take(&mut *self.0.lock());
         for resource in resources {

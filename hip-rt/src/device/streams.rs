@@ -4,10 +4,12 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use crate::backoff::Backoff;
 use crate::context::Context;
+use crate::driver::RawStream;
 use crate::ordering::{Point, Queue, Timeline};
 use crate::sync::Mutex;
-use crate::{Priority, Result};
+use crate::{Error, Priority, Result};
 
 /// How many dropped streams outlast a `synchronize`.
 const KEPT_SPARES: usize = 8;
@@ -24,6 +26,8 @@ struct State {
     all: BTreeMap<u64, Arc<Timeline>>,
     /// The dropped ones, oldest first.
     spares: VecDeque<(Priority, Arc<Queue>)>,
+    /// Those that other libraries own, by handle. They are never reused or destroyed.
+    foreign: BTreeMap<usize, Arc<Queue>>,
 }
 
 impl Streams {
@@ -40,6 +44,43 @@ impl Streams {
         let timeline = Arc::clone(queue.timeline());
         self.0.lock().all.insert(timeline.id(), timeline);
         Ok(Arc::new(queue))
+    }
+
+    /// One handle has one queue, however often it is asked for.
+    pub(crate) fn adopt(&self, context: &Arc<Context>, stream: RawStream) -> Arc<Queue> {
+        let State { all, foreign, .. } = &mut *self.0.lock();
+        let queue = foreign.entry(stream.as_ptr().addr()).or_insert_with(|| {
+            let queue = Queue::new(Arc::clone(context), stream);
+            all.insert(queue.timeline().id(), Arc::clone(queue.timeline()));
+            Arc::new(queue)
+        });
+        Arc::clone(queue)
+    }
+
+    /// Forgets a stream whose work has finished, unless something else holds its queue.
+    pub(crate) fn forget(&self, queue: Arc<Queue>) -> Result<()> {
+        let mut queue = {
+            let State { all, foreign, .. } = &mut *self.0.lock();
+            let handle = queue.stream().as_ptr().addr();
+            let is_adopted = (foreign.get(&handle)).is_some_and(|own| Arc::ptr_eq(own, &queue));
+            if Arc::strong_count(&queue) > 1 + usize::from(is_adopted)
+                || !queue.timeline().latest().is_known_finished()
+            {
+                return Err(Error::StreamInUse);
+            }
+            if is_adopted {
+                foreign.remove(&handle);
+            }
+            all.remove(&queue.timeline().id());
+            Arc::into_inner(queue)
+        };
+        // Another thread may still be asking whether the last work has finished.
+        let mut backoff = Backoff::new();
+        while let Some(Err(in_sight)) = queue.map(Queue::into_stream) {
+            queue = Some(in_sight);
+            backoff.pause();
+        }
+        Ok(())
     }
 
     fn pop_spare(&self, priority: Priority) -> Option<(Arc<Queue>, bool)> {

@@ -77,6 +77,14 @@ pub(crate) enum Pattern {
 }
 
 impl Pattern {
+    pub(crate) fn value(self) -> u32 {
+        match self {
+            Self::U8(value) => value.into(),
+            Self::U16(value) => value.into(),
+            Self::U32(value) => value,
+        }
+    }
+
     pub(crate) fn width(self) -> usize {
         match self {
             Self::U8(_) => 1,

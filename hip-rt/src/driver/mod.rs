@@ -5,20 +5,30 @@
 
 #![allow(unsafe_code)]
 
+mod capture;
 mod checker;
 pub(crate) mod cuda;
 #[cfg(feature = "emulator")]
 pub(crate) mod emulator;
+mod graph;
+mod handles;
 mod memory;
 mod module;
+mod multi_grid;
+mod pointers;
 pub(crate) mod rocm;
 mod stream;
 
 use std::sync::Arc;
 
+pub(crate) use capture::{CaptureDriver, RawTemplate};
 pub(crate) use checker::Checker;
+pub(crate) use graph::{GraphDriver, HostFunction, Links, Operation, RawGraph};
+pub(crate) use handles::{ForeignStream, HandleDriver};
 pub(crate) use memory::{ALIGNMENT, MemoryDriver, MemoryKind, Pattern, Place, RawMemory};
 pub(crate) use module::{ModuleDriver, RawLaunch};
+pub(crate) use multi_grid::MultiGridDriver;
+pub(crate) use pointers::PointerDriver;
 pub(crate) use stream::{Callback, EventKind, StreamDriver};
 
 use crate::compile::{Compiler, Hiprtc};
@@ -57,6 +67,24 @@ pub(crate) trait Driver: MemoryDriver + ModuleDriver + StreamDriver + Send + Syn
     fn checker(&self) -> Option<Arc<dyn Checker>> {
         None
     }
+
+    // What only some drivers can do. Each answers at once, and always alike.
+
+    fn graphs(&self) -> Option<&dyn GraphDriver> {
+        None
+    }
+    fn capture(&self) -> Option<&dyn CaptureDriver> {
+        None
+    }
+    fn handles(&self) -> Option<&dyn HandleDriver> {
+        None
+    }
+    fn pointers(&self) -> Option<&dyn PointerDriver> {
+        None
+    }
+    fn multi_grid(&self) -> Option<&dyn MultiGridDriver> {
+        None
+    }
 }
 
 // None of the handles is `Copy`, so one that was destroyed cannot be used again.
@@ -71,5 +99,5 @@ pub(crate) struct RawEvent(usize);
 pub(crate) struct RawModule(usize);
 
 /// Valid for as long as its module.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub(crate) struct RawFunction(usize);

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use hip_rt_codeobj::{CodeObject, Global, Kernel};
 
 use super::{RawFunction, RawModule, RawStream};
-use crate::Result;
 use crate::memory::Use;
+use crate::{Error, GeometryError, Result};
 
 pub(crate) trait ModuleDriver {
     /// Loads code that was chosen for this device.
@@ -52,4 +52,35 @@ pub(crate) struct RawLaunch<'a> {
     pub argument_names: Option<&'a Arc<[&'static str]>>,
     /// Whether the kernel may also touch live memory that `uses` does not list.
     pub unchecked_pointers: bool,
+}
+
+/// HIP's and CUDA's code for a cooperative grid that does not fit.
+const COOPERATIVE_LAUNCH_TOO_LARGE: u32 = 720;
+
+impl RawLaunch<'_> {
+    pub(super) fn blocks(&self) -> u64 {
+        (self.grid.into_iter().map(u64::from)).fold(1, u64::saturating_mul)
+    }
+
+    /// The error for a cooperative grid that does not fit.
+    pub(super) fn not_resident(&self) -> Error {
+        Error::Geometry {
+            kernel: Some(self.kernel.name.clone()),
+            problem: GeometryError::NotResident {
+                blocks: self.blocks(),
+            },
+        }
+    }
+
+    /// Puts the vendor's refusal of a cooperative launch in our words, where we have better ones.
+    #[cold]
+    pub(super) fn explain(&self, refusal: Error) -> Error {
+        match refusal {
+            Error::Driver {
+                code: COOPERATIVE_LAUNCH_TOO_LARGE,
+                ..
+            } => self.not_resident(),
+            refusal => refusal,
+        }
+    }
 }

@@ -182,6 +182,16 @@ pub enum GeometryError {
         /// The device's limit on their sum.
         limit: u32,
     },
+    /// The blocks of a cooperative launch do not all fit the device at once.
+    #[error(
+        "the {blocks} blocks of a cooperative launch do not fit the device at once; use fewer, and \
+         loop in the kernel"
+    )]
+    #[non_exhaustive]
+    NotResident {
+        /// The blocks in the grid.
+        blocks: u64,
+    },
     /// [`LaunchConfig::exact`](crate::LaunchConfig::exact) got items that leave a partial block.
     #[error(
         "{items} items along {axis} are no whole number of blocks of {block}; pad them, or use `LaunchConfig::cover`"

@@ -4,10 +4,14 @@
 
 mod config;
 mod geometry;
+mod multi;
+mod saved;
 
 pub use config::{Dimensions, LaunchConfig};
 pub(crate) use geometry::Geometry;
 pub use geometry::{Axis, GeometryError};
+pub use multi::{MultiLaunch, MultiLaunchEntry};
+pub(crate) use saved::SavedLaunch;
 
 use crate::args::Parameters;
 use crate::driver::RawLaunch;
@@ -30,7 +34,8 @@ pub struct Launch<'a> {
     pub(crate) parameters: &'a Parameters,
 }
 
-/// Where a launch goes: a [`Stream`].
+/// Where a launch goes: a [`Stream`], a [`GraphBuilder`](crate::GraphBuilder), a
+/// [`NodeUpdate`](crate::NodeUpdate) or a [`MultiLaunchEntry`].
 pub trait LaunchTarget: sealed::Sealed {
     /// What a launch returns.
     type Output;

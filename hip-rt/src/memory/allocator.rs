@@ -80,6 +80,9 @@ impl Allocator {
     }
 
     fn release_down_to(&self, limit: Option<usize>, context: &Context) -> Result<()> {
+        if context.defers_releases() {
+            return Ok(());
+        }
         let release = |block: Arc<Block>| {
             block
                 .ledger

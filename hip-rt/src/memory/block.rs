@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::alloc::{self, Layout};
+use std::fmt;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -10,6 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::Use;
 use crate::driver::{Driver, MemoryKind, RawMemory};
 use crate::ordering::{Ledger, Mode};
+use crate::sync::Mutex;
 use crate::trace::{self, What};
 use crate::{Device, Result, process};
 
@@ -26,13 +28,26 @@ pub(crate) struct Block {
 }
 
 /// Where a block's memory came from, and so where it goes after its last lease.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub(crate) enum Origin {
     Allocator,
     /// Rust's global allocator, with this layout.
     Heap(Layout),
+    /// Something else allocated it, and this gives it back.
+    Foreign(Release),
     /// It is empty, or something else owns it.
     Elsewhere,
+}
+
+/// Called once, when the last lease has ended and its work has finished.
+pub(crate) struct Release(Mutex<Option<ReleaseFn>>);
+
+type ReleaseFn = Box<dyn FnOnce(&dyn Driver) -> Result<()> + Send>;
+
+impl fmt::Debug for Release {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Release")
+    }
 }
 
 impl Block {
@@ -52,6 +67,17 @@ impl Block {
         })
     }
 
+    /// A block that is never cached. After a device fault, `release` is dropped without a call.
+    pub(crate) fn foreign(
+        memory: RawMemory,
+        kind: MemoryKind,
+        size: usize,
+        release: impl FnOnce(&dyn Driver) -> Result<()> + Send + 'static,
+    ) -> Arc<Self> {
+        let release = Release(Mutex::new(Some(Box::new(release))));
+        Self::new(memory, kind, size, Origin::Foreign(release))
+    }
+
     /// A block of no memory, whose offsets are addresses and which has a ledger of its own.
     pub(crate) fn unowned(kind: MemoryKind) -> Arc<Self> {
         Self::new(
@@ -69,9 +95,13 @@ impl Block {
     /// The block must have no lease, every point in its ledger must have finished, and this must
     /// be its only release.
     pub(super) unsafe fn release(&self, driver: &dyn Driver) -> Result<()> {
+        if let Origin::Foreign(Release(release)) = &self.origin {
+            let release = release.lock().take();
+            return release.map_or(Ok(()), |release| release(driver));
+        }
         // SAFETY: nothing is in flight, and without a lease nothing can be submitted.
         unsafe { driver.free(self.kind, self.memory) }?;
-        if let (Origin::Heap(layout), Some(host)) = (self.origin, self.memory.host) {
+        if let (&Origin::Heap(layout), Some(host)) = (&self.origin, self.memory.host) {
             // SAFETY: the memory was allocated with `layout`, and the driver has let go of it.
             unsafe { alloc::dealloc(host.as_ptr(), layout) };
         }
@@ -151,7 +181,7 @@ impl Drop for Lease {
         let block = unsafe { ManuallyDrop::take(&mut self.block) };
         match block.origin {
             Origin::Allocator => (self.device.allocator()).give_back(block, self.device.context()),
-            Origin::Heap(_) => retire(&self.device, block),
+            Origin::Heap(_) | Origin::Foreign(_) => retire(&self.device, block),
             Origin::Elsewhere => {}
         }
     }
@@ -159,7 +189,7 @@ impl Drop for Lease {
 
 fn retire(device: &Device, block: Arc<Block>) {
     if let Some(block) = Arc::into_inner(block) {
-        if let Some(checker) = device.context().checker() {
+        if let (Some(checker), Origin::Heap(_)) = (device.context().checker(), &block.origin) {
             checker.take_back(block.memory.address);
         }
         let users = block.ledger.pending(Mode::Write);

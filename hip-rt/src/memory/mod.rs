@@ -20,5 +20,6 @@ pub use guard::{ReadGuard, WriteGuard};
 pub use host_buffer::{HostFlags, ManagedBuffer, PinnedBuffer, RegisterError};
 pub(crate) use region::Region;
 pub use slice::DeviceSlice;
+pub(crate) use usage::OwnedUse;
 pub use usage::Use;
 pub use view::{ChunksMut, DeviceView, DeviceViewMut};

@@ -45,6 +45,15 @@ impl Region {
         })
     }
 
+    /// The first `len` elements of a block, which holds them and is aligned for them.
+    pub(crate) fn whole(lease: Lease, len: usize) -> Self {
+        Self {
+            lease,
+            offset: 0,
+            len,
+        }
+    }
+
     #[inline]
     pub(super) fn address(&self) -> u64 {
         self.lease.block().memory.address + self.offset as u64

@@ -1,8 +1,9 @@
 //! The untyped form in which launches and copies name their memory.
 
 use std::ops::Range;
+use std::ptr::{self, NonNull};
 
-use super::{DeviceSlice, Lease};
+use super::{Block, DeviceSlice, Lease};
 use crate::driver::{MemoryKind, Place};
 use crate::ordering::{Access, Mode};
 
@@ -141,6 +142,43 @@ impl<'a> Use<'a> {
         }
     }
 
+    /// Where the host finds it, unless it is device memory or empty.
+    pub(crate) fn host_address(&self) -> Option<NonNull<u8>> {
+        let start = self.lease?.block().memory.host?;
+        NonNull::new(start.as_ptr().wrapping_add(self.offset))
+    }
+
+    pub(crate) fn retain(&self) -> OwnedUse {
+        OwnedUse {
+            lease: self.lease.cloned(),
+            rest: Use {
+                lease: None,
+                ..*self
+            },
+        }
+    }
+
+    /// The same accesses as `uses`, with those of one block and mode joined where they meet.
+    pub(crate) fn join(mut uses: Vec<Self>) -> Vec<Self> {
+        uses.retain(|memory| memory.lease.is_some());
+        uses.sort_unstable_by_key(|memory| (memory.group(), memory.offset));
+        uses.dedup_by(|next, kept| {
+            let meets = next.group() == kept.group() && next.offset <= kept.offset + kept.bytes;
+            if meets {
+                kept.bytes = kept.bytes.max(next.offset + next.bytes - kept.offset);
+            }
+            meets
+        });
+        uses
+    }
+
+    fn group(&self) -> (Option<*const Block>, Mode) {
+        (
+            self.lease.map(|lease| ptr::from_ref(lease.block())),
+            self.mode,
+        )
+    }
+
     #[inline]
     pub(crate) fn access(&self) -> Option<Access<'a>> {
         let ledger = &self.lease?.block().ledger;
@@ -149,5 +187,28 @@ impl<'a> Use<'a> {
             range: self.offset..self.offset + self.bytes,
             mode: self.mode,
         })
+    }
+}
+
+/// Equal uses are the same access to the same bytes, whichever arguments they are.
+impl PartialEq for Use<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        (self.group(), self.offset, self.bytes) == (other.group(), other.offset, other.bytes)
+    }
+}
+
+/// A [`Use`] that keeps its memory alive, for work that is submitted later. It is no borrow.
+#[derive(Debug)]
+pub(crate) struct OwnedUse {
+    lease: Option<Lease>,
+    rest: Use<'static>,
+}
+
+impl OwnedUse {
+    pub(crate) fn as_use(&self) -> Use<'_> {
+        Use {
+            lease: self.lease.as_ref(),
+            ..self.rest
+        }
     }
 }

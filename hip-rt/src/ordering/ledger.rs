@@ -12,6 +12,9 @@ use crate::{Error, Result};
 /// How many uses after a handover get an event of their own, in case the memory moves on again.
 const EAGER_USES: u8 = 8;
 
+/// Up to this many accesses are entered without allocating, in time that grows with their square.
+const FEW_ACCESSES: usize = 16;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Mode {
     Read,
@@ -21,7 +24,7 @@ pub(crate) enum Mode {
 impl Mode {
     /// The three ordering rules.
     #[inline]
-    pub(super) fn must_follow(self, earlier: Self) -> bool {
+    pub(crate) fn must_follow(self, earlier: Self) -> bool {
         match (self, earlier) {
             (Self::Read, Self::Write) => true,
             (Self::Write, Self::Read) => true,
@@ -32,11 +35,18 @@ impl Mode {
 }
 
 /// A non-empty byte range that a submission touches.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Access<'a> {
     pub ledger: &'a Ledger,
     pub range: Range<usize>,
     pub mode: Mode,
+}
+
+impl Access<'_> {
+    /// Fails if a host guard conflicts with it just now.
+    pub(crate) fn check_host(&self) -> Result<()> {
+        self.ledger.0.lock().check_host(self)
+    }
 }
 
 /// A point that a submission must follow.
@@ -160,6 +170,14 @@ impl Ledger {
 }
 
 impl State {
+    #[inline]
+    fn check_host(&self, access: &Access<'_>) -> Result<()> {
+        if self.host.conflict_with(access.mode) {
+            return Err(Error::HostAccess);
+        }
+        Ok(())
+    }
+
     fn pending(&self, mode: Mode) -> Vec<Point> {
         self.history
             .conflicts(mode)
@@ -189,7 +207,24 @@ impl Entrant<'_> {
         &mut self,
         accesses: impl Iterator<Item = Access<'a>> + Clone,
     ) -> Result<()> {
-        self.enter_above(0, &accesses)
+        match accesses.size_hint() {
+            (_, Some(..=FEW_ACCESSES)) => self.enter_above(0, &accesses),
+            _ => self.enter_many(accesses.collect()),
+        }
+    }
+
+    fn enter_many(&mut self, mut accesses: Vec<Access<'_>>) -> Result<()> {
+        accesses.sort_by_key(|access| access.ledger.lock_order());
+        let mut locked = Vec::new();
+        for own in accesses.chunk_by(|a, b| ptr::eq(a.ledger, b.ledger)) {
+            let state = own[0].ledger.0.lock();
+            self.check(&state, own.iter().cloned())?;
+            locked.push((state, own));
+        }
+        for (mut state, own) in locked {
+            self.write(&mut state, own.iter().cloned());
+        }
+        Ok(())
     }
 
     /// Recursion holds every lock at once without a list of guards: each is taken on the way
@@ -209,15 +244,22 @@ impl Entrant<'_> {
             .filter(|access| ptr::eq(access.ledger, ledger));
 
         let mut state = ledger.0.lock();
-        if self.borrows == Borrows::Absent
-            && own
-                .clone()
-                .any(|access| state.host.conflict_with(access.mode))
-        {
-            return Err(Error::HostAccess);
-        }
+        self.check(&state, own.clone())?;
         self.enter_above(ledger.lock_order(), accesses)?;
+        self.write(&mut state, own);
+        Ok(())
+    }
 
+    #[inline]
+    fn check<'a>(&self, state: &State, mut own: impl Iterator<Item = Access<'a>>) -> Result<()> {
+        match self.borrows {
+            Borrows::Held => Ok(()),
+            Borrows::Absent => own.try_for_each(|access| state.check_host(&access)),
+        }
+    }
+
+    #[inline]
+    fn write<'a>(&mut self, state: &mut State, own: impl Iterator<Item = Access<'a>>) {
         self.eager |= state.eager_uses > 0;
         state.eager_uses = state.eager_uses.saturating_sub(1);
         for Access { range, mode, .. } in own {
@@ -232,6 +274,5 @@ impl Entrant<'_> {
                 state.eager_uses = EAGER_USES;
             }
         }
-        Ok(())
     }
 }

@@ -9,7 +9,7 @@
 //!
 //! | In order of taking | Held across a driver call |
 //! |---|---|
-//! | The submit lock of one [`Queue`] | yes, and any call that queues work can block |
+//! | The submit lock of one [`Queue`], or of a [`Joint`]'s by ascending id | yes, and any call that queues work can block |
 //! | Ledgers, by ascending address, each once | never |
 //! | Leaves, one at a time: a timeline's marks, caches, registries | never |
 //!
@@ -20,11 +20,13 @@
 //! nothing of the crate beyond `sync`, `context`, `Error` and the driver's handle types.
 
 mod history;
+mod joint;
 mod ledger;
 mod marks;
 mod queue;
 mod timeline;
 
+pub(crate) use joint::Joint;
 pub(crate) use ledger::{Access, Borrows, Ledger, Mode, Wait};
 pub(crate) use queue::{Mark, Queue, Submission};
 pub(crate) use timeline::{Point, Timeline};

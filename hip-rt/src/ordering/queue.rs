@@ -43,11 +43,11 @@ pub(crate) struct Submission<'a, A> {
 pub(crate) struct Queue {
     timeline: Arc<Timeline>,
     stream: Arc<RawStream>,
-    submit_lock: Mutex<Waits>,
+    pub(super) submit_lock: Mutex<Waits>,
 }
 
 #[derive(Debug, Default)]
-struct Waits {
+pub(super) struct Waits {
     /// Those of the latest submission. Kept here for the capacity.
     needed: Vec<Wait>,
     /// By timeline, the newest submission that this stream already waits for.
@@ -70,6 +70,11 @@ impl Queue {
         &self.timeline
     }
 
+    /// Work that is queued on it directly is unknown to the timeline and the ledgers.
+    pub(crate) fn stream(&self) -> &RawStream {
+        &self.stream
+    }
+
     /// Gives up the stream, which must be idle, unless another thread is still looking at it.
     pub(crate) fn into_stream(self) -> Result<RawStream, Self> {
         Arc::try_unwrap(self.stream).map_err(|stream| Self { stream, ..self })
@@ -87,7 +92,17 @@ impl Queue {
         enqueue: impl FnOnce(&RawStream, &[Wait]) -> Result<()>,
     ) -> Result<()> {
         self.timeline.context().check()?;
-        let mut waits = self.submit_lock.lock();
+        self.submit_locked(&mut self.submit_lock.lock(), submission, enqueue)
+    }
+
+    /// `waits` is the content of this queue's submit lock.
+    #[inline]
+    pub(super) fn submit_locked<'a>(
+        &self,
+        waits: &mut Waits,
+        submission: Submission<'_, impl Iterator<Item = Access<'a>> + Clone>,
+        enqueue: impl FnOnce(&RawStream, &[Wait]) -> Result<()>,
+    ) -> Result<()> {
         let number = self.timeline.submitted() + 1;
         waits.needed.clear();
 
@@ -110,7 +125,7 @@ impl Queue {
             cause: None,
         }));
         if handover || !waits.needed.is_empty() {
-            self.make_waits(&mut waits, number, handover)?;
+            self.make_waits(waits, number, handover)?;
         }
         let enqueued = enqueue(&self.stream, &waits.needed);
 

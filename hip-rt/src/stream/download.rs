@@ -44,7 +44,7 @@ impl Stream {
     /// Fails if `from` is another device's, or memory runs out.
     #[doc(alias = "hipMemcpyDtoHAsync")]
     pub fn download_async<T: Pod>(&self, from: &DeviceSlice<T>) -> Result<Download<T>> {
-        self.check_local("download_async", Use::read(from))?;
+        self.device.check_local("download_async", Use::read(from))?;
         let what = |_: Option<&_>| What::copy("download_async", Some(Use::read(from)), None);
         let staged = traced(self, || self.stage_out(Use::read(from)), what)?;
         let copied = EventFuture::new(self.latest());
@@ -76,7 +76,7 @@ impl Stream {
     }
 
     fn download_in_chunks(&self, from: Use<'_>, host: &mut [MaybeUninit<u8>]) -> Result<()> {
-        self.check_local("download", from)?;
+        self.device.check_local("download", from)?;
         share_out(host.chunks_mut(CHUNK_BYTES).enumerate(), |chunks| {
             // The next chunk is on its way while the last is copied out.
             let mut last = None;

@@ -54,49 +54,79 @@ impl Stream {
     }
 
     fn fill_in_parts(&self, to: Use<'_>, value: &[u8]) -> Result<()> {
-        self.check_local("fill", to)?;
-        let total = to.byte_len();
-        if total == 0 {
-            return Ok(());
-        }
-        let address = to.place().address;
-        let head = total.min((address.next_multiple_of(FILL_ALIGNMENT) - address) as usize);
-        let Some(pattern) = pattern_from(value, head) else {
-            return self.fill_by_doubling(to, value);
-        };
-        let tail = total - (total - head) % pattern.width();
-        for edge in [0..head, tail..total] {
-            let bytes = repeat(value, edge.start, edge.len());
-            self.upload_bytes(&bytes, to.part(edge))?;
-        }
-        let body = to.part(head..tail);
-        if body.byte_len() == 0 {
-            return Ok(());
-        }
-        self.enqueue(
-            [body].iter(),
-            Borrows::Held,
-            Mark::IfShared,
-            |driver, stream| {
-                // SAFETY: the range is aligned and a multiple of the pattern. It is leased and entered
-                // in its ledger, which orders other uses and any release after this fill.
-                unsafe { driver.fill(stream, body.place(), pattern, body.byte_len()) }
-            },
-        )
+        self.device.check_local("fill", to)?;
+        plan_fill(to, value, |piece| match piece {
+            FillPiece::Upload(bytes, to) => self.upload_bytes(&bytes, to),
+            FillPiece::Copy(from, to) => self.copy_directly(from, to),
+            FillPiece::Pattern(pattern, to) => self.enqueue(
+                [to].iter(),
+                Borrows::Held,
+                Mark::IfShared,
+                |driver, stream| {
+                    // SAFETY: the range is aligned and a multiple of the pattern. It is leased and
+                    // entered in its ledger, which orders other uses and any release after this.
+                    unsafe { driver.fill(stream, to.place(), pattern, to.byte_len()) }
+                },
+            ),
+        })
     }
+}
 
-    fn fill_by_doubling(&self, to: Use<'_>, value: &[u8]) -> Result<()> {
-        let total = to.byte_len();
-        let mut filled = total.min(SEED_BYTES.next_multiple_of(value.len()));
-        self.upload_bytes(&repeat(value, 0, filled), to.part(0..filled))?;
-        while filled < total {
-            let bytes = filled.min(total - filled);
-            let done = to.part(0..bytes).with_mode(Mode::Read);
-            self.copy_directly(done, to.part(filled..filled + bytes))?;
-            filled += bytes;
-        }
-        Ok(())
+/// One operation of a fill. None is empty.
+pub(crate) enum FillPiece<'a> {
+    Upload(Vec<u8>, Use<'a>),
+    /// The range is as a driver's `fill` needs it.
+    Pattern(Pattern, Use<'a>),
+    /// From what earlier pieces wrote, to a disjoint range of the same length.
+    Copy(Use<'a>, Use<'a>),
+}
+
+/// Calls `each` with the pieces, in order, that repeat `value` through `to`.
+pub(crate) fn plan_fill<'a>(
+    to: Use<'a>,
+    value: &[u8],
+    mut each: impl FnMut(FillPiece<'a>) -> Result<()>,
+) -> Result<()> {
+    let total = to.byte_len();
+    if total == 0 {
+        return Ok(());
     }
+    let address = to.place().address;
+    let head = total.min((address.next_multiple_of(FILL_ALIGNMENT) - address) as usize);
+    let Some(pattern) = pattern_from(value, head) else {
+        return plan_doubling(to, value, each);
+    };
+    let tail = total - (total - head) % pattern.width();
+    for edge in [0..head, tail..total] {
+        if !edge.is_empty() {
+            let bytes = repeat(value, edge.start, edge.len());
+            each(FillPiece::Upload(bytes, to.part(edge)))?;
+        }
+    }
+    if head == tail {
+        return Ok(());
+    }
+    each(FillPiece::Pattern(pattern, to.part(head..tail)))
+}
+
+fn plan_doubling<'a>(
+    to: Use<'a>,
+    value: &[u8],
+    mut each: impl FnMut(FillPiece<'a>) -> Result<()>,
+) -> Result<()> {
+    let total = to.byte_len();
+    let mut filled = total.min(SEED_BYTES.next_multiple_of(value.len()));
+    each(FillPiece::Upload(
+        repeat(value, 0, filled),
+        to.part(0..filled),
+    ))?;
+    while filled < total {
+        let bytes = filled.min(total - filled);
+        let done = to.part(0..bytes).with_mode(Mode::Read);
+        each(FillPiece::Copy(done, to.part(filled..filled + bytes)))?;
+        filled += bytes;
+    }
+    Ok(())
 }
 
 /// Bytes `start..start + len` of `value` repeated without end.

@@ -4,14 +4,17 @@ mod callback;
 mod copy;
 mod download;
 mod fill;
+mod foreign;
 mod staging;
 mod upload;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use bytemuck::Pod;
 pub use download::Download;
+pub(crate) use fill::{FillPiece, plan_fill};
 
 use crate::driver::{Driver, MemoryKind, RawStream};
 use crate::memory::{Region, Use};
@@ -39,6 +42,10 @@ pub struct Stream {
     device: Device,
     queue: Arc<Queue>,
     priority: Priority,
+    /// Whether dropping this handle gives the queue back to the device, for reuse.
+    is_pooled: bool,
+    /// Whether other code has the raw stream, and may queue work that the timeline has not counted.
+    is_exposed: AtomicBool,
 }
 
 /// Whose work a device takes first, when several streams have some. It is only a hint.
@@ -60,7 +67,13 @@ impl Stream {
             device,
             queue,
             priority,
+            is_pooled: true,
+            is_exposed: AtomicBool::new(false),
         }
+    }
+
+    pub(crate) fn queue(&self) -> &Arc<Queue> {
+        &self.queue
     }
 
     /// The device that runs its work.
@@ -92,6 +105,7 @@ impl Stream {
     /// Fails if a kernel faulted.
     #[doc(alias = "hipStreamSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
+        self.count_foreign_work()?;
         traced(
             self,
             || self.latest().wait(),
@@ -108,6 +122,7 @@ impl Stream {
     /// Fails if a kernel faulted.
     #[doc(alias = "hipStreamQuery")]
     pub fn is_idle(&self) -> Result<bool> {
+        self.count_foreign_work()?;
         self.latest().poll()
     }
 
@@ -189,21 +204,9 @@ impl Stream {
             enqueue()
         })
     }
-
-    /// Fails unless this stream's device can use `memory` as its own.
-    fn check_local(&self, call: &str, memory: Use<'_>) -> Result<()> {
-        match memory.lease() {
-            Some(lease) if !lease.is_local_to(&self.device) => Err(self.device.foreign(
-                format!("the memory passed to `{call}`"),
-                lease.device(),
-                "use a stream of its own device, or `Stream::copy`",
-            )),
-            _ => self.device.context().check(),
-        }
-    }
 }
 
-fn check_lengths(call: &'static str, from: usize, to: usize) -> Result<()> {
+pub(crate) fn check_lengths(call: &'static str, from: usize, to: usize) -> Result<()> {
     if from == to {
         Ok(())
     } else {
@@ -213,7 +216,7 @@ fn check_lengths(call: &'static str, from: usize, to: usize) -> Result<()> {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        if !process::is_forked() {
+        if self.is_pooled && !process::is_forked() {
             self.device
                 .streams()
                 .put_back(self.priority, Arc::clone(&self.queue));

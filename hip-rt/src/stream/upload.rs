@@ -41,7 +41,7 @@ impl Stream {
     }
 
     fn upload_in_chunks(&self, host: &[u8], to: Use<'_>) -> Result<()> {
-        self.check_local("upload", to)?;
+        self.device.check_local("upload", to)?;
         share_out(host.chunks(CHUNK_BYTES).enumerate(), |chunks| {
             for (index, chunk) in chunks {
                 let (start, bytes) = (index * CHUNK_BYTES, chunk.len());

@@ -5,6 +5,7 @@
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
+use super::parameters::{Copy3d, GridLaunch, HostNode, KernelNode, MemsetNode};
 use crate::library::functions;
 
 pub(super) type Status = u32;
@@ -14,6 +15,9 @@ pub(super) type Stream = usize;
 pub(super) type Event = usize;
 pub(super) type Module = usize;
 pub(super) type Function = usize;
+pub(super) type Graph = usize;
+pub(super) type GraphNode = usize;
+pub(super) type Executable = usize;
 pub(super) type Address = u64;
 pub(super) type StreamCallback = unsafe extern "C" fn(Stream, Status, *mut c_void);
 
@@ -23,6 +27,8 @@ pub(super) mod status {
     pub const OUT_OF_MEMORY: u32 = 2;
     pub const NOT_READY: u32 = 600;
     pub const PEER_ACCESS_ALREADY_ENABLED: u32 = 704;
+    pub const NOT_SUPPORTED: u32 = 801;
+    pub const GRAPH_UPDATE_FAILURE: u32 = 910;
 }
 
 pub(super) mod flag {
@@ -54,6 +60,7 @@ pub(super) enum DeviceAttribute {
     ComputeCapabilityMinor = 76,
     ConcurrentManagedAccess = 89,
     CooperativeLaunch = 95,
+    CooperativeMultiDeviceLaunch = 96,
     MaxSharedPerBlockOptIn = 97,
 }
 
@@ -72,6 +79,15 @@ pub(super) enum FunctionAttribute {
 pub(super) enum JitOption {
     ErrorLog = 5,
     ErrorLogSize = 6,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) enum PointerAttribute {
+    MemoryType = 2,
+    DeviceOrdinal = 9,
+    RangeStart = 11,
+    RangeSize = 12,
 }
 
 functions! {
@@ -139,5 +155,50 @@ functions! {
     fn cuLaunchCooperativeKernel(
         function: Function, gx: c_uint, gy: c_uint, gz: c_uint, bx: c_uint, by: c_uint, bz: c_uint,
         shared_bytes: c_uint, stream: Stream, parameters: *mut *const u8,
+    ) -> Status;
+    fn cuLaunchCooperativeKernelMultiDevice(launches: *mut GridLaunch, count: c_uint, flags: c_uint) -> Status;
+
+    fn cuGraphCreate(graph: *mut Graph, flags: c_uint) -> Status;
+    fn cuGraphClone(clone: *mut Graph, graph: Graph) -> Status;
+    fn cuGraphDestroy(graph: Graph) -> Status;
+    fn cuGraphGetNodes(graph: Graph, nodes: *mut GraphNode, count: *mut usize) -> Status;
+    fn cuGraphAddKernelNode_v2(
+        node: *mut GraphNode, graph: Graph, after: *const GraphNode, count: usize,
+        kernel: *const KernelNode,
+    ) -> Status;
+    fn cuGraphAddMemcpyNode(
+        node: *mut GraphNode, graph: Graph, after: *const GraphNode, count: usize,
+        copy: *const Copy3d, context: Context,
+    ) -> Status;
+    fn cuGraphAddMemsetNode(
+        node: *mut GraphNode, graph: Graph, after: *const GraphNode, count: usize,
+        fill: *const MemsetNode, context: Context,
+    ) -> Status;
+    fn cuGraphAddHostNode(
+        node: *mut GraphNode, graph: Graph, after: *const GraphNode, count: usize,
+        host: *const HostNode,
+    ) -> Status;
+    fn cuGraphAddChildGraphNode(
+        node: *mut GraphNode, graph: Graph, after: *const GraphNode, count: usize,
+        child: Graph,
+    ) -> Status;
+    fn cuGraphInstantiateWithFlags(executable: *mut Executable, graph: Graph, flags: u64) -> Status;
+    fn cuGraphExecDestroy(executable: Executable) -> Status;
+    fn cuGraphExecKernelNodeSetParams_v2(executable: Executable, node: GraphNode, kernel: *const KernelNode) -> Status;
+    fn cuGraphExecMemcpyNodeSetParams(executable: Executable, node: GraphNode, copy: *const Copy3d, context: Context) -> Status;
+    fn cuGraphExecMemsetNodeSetParams(executable: Executable, node: GraphNode, fill: *const MemsetNode, context: Context) -> Status;
+    fn cuGraphExecHostNodeSetParams(executable: Executable, node: GraphNode, host: *const HostNode) -> Status;
+    fn cuGraphNodeSetEnabled(executable: Executable, node: GraphNode, enabled: c_uint) -> Status;
+    fn cuGraphUpload(executable: Executable, stream: Stream) -> Status;
+    fn cuGraphLaunch(executable: Executable, stream: Stream) -> Status;
+
+    fn cuStreamBeginCapture_v2(stream: Stream, mode: c_uint) -> Status;
+    fn cuStreamEndCapture(stream: Stream, graph: *mut Graph) -> Status;
+    fn cuStreamIsCapturing(stream: Stream, status: *mut c_uint) -> Status;
+    fn cuThreadExchangeStreamCaptureMode(mode: *mut c_uint) -> Status;
+    fn cuStreamGetCtx(stream: Stream, context: *mut Context) -> Status;
+    fn cuStreamGetPriority(stream: Stream, priority: *mut c_int) -> Status;
+    fn cuPointerGetAttributes(
+        count: c_uint, attributes: *mut PointerAttribute, values: *mut *mut c_void, address: Address,
     ) -> Status;
 }

@@ -66,7 +66,7 @@ impl Cuda {
     /// The primary context, which CUDA's libraries share. It takes hundreds of megabytes on the
     /// device, so only devices in use get one.
     #[inline]
-    fn context(&self) -> Result<Context> {
+    pub(super) fn context(&self) -> Result<Context> {
         match self.context.get() {
             Some(&context) => Ok(context),
             None => {

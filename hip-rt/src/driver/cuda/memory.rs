@@ -11,6 +11,7 @@ use crate::{Error, HostFlags, Result};
 impl MemoryDriver for Cuda {
     fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<RawMemory> {
         let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
         match kind {
             MemoryKind::Device => {
                 let mut address = 0;
@@ -29,6 +30,7 @@ impl MemoryDriver for Cuda {
 
     unsafe fn register(&self, host: NonNull<u8>, bytes: usize) -> Result<RawMemory> {
         let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
         // SAFETY: the caller keeps the memory allocated until it is unregistered.
         unsafe {
             call!(
@@ -42,6 +44,7 @@ impl MemoryDriver for Cuda {
 
     unsafe fn free(&self, kind: MemoryKind, memory: RawMemory) -> Result<()> {
         let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
         let host = memory.host.map_or(ptr::null_mut(), NonNull::as_ptr);
         // SAFETY: each kind goes back the way it came, and the caller says that it is unused.
         unsafe {

@@ -2,8 +2,13 @@
 
 mod api;
 mod call;
+mod capture;
+mod graph;
+mod interop;
 mod memory;
 mod module;
+mod multi_grid;
+mod parameters;
 mod stream;
 
 use std::ffi::c_int;
@@ -12,7 +17,9 @@ use std::sync::OnceLock;
 use api::{Api, DeviceAttribute, status};
 use call::call;
 
-use super::{Driver, Opened};
+use super::{
+    CaptureDriver, Driver, GraphDriver, HandleDriver, MultiGridDriver, Opened, PointerDriver,
+};
 use crate::compile::{Compiler, Nvrtc};
 use crate::{Backend, Error, Properties, Result, library};
 
@@ -27,6 +34,7 @@ struct Cuda {
     api: &'static Api,
     device: api::Device,
     context: OnceLock<api::Context>,
+    has_multi_grid: bool,
 }
 
 pub(crate) fn open() -> Result<Opened> {
@@ -61,11 +69,16 @@ pub(crate) fn open() -> Result<Opened> {
     }
     let driver = |ordinal| {
         let device = api.device(ordinal)?;
-        Ok(Box::new(Cuda {
+        let mut driver = Cuda {
             api,
             device,
             context: OnceLock::new(),
-        }) as _)
+            has_multi_grid: false,
+        };
+        // NVIDIA has deprecated it, so a driver may not know the attribute.
+        let multi_grid = driver.attribute(DeviceAttribute::CooperativeMultiDeviceLaunch);
+        driver.has_multi_grid = multi_grid.is_ok_and(|value| value != 0);
+        Ok(Box::new(driver) as _)
     };
     let drivers = (0..count as usize).map(driver).collect::<Result<_>>()?;
     Ok(Opened {
@@ -170,5 +183,25 @@ impl Driver for Cuda {
 
     fn compiler(&self) -> Result<&'static dyn Compiler> {
         Ok(Nvrtc::get()?)
+    }
+
+    fn graphs(&self) -> Option<&dyn GraphDriver> {
+        Some(self)
+    }
+
+    fn capture(&self) -> Option<&dyn CaptureDriver> {
+        Some(self)
+    }
+
+    fn handles(&self) -> Option<&dyn HandleDriver> {
+        Some(self)
+    }
+
+    fn pointers(&self) -> Option<&dyn PointerDriver> {
+        Some(self)
+    }
+
+    fn multi_grid(&self) -> Option<&dyn MultiGridDriver> {
+        self.has_multi_grid.then_some(self)
     }
 }

@@ -120,6 +120,7 @@ impl ModuleDriver for Cuda {
                         function, gx, gy, gz, bx, by, bz, shared, stream.0, each
                     )
                 )
+                .map_err(|refusal| launch.explain(refusal))
             } else {
                 let extra = ptr::null_mut();
                 call!(
@@ -137,15 +138,12 @@ impl ModuleDriver for Cuda {
 ///
 /// The driver then lays them out itself, and may place an over-aligned one where C would not.
 #[inline]
-fn with_parameters<T>(
+pub(super) fn with_parameters<T>(
     kernel: &Kernel,
     kernarg: &[u8],
     call: impl FnOnce(*mut *const u8) -> T,
 ) -> T {
-    let pointers = kernel
-        .args
-        .iter()
-        .map(|arg| kernarg.as_ptr().wrapping_add(arg.offset as usize));
+    let pointers = argument_pointers(kernel, kernarg);
     if pointers.len() > ARGUMENTS_ON_STACK {
         return call(pointers.collect::<Vec<_>>().as_mut_ptr());
     }
@@ -155,6 +153,15 @@ fn with_parameters<T>(
         .zip(pointers)
         .for_each(|(slot, pointer)| *slot = pointer);
     call(array.as_mut_ptr())
+}
+
+#[inline]
+pub(super) fn argument_pointers(
+    kernel: &Kernel,
+    kernarg: &[u8],
+) -> impl ExactSizeIterator<Item = *const u8> {
+    let offsets = kernel.args.iter().map(|arg| arg.offset as usize);
+    offsets.map(|offset| kernarg.as_ptr().wrapping_add(offset))
 }
 
 impl Cuda {

@@ -75,6 +75,11 @@ impl Blocks {
         block.is_none_or(|block| block.claims.is_empty())
     }
 
+    pub(super) fn belongs_to(&self, address: u64, device: usize) -> bool {
+        let state = self.state.lock();
+        (state.by_address.get(&address)).is_some_and(|block| block.device == Some(device))
+    }
+
     pub(super) fn add_peer(&self, device: usize, peer: usize) {
         self.state.lock().peers.insert((device, peer));
     }

@@ -1,10 +1,13 @@
 //! Allocating, copying and filling in the emulator.
 
+use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Emulated, Job, JobKind, failed};
-use crate::driver::{MemoryDriver, MemoryKind, Pattern, Place, RawMemory, RawStream};
+use crate::driver::{
+    MemoryDriver, MemoryKind, Pattern, Place, PointerDriver, RawMemory, RawStream,
+};
 use crate::ordering::Mode;
 use crate::{Error, Result};
 
@@ -72,14 +75,7 @@ impl MemoryDriver for Emulated {
     }
 
     unsafe fn copy(&self, stream: &RawStream, from: Place, to: Place, bytes: usize) -> Result<()> {
-        let job = Job::new(JobKind::Transfer, "a copy", move |machine| {
-            let memory = machine.emulator.memory();
-            memory
-                .copy(from.address, to.address, bytes as u64)
-                .map_err(failed)
-        });
-        let job = job.touching(from.address, bytes, Mode::Read);
-        self.enqueue("copy", stream, job.touching(to.address, bytes, Mode::Write))
+        self.enqueue("copy", stream, copy_job(from.address, to.address, bytes))
     }
 
     unsafe fn fill(
@@ -89,17 +85,42 @@ impl MemoryDriver for Emulated {
         with: Pattern,
         bytes: usize,
     ) -> Result<()> {
-        let value = match with {
-            Pattern::U8(value) => value.into(),
-            Pattern::U16(value) => value.into(),
-            Pattern::U32(value) => value,
-        };
-        let job = Job::new(JobKind::Transfer, "a fill", move |machine| {
-            let pattern = &value.to_le_bytes()[..with.width()];
-            let count = (bytes / pattern.len()) as u64;
-            let memory = machine.emulator.memory();
-            memory.fill(to.address, pattern, count).map_err(failed)
-        });
-        self.enqueue("fill", stream, job.touching(to.address, bytes, Mode::Write))
+        self.enqueue("fill", stream, fill_job(to.address, with, bytes))
+    }
+}
+
+pub(super) fn copy_job(from: u64, to: u64, bytes: usize) -> Job {
+    let job = Job::new(JobKind::Transfer, "a copy", move |machine| {
+        let memory = machine.emulator.memory();
+        memory.copy(from, to, bytes as u64).map_err(failed)
+    });
+    let job = job.touching(from, bytes, Mode::Read);
+    job.touching(to, bytes, Mode::Write)
+}
+
+pub(super) fn fill_job(to: u64, with: Pattern, bytes: usize) -> Job {
+    let job = Job::new(JobKind::Transfer, "a fill", move |machine| {
+        let pattern = &with.value().to_le_bytes()[..with.width()];
+        let count = (bytes / pattern.len()) as u64;
+        let memory = machine.emulator.memory();
+        memory.fill(to, pattern, count).map_err(failed)
+    });
+    job.touching(to, bytes, Mode::Write)
+}
+
+impl PointerDriver for Emulated {
+    fn allocation_at(&self, address: u64) -> Result<Option<Range<u64>>> {
+        self.admit("allocation_at")?;
+        let found = self.machine.emulator.memory().allocation(address);
+        let blocks = self.machine.blocks.as_ref();
+        let is_own = |start| blocks.is_none_or(|blocks| blocks.belongs_to(start, self.ordinal));
+        let bytes = found.map(|found| found.address..found.address + found.size);
+        Ok(bytes.filter(|bytes| is_own(bytes.start)))
+    }
+
+    /// No real device could use these addresses.
+    #[cfg(feature = "dlpack")]
+    fn dlpack_device(&self) -> dlpk::sys::DLDeviceType {
+        dlpk::sys::DLDeviceType::kDLExtDev
     }
 }

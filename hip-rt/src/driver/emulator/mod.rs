@@ -7,6 +7,7 @@ mod adversary;
 mod blocks;
 mod checker;
 mod clocks;
+mod graph;
 mod job;
 mod memory;
 mod module;
@@ -24,11 +25,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use hip_rt_codeobj::Target;
 use hip_rt_emu::Gpu;
 
-use super::{Checker, Driver, Opened, RawEvent, RawStream};
+use super::{Checker, Driver, GraphDriver, Opened, PointerDriver, RawEvent, RawStream};
 use crate::sync::Mutex;
 use crate::{Backend, Emulator, EmulatorCall, Error, Properties, Result, process};
 use blocks::Blocks;
 use checker::Witness;
+use graph::Graphs;
 use job::{Job, JobKind};
 use races::Races;
 use scheduler::Scheduler;
@@ -43,6 +45,7 @@ struct Emulated {
     target: String,
     gpu: Gpu,
     free_bytes: AtomicU64,
+    graphs: Mutex<Graphs>,
 }
 
 /// What the devices that were opened together share, and all that their jobs need.
@@ -84,6 +87,7 @@ pub(crate) fn open(settings: &Emulator) -> Result<Opened> {
             target: target.clone(),
             gpu: gpu(target)?,
             free_bytes: AtomicU64::new(settings.memory),
+            graphs: Mutex::default(),
         }) as _)
     };
     let drivers = settings.targets.iter().enumerate().map(driver);
@@ -168,6 +172,14 @@ impl Driver for Emulated {
             blocks.add_peer(self.ordinal, peer);
         }
         Ok(())
+    }
+
+    fn graphs(&self) -> Option<&dyn GraphDriver> {
+        Some(self)
+    }
+
+    fn pointers(&self) -> Option<&dyn PointerDriver> {
+        Some(self)
     }
 
     fn checker(&self) -> Option<Arc<dyn Checker>> {

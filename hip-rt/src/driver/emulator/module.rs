@@ -1,5 +1,6 @@
 //! Loading and launching code in the emulator.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use hip_rt_codeobj::{CodeObject, Global, Kernel, KernelKind};
@@ -48,52 +49,78 @@ impl ModuleDriver for Emulated {
     }
 
     unsafe fn launch(&self, stream: &RawStream, launch: &RawLaunch<'_>) -> Result<()> {
-        self.enqueue("launch", stream, self.kernel_job(launch))
+        if launch.cooperative && launch.blocks() > self.resident_blocks(launch) {
+            return Err(launch.not_resident());
+        }
+        self.enqueue("launch", stream, self.kernel_job(self.prepare(launch)))
     }
 }
 
+/// What a launch says, kept for as long as a job or a graph needs it.
+pub(super) struct Prepared {
+    name: Cow<'static, str>,
+    kernel: u64,
+    threads: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: u32,
+    cooperative: bool,
+    unchecked_pointers: bool,
+    kernarg: Vec<u8>,
+    slices: Vec<Slice<'static>>,
+}
+
 impl Emulated {
-    pub(super) fn kernel_job(&self, launch: &RawLaunch<'_>) -> Job {
-        let &RawLaunch {
-            grid,
-            block,
-            shared_bytes,
-            cooperative,
-            unchecked_pointers,
-            ..
-        } = launch;
-        let kernel = launch.function.0 as u64;
-        let threads = [0, 1, 2].map(|axis| grid[axis] * block[axis]);
-        let kernarg = launch.kernarg.to_vec();
+    /// How many of its blocks the device holds at once, by their waves and their shared memory.
+    fn resident_blocks(&self, launch: &RawLaunch<'_>) -> u64 {
+        let gpu = &self.gpu;
+        let waves = launch.block.iter().product::<u32>().div_ceil(gpu.wave_size);
+        let shared = launch.shared_bytes + launch.kernel.group_segment_size;
+        let each = (gpu.max_waves_per_compute_unit / waves).min(gpu.lds_size / shared.max(1));
+        u64::from(each) * u64::from(gpu.compute_units)
+    }
+
+    pub(super) fn prepare(&self, launch: &RawLaunch<'_>) -> Arc<Prepared> {
         let slices = launch.uses.iter();
-        let slices: Vec<_> = slices.filter_map(|memory| slice(launch, memory)).collect();
-        let blocks = self.machine.blocks.as_ref().filter(|_| unchecked_pointers);
+        Arc::new(Prepared {
+            name: match self.machine.settings.detects_races() {
+                true => format!("kernel `{}`", launch.kernel.signature().instance_name()).into(),
+                false => "a kernel".into(),
+            },
+            kernel: launch.function.0 as u64,
+            threads: [0, 1, 2].map(|axis| launch.grid[axis] * launch.block[axis]),
+            block: launch.block,
+            shared_bytes: launch.shared_bytes,
+            cooperative: launch.cooperative,
+            unchecked_pointers: launch.unchecked_pointers,
+            kernarg: launch.kernarg.to_vec(),
+            slices: slices.filter_map(|memory| slice(launch, memory)).collect(),
+        })
+    }
+
+    pub(super) fn kernel_job(&self, prepared: Arc<Prepared>) -> Job {
+        let launch = Arc::clone(&prepared);
+        let blocks = (self.machine.blocks.as_ref()).filter(|_| launch.unchecked_pointers);
         let moment = blocks.map(|blocks| blocks.moment(self.ordinal));
-        let detects_races = self.machine.settings.detects_races();
-        let name = match detects_races {
-            true => format!("kernel `{}`", launch.kernel.signature().instance_name()).into(),
-            false => "a kernel".into(),
-        };
-        let job = Job::measured(JobKind::Kernel, name, move |machine| {
+        let job = Job::measured(JobKind::Kernel, launch.name.clone(), move |machine| {
             let usable = (moment.as_ref()).map(|at| |allocation: Allocation| at.usable(allocation));
-            let mut dispatch = machine.dispatch(kernel, threads, block, &kernarg);
-            dispatch.dynamic_lds = shared_bytes;
-            dispatch.cooperative = cooperative;
-            dispatch.slices = &slices;
-            dispatch.confined = machine.settings.checker && !unchecked_pointers;
+            let mut dispatch =
+                machine.dispatch(launch.kernel, launch.threads, launch.block, &launch.kernarg);
+            dispatch.dynamic_lds = launch.shared_bytes;
+            dispatch.cooperative = launch.cooperative;
+            dispatch.slices = &launch.slices;
+            dispatch.confined = machine.settings.checker && !launch.unchecked_pointers;
             dispatch.usable = usable.as_ref().map(|usable| usable as _);
-            dispatch.footprint = detects_races;
+            dispatch.footprint = machine.settings.detects_races();
             machine.emulator.run(&dispatch).map(Some).map_err(failed)
         });
-        launch
-            .uses
-            .iter()
-            .fold(job, |job, memory| match memory.access() {
-                Some(access) => {
-                    job.touching(memory.place().address, memory.byte_len(), access.mode)
-                }
-                None => job,
-            })
+        prepared.slices.iter().fold(job, |job, slice| {
+            let mode = if slice.writable {
+                Mode::Write
+            } else {
+                Mode::Read
+            };
+            job.touching(slice.address, slice.size as usize, mode)
+        })
     }
 }
 

@@ -26,16 +26,15 @@ struct Recording {
 
 impl Emulated {
     /// The whole of a driver call that queues a job, which an interceptor knows as `call`.
-    pub(super) fn enqueue(
-        &self,
-        call: &'static str,
-        stream: &RawStream,
-        mut job: Job,
-    ) -> Result<()> {
+    pub(super) fn enqueue(&self, call: &'static str, stream: &RawStream, job: Job) -> Result<()> {
         self.admit_with(call, Some(stream), None)?;
+        self.submit(stream.0, job).map(drop)
+    }
+
+    /// Returns the milestone after the job.
+    pub(super) fn submit(&self, stream: usize, mut job: Job) -> Result<Milestone> {
         job.claim(&self.machine);
-        let step = Step::Run(Box::new(job));
-        self.scheduler.submit(stream.0, step).map(drop)
+        self.scheduler.submit(stream, Step::Run(Box::new(job)))
     }
 
     fn recording(&self, event: &RawEvent) -> Result<Recording> {

@@ -13,6 +13,7 @@ use crate::{Error, HostFlags, Result};
 impl MemoryDriver for Rocm {
     fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<RawMemory> {
         let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
         let (hip, mut start) = (self.hip, ptr::null_mut());
         // SAFETY: `start` is valid for a write.
         unsafe {
@@ -41,6 +42,7 @@ impl MemoryDriver for Rocm {
 
     unsafe fn register(&self, host: NonNull<u8>, bytes: usize) -> Result<RawMemory> {
         let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
         let (start, mut mapped) = (host.as_ptr().cast::<c_void>(), ptr::null_mut());
         // SAFETY: the caller keeps the memory allocated until it is unregistered.
         unsafe {
@@ -64,6 +66,7 @@ impl MemoryDriver for Rocm {
 
     unsafe fn free(&self, kind: MemoryKind, memory: RawMemory) -> Result<()> {
         let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
         let start = memory
             .host
             .map_or(pointer(memory.address as usize), |host| {

@@ -1,8 +1,12 @@
 //! The driver for AMD GPUs, over `libamdhip64`.
 
 mod call;
+mod capture;
+mod graph;
+mod interop;
 mod memory;
 mod module;
+mod multi_grid;
 mod stream;
 
 use std::ffi::{c_char, c_int};
@@ -10,7 +14,9 @@ use std::ffi::{c_char, c_int};
 use call::call;
 use hip_sys::{Hip, Version, hipError_t};
 
-use super::{Driver, Opened};
+use super::{
+    CaptureDriver, Driver, GraphDriver, HandleDriver, MultiGridDriver, Opened, PointerDriver,
+};
 use crate::{Backend, Error, Properties, Result};
 
 /// One device.
@@ -20,6 +26,7 @@ struct Rocm {
     ordinal: c_int,
     /// With no other device, this one is always current.
     is_only_device: bool,
+    has_multi_grid: bool,
 }
 
 pub(crate) fn open() -> Result<Opened> {
@@ -48,6 +55,7 @@ pub(crate) fn open() -> Result<Opened> {
             version,
             ordinal,
             is_only_device: count == 1,
+            has_multi_grid: multi_grid::is_supported(hip, ordinal),
         }) as _
     };
     Ok(Opened {
@@ -112,6 +120,26 @@ impl Driver for Rocm {
             }
             result => result,
         }
+    }
+
+    fn graphs(&self) -> Option<&dyn GraphDriver> {
+        Some(self)
+    }
+
+    fn capture(&self) -> Option<&dyn CaptureDriver> {
+        self.can_capture().then_some(self)
+    }
+
+    fn handles(&self) -> Option<&dyn HandleDriver> {
+        Some(self)
+    }
+
+    fn pointers(&self) -> Option<&dyn PointerDriver> {
+        Some(self)
+    }
+
+    fn multi_grid(&self) -> Option<&dyn MultiGridDriver> {
+        self.has_multi_grid.then_some(self)
     }
 }
 

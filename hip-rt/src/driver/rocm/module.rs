@@ -76,13 +76,9 @@ impl ModuleDriver for Rocm {
         let _current = self.make_current()?;
         let (function, stream) = (pointer(launch.function.0), pointer(stream.0));
         let ([gx, gy, gz], [bx, by, bz], shared) = (launch.grid, launch.block, launch.shared_bytes);
-        let kernarg = launch.kernarg.as_ptr().cast_mut().cast::<c_void>();
 
         if launch.cooperative {
-            let offsets = launch.kernel.args.iter().map(|arg| arg.offset as usize);
-            let mut params: Vec<_> = offsets
-                .map(|offset| kernarg.wrapping_byte_add(offset))
-                .collect();
+            let mut params = parameters(launch);
             let params = params.as_mut_ptr();
             // SAFETY: each pointer is to its argument in the block; the rest is the caller's.
             return unsafe {
@@ -92,28 +88,44 @@ impl ModuleDriver for Rocm {
                         function, gx, gy, gz, bx, by, bz, shared, stream, params
                     )
                 )
-            };
+            }
+            .map_err(|refusal| launch.explain(refusal));
         }
 
-        let mut size = launch.kernarg.len();
-        let mut extra = [
-            hip_sys::HIP_LAUNCH_PARAM_BUFFER_POINTER,
-            kernarg,
-            hip_sys::HIP_LAUNCH_PARAM_BUFFER_SIZE,
-            (&raw mut size).cast(),
-            hip_sys::HIP_LAUNCH_PARAM_END,
-        ];
-        let (params, extra) = (ptr::null_mut(), extra.as_mut_ptr());
+        let params = ptr::null_mut();
         // SAFETY: HIP only reads the block, at offsets that lie within it; the rest is the caller's.
-        unsafe {
+        with_extra(launch.kernarg, |extra| unsafe {
             call!(
                 self.hip,
                 hipModuleLaunchKernel(
                     function, gx, gy, gz, bx, by, bz, shared, stream, params, extra
                 )
             )
-        }
+        })
     }
+}
+
+/// Lends the array that hands HIP a whole block of arguments.
+#[inline]
+pub(super) fn with_extra<T>(kernarg: &[u8], call: impl FnOnce(*mut *mut c_void) -> T) -> T {
+    let mut size = kernarg.len();
+    let mut extra = [
+        hip_sys::HIP_LAUNCH_PARAM_BUFFER_POINTER,
+        kernarg.as_ptr().cast_mut().cast(),
+        hip_sys::HIP_LAUNCH_PARAM_BUFFER_SIZE,
+        (&raw mut size).cast(),
+        hip_sys::HIP_LAUNCH_PARAM_END,
+    ];
+    call(extra.as_mut_ptr())
+}
+
+/// A pointer to each argument, which is all that a cooperative launch takes.
+pub(super) fn parameters(launch: &RawLaunch<'_>) -> Vec<*mut c_void> {
+    let kernarg = launch.kernarg.as_ptr().cast_mut().cast::<c_void>();
+    let offsets = launch.kernel.args.iter().map(|arg| arg.offset as usize);
+    offsets
+        .map(|offset| kernarg.wrapping_byte_add(offset))
+        .collect()
 }
 
 impl Rocm {

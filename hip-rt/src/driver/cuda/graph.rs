@@ -1,0 +1,208 @@
+//! Graphs on CUDA.
+
+use std::ptr;
+use std::sync::Arc;
+
+use super::Cuda;
+use super::api::status;
+use super::call::call;
+use super::module::with_parameters;
+use super::parameters::{Copy3d, CopyEnd, HostNode, KernelNode, MEMORY_UNIFIED, MemsetNode};
+use crate::driver::graph::host_parts;
+use crate::driver::{
+    GraphDriver, HostFunction, Links, Operation, Pattern, Place, RawGraph, RawLaunch, RawStream,
+};
+use crate::{Error, Result};
+
+impl GraphDriver for Cuda {
+    fn max_branches(&self, _: usize, _: bool) -> usize {
+        usize::MAX
+    }
+
+    fn create_graph(&self) -> Result<RawGraph> {
+        let _current = self.make_current()?;
+        let mut graph = RawGraph::default();
+        // SAFETY: the handle is valid for a write.
+        unsafe { call!(self.api, cuGraphCreate(&mut graph.template, 0)) }?;
+        Ok(graph)
+    }
+
+    unsafe fn add_node(
+        &self,
+        graph: &mut RawGraph,
+        operation: &Operation<'_>,
+        links: &Links,
+    ) -> Result<()> {
+        let (_current, context) = (self.make_current()?, self.context()?);
+        let (mut node, handles) = (0, graph.handles_of(&links.after));
+        // An empty vector has a dangling pointer, where CUDA expects null.
+        let after = if handles.is_empty() {
+            ptr::null()
+        } else {
+            handles.as_ptr()
+        };
+        macro_rules! add {
+            ($function:ident($($argument:expr),*)) => {
+                call!(self.api, $function(&mut node, graph.template, after, handles.len(), $($argument),*))
+            };
+        }
+        // SAFETY: the handles are live and CUDA copies the parameters; the rest is the caller's.
+        unsafe {
+            match *operation {
+                Operation::Launch(ref launch) => {
+                    with_kernel(launch, |kernel| add!(cuGraphAddKernelNode_v2(kernel)))
+                }
+                Operation::Copy { from, to, bytes } => {
+                    add!(cuGraphAddMemcpyNode(&copy(from, to, bytes), context))
+                }
+                Operation::Fill { to, with, bytes } => {
+                    add!(cuGraphAddMemsetNode(&memset(to, with, bytes), context))
+                }
+                Operation::Host(function, _) => add!(cuGraphAddHostNode(&host(function))),
+                Operation::Template(child) => add!(cuGraphAddChildGraphNode(child.0)),
+            }
+        }?;
+        graph.nodes.push(node);
+        Ok(())
+    }
+
+    fn instantiate(&self, graph: &mut RawGraph) -> Result<()> {
+        let _current = self.make_current()?;
+        let mut executable = 0;
+        // SAFETY: the template is live, and `executable` is valid for a write.
+        unsafe {
+            call!(
+                self.api,
+                cuGraphInstantiateWithFlags(&mut executable, graph.template, 0)
+            )
+        }?;
+        graph.executable = executable;
+        Ok(())
+    }
+
+    unsafe fn destroy_graph(&self, graph: RawGraph) -> Result<()> {
+        let _current = self.make_current()?;
+        if graph.executable != 0 {
+            // SAFETY: the handle is live, and given up here.
+            unsafe { call!(self.api, cuGraphExecDestroy(graph.executable)) }?;
+        }
+        // SAFETY: as above.
+        unsafe { call!(self.api, cuGraphDestroy(graph.template)) }
+    }
+
+    unsafe fn update_node(
+        &self,
+        graph: &mut RawGraph,
+        node: usize,
+        operation: &Operation<'_>,
+    ) -> Result<bool> {
+        let (_current, context) = (self.make_current()?, self.context()?);
+        macro_rules! set {
+            ($function:ident($($argument:expr),*)) => {
+                call!(self.api, $function(graph.executable, graph.nodes[node], $($argument),*))
+            };
+        }
+        // SAFETY: as for adding.
+        unless_refused(unsafe {
+            match *operation {
+                Operation::Launch(ref launch) => with_kernel(launch, |kernel| {
+                    set!(cuGraphExecKernelNodeSetParams_v2(kernel))
+                }),
+                Operation::Copy { from, to, bytes } => {
+                    set!(cuGraphExecMemcpyNodeSetParams(
+                        &copy(from, to, bytes),
+                        context
+                    ))
+                }
+                Operation::Fill { to, with, bytes } => {
+                    set!(cuGraphExecMemsetNodeSetParams(
+                        &memset(to, with, bytes),
+                        context
+                    ))
+                }
+                Operation::Host(function, _) => set!(cuGraphExecHostNodeSetParams(&host(function))),
+                Operation::Template(_) => return Ok(false),
+            }
+        })
+    }
+
+    fn enable_node(&self, graph: &mut RawGraph, node: usize, enabled: bool) -> Result<bool> {
+        let _current = self.make_current()?;
+        // SAFETY: both handles are live.
+        unless_refused(unsafe {
+            call!(
+                self.api,
+                cuGraphNodeSetEnabled(graph.executable, graph.nodes[node], enabled.into())
+            )
+        })
+    }
+
+    fn upload_graph(&self, graph: &mut RawGraph, stream: &RawStream) -> Result<()> {
+        let _current = self.make_current()?;
+        // SAFETY: both handles are live.
+        unsafe { call!(self.api, cuGraphUpload(graph.executable, stream.0)) }
+    }
+
+    unsafe fn launch_graph(&self, graph: &mut RawGraph, stream: &RawStream) -> Result<()> {
+        let _current = self.make_current()?;
+        // SAFETY: both handles are live; the rest is the caller's.
+        unsafe { call!(self.api, cuGraphLaunch(graph.executable, stream.0)) }
+    }
+}
+
+fn with_kernel<T>(launch: &RawLaunch<'_>, call: impl FnOnce(&KernelNode) -> T) -> T {
+    with_parameters(launch.kernel, launch.kernarg, |parameters| {
+        call(&KernelNode {
+            function: launch.function.0,
+            grid: launch.grid,
+            block: launch.block,
+            shared_bytes: launch.shared_bytes,
+            parameters,
+            extra: ptr::null_mut(),
+            kernel: 0,
+            context: 0,
+        })
+    })
+}
+
+fn copy(from: Place, to: Place, bytes: usize) -> Copy3d {
+    let end = |place: Place| CopyEnd {
+        memory_type: MEMORY_UNIFIED,
+        device: place.address,
+        ..CopyEnd::default()
+    };
+    Copy3d {
+        from: end(from),
+        to: end(to),
+        width_bytes: bytes,
+        height: 1,
+        depth: 1,
+    }
+}
+
+fn memset(to: Place, with: Pattern, bytes: usize) -> MemsetNode {
+    MemsetNode {
+        to: to.address,
+        pitch: 0,
+        value: with.value(),
+        element_size: with.width() as u32,
+        width: bytes / with.width(),
+        height: 1,
+    }
+}
+
+fn host(function: &Arc<HostFunction>) -> HostNode {
+    let (function, data) = host_parts(function);
+    HostNode { function, data }
+}
+
+/// CUDA refuses a change to another kind of memory, among others. A new executable takes any.
+fn unless_refused(result: Result<()>) -> Result<bool> {
+    match result {
+        Err(Error::Driver {
+            code: status::INVALID_VALUE | status::NOT_SUPPORTED | status::GRAPH_UPDATE_FAILURE,
+            ..
+        }) => Ok(false),
+        result => result.map(|()| true),
+    }
+}

@@ -1,0 +1,76 @@
+//! The streams and memory of other libraries, on CUDA.
+
+use std::ffi::{c_int, c_uint};
+use std::ops::Range;
+
+use super::Cuda;
+use super::api::{PointerAttribute, status};
+use super::call::call;
+use super::parameters::MEMORY_DEVICE;
+use crate::driver::{ForeignStream, HandleDriver, PointerDriver, RawStream};
+use crate::{Error, Result};
+
+/// `CU_STREAM_CAPTURE_STATUS_NONE`.
+const NOT_CAPTURING: c_uint = 0;
+
+impl HandleDriver for Cuda {
+    fn while_current(&self, call: &mut dyn FnMut()) -> Result<()> {
+        self.make_current().map(|_current| call())
+    }
+
+    unsafe fn inspect_stream(&self, stream: &RawStream) -> Result<ForeignStream> {
+        let _current = self.make_current()?;
+        let (mut capture, mut context, mut priority) = (NOT_CAPTURING, 0, 0);
+        // This comes first, because asking a capturing stream anything else may ruin its capture.
+        // SAFETY: the caller says that the stream is live, and `capture` is valid for a write.
+        unsafe { call!(self.api, cuStreamIsCapturing(stream.0, &mut capture)) }?;
+        if capture != NOT_CAPTURING {
+            return Ok(ForeignStream::Capturing);
+        }
+        // SAFETY: as above, for `context`.
+        unsafe { call!(self.api, cuStreamGetCtx(stream.0, &mut context)) }?;
+        if context != self.context()? {
+            return Ok(ForeignStream::OfAnotherDevice);
+        }
+        // SAFETY: as above, for `priority`.
+        unsafe { call!(self.api, cuStreamGetPriority(stream.0, &mut priority)) }?;
+        Ok(ForeignStream::with_priority(priority))
+    }
+}
+
+impl PointerDriver for Cuda {
+    fn allocation_at(&self, address: u64) -> Result<Option<Range<u64>>> {
+        use PointerAttribute::*;
+
+        let _current = self.make_current()?;
+        let (mut kind, mut ordinal, mut start, mut size) = (0 as c_uint, 0 as c_int, 0u64, 0usize);
+        let mut attributes = [MemoryType, DeviceOrdinal, RangeStart, RangeSize];
+        let mut values = [
+            (&raw mut kind).cast(),
+            (&raw mut ordinal).cast(),
+            (&raw mut start).cast(),
+            (&raw mut size).cast(),
+        ];
+        let (attributes, values) = (attributes.as_mut_ptr(), values.as_mut_ptr());
+        // SAFETY: CUDA only looks the address up, and each of the four values has its type.
+        match unsafe {
+            call!(
+                self.api,
+                cuPointerGetAttributes(4, attributes, values, address)
+            )
+        } {
+            Err(Error::Driver {
+                code: status::INVALID_VALUE,
+                ..
+            }) => return Ok(None),
+            result => result?,
+        }
+        let is_own = kind == MEMORY_DEVICE && self.api.device(ordinal as usize)? == self.device;
+        Ok(is_own.then(|| start..start + size as u64))
+    }
+
+    #[cfg(feature = "dlpack")]
+    fn dlpack_device(&self) -> dlpk::sys::DLDeviceType {
+        dlpk::sys::DLDeviceType::kDLCUDA
+    }
+}

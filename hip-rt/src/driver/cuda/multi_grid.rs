@@ -1,0 +1,42 @@
+//! Cooperative launches across devices, on CUDA.
+
+use std::ffi::c_uint;
+
+use super::Cuda;
+use super::call::call;
+use super::module::argument_pointers;
+use super::parameters::GridLaunch;
+use crate::Result;
+use crate::driver::{MultiGridDriver, RawLaunch, RawStream};
+
+/// The streams wait for each other neither before the launch nor after it: the caller sees to that.
+const NO_SYNC: c_uint = 0x1 | 0x2;
+
+impl MultiGridDriver for Cuda {
+    unsafe fn launch_grids(&self, grids: &[(&RawStream, RawLaunch<'_>)]) -> Result<()> {
+        let _current = self.make_current()?;
+        let mut arguments: Vec<Vec<_>> = (grids.iter())
+            .map(|(_, launch)| argument_pointers(launch.kernel, launch.kernarg).collect())
+            .collect();
+        let mut entries: Vec<_> = (grids.iter().zip(&mut arguments))
+            .map(|((stream, launch), arguments)| GridLaunch {
+                function: launch.function.0,
+                grid: launch.grid,
+                block: launch.block,
+                shared_bytes: launch.shared_bytes,
+                stream: stream.0,
+                parameters: arguments.as_mut_ptr(),
+            })
+            .collect();
+        let (count, entries) = (entries.len() as c_uint, entries.as_mut_ptr());
+        // SAFETY: there are `count` entries, each with a pointer to each of its arguments; the
+        // rest is the caller's.
+        unsafe {
+            call!(
+                self.api,
+                cuLaunchCooperativeKernelMultiDevice(entries, count, NO_SYNC)
+            )
+        }
+        .map_err(|refusal| grids[0].1.explain(refusal))
+    }
+}

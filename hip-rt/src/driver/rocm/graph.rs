@@ -1,0 +1,255 @@
+//! Graphs on HIP.
+
+use std::sync::Arc;
+use std::{panic, ptr, thread};
+
+use hip_sys::{
+    Version, dim3, hipError_t, hipHostNodeParams, hipKernelNodeParams, hipMemcpyKind,
+    hipMemsetParams,
+};
+
+use super::Rocm;
+use super::call::{call, pointer};
+use super::memory::locate;
+use super::module::with_extra;
+use crate::driver::graph::host_parts;
+use crate::driver::{
+    GraphDriver, HostFunction, Links, Operation, Pattern, Place, RawGraph, RawLaunch, RawStream,
+};
+use crate::{Error, Result};
+
+/// Earlier releases lose edges between branches.
+const KEEPS_EDGES: Version = Version {
+    major: 6,
+    minor: 3,
+    patch: 42134,
+};
+
+/// HIP has this many queues for a graph, and may lose the edges to a node's further successors.
+const QUEUES: usize = 4;
+
+/// HIP recurses along a graph to instantiate it, and to launch one that has branches. Any stack
+/// holds this many nodes.
+const SHALLOW_NODES: usize = 1000;
+
+/// Each update keeps its arguments in memory until the executable is destroyed, and exhausting
+/// that crashes. An update counts as at least 1 KiB.
+const UPDATE_BUDGET: usize = 1 << 20;
+const LEAST_UPDATE: usize = 1 << 10;
+
+impl GraphDriver for Rocm {
+    fn max_branches(&self, nodes: usize, has_template: bool) -> usize {
+        // Every release loses the edges from a child node to another branch.
+        if self.version < KEEPS_EDGES || has_template || nodes > SHALLOW_NODES {
+            1
+        } else {
+            QUEUES
+        }
+    }
+
+    fn create_graph(&self) -> Result<RawGraph> {
+        let _current = self.make_current()?;
+        let mut template = ptr::null_mut();
+        // SAFETY: `template` is valid for a write.
+        unsafe { call!(self.hip, hipGraphCreate(&mut template, 0)) }?;
+        Ok(RawGraph {
+            template: template.expose_provenance(),
+            ..RawGraph::default()
+        })
+    }
+
+    unsafe fn add_node(
+        &self,
+        graph: &mut RawGraph,
+        operation: &Operation<'_>,
+        links: &Links,
+    ) -> Result<()> {
+        let _current = self.make_current()?;
+        let (mut node, handles) = (ptr::null_mut(), graph.handles_of(&links.after));
+        let (template, after) = (pointer(graph.template), handles.as_ptr().cast());
+        macro_rules! add {
+            ($function:ident($($argument:expr),*)) => {
+                call!(self.hip, $function(&mut node, template, after, handles.len(), $($argument),*))
+            };
+        }
+        // SAFETY: the handles are live and HIP copies the parameters; the rest is the caller's.
+        unsafe {
+            match *operation {
+                Operation::Launch(ref launch) => {
+                    with_kernel(launch, |kernel| add!(hipGraphAddKernelNode(kernel)))
+                }
+                Operation::Copy { from, to, bytes } => {
+                    let (from, to) = (locate(from), locate(to));
+                    add!(hipGraphAddMemcpyNode1D(to, from, bytes, ANY_DIRECTION))
+                }
+                Operation::Fill { to, with, bytes } => {
+                    add!(hipGraphAddMemsetNode(&memset(to, with, bytes)))
+                }
+                Operation::Host(function, _) => add!(hipGraphAddHostNode(&host(function))),
+                Operation::Template(child) => add!(hipGraphAddChildGraphNode(pointer(child.0))),
+            }
+        }?;
+        graph.nodes.push(node.expose_provenance());
+        Ok(())
+    }
+
+    fn instantiate(&self, graph: &mut RawGraph) -> Result<()> {
+        graph.executable = with_stack_for(graph.nodes.len(), || {
+            let _current = self.make_current()?;
+            let (mut executable, template) = (ptr::null_mut(), pointer(graph.template));
+            // SAFETY: the template is live, and `executable` is valid for a write.
+            unsafe {
+                call!(
+                    self.hip,
+                    hipGraphInstantiateWithFlags(&mut executable, template, 0)
+                )
+            }?;
+            Ok(executable.expose_provenance())
+        })?;
+        Ok(())
+    }
+
+    unsafe fn destroy_graph(&self, graph: RawGraph) -> Result<()> {
+        let _current = self.make_current()?;
+        if graph.executable != 0 {
+            // SAFETY: the handle is live and given up here, and the caller says that it is idle.
+            unsafe { call!(self.hip, hipGraphExecDestroy(pointer(graph.executable))) }?;
+        }
+        // SAFETY: the handle is live, and given up here.
+        unsafe { call!(self.hip, hipGraphDestroy(pointer(graph.template))) }
+    }
+
+    unsafe fn update_node(
+        &self,
+        graph: &mut RawGraph,
+        node: usize,
+        operation: &Operation<'_>,
+    ) -> Result<bool> {
+        graph.spent_bytes += match operation {
+            Operation::Launch(launch) => LEAST_UPDATE.max(launch.kernel.kernarg_size as usize),
+            _ => LEAST_UPDATE,
+        };
+        if graph.spent_bytes > UPDATE_BUDGET {
+            return Ok(false);
+        }
+        let _current = self.make_current()?;
+        let (executable, node) = (pointer(graph.executable), pointer(graph.nodes[node]));
+        macro_rules! set {
+            ($function:ident($($argument:expr),*)) => {
+                call!(self.hip, $function(executable, node, $($argument),*))
+            };
+        }
+        // SAFETY: as for adding, and the node is of the kind that HIP casts it to.
+        unless_refused(unsafe {
+            match *operation {
+                Operation::Launch(ref launch) => with_kernel(launch, |kernel| {
+                    set!(hipGraphExecKernelNodeSetParams(kernel))
+                }),
+                Operation::Copy { from, to, bytes } => {
+                    let (from, to) = (locate(from), locate(to));
+                    set!(hipGraphExecMemcpyNodeSetParams1D(
+                        to,
+                        from,
+                        bytes,
+                        ANY_DIRECTION
+                    ))
+                }
+                Operation::Fill { to, with, bytes } => {
+                    set!(hipGraphExecMemsetNodeSetParams(&memset(to, with, bytes)))
+                }
+                Operation::Host(function, _) => {
+                    set!(hipGraphExecHostNodeSetParams(&host(function)))
+                }
+                Operation::Template(_) => return Ok(false),
+            }
+        })
+    }
+
+    fn enable_node(&self, graph: &mut RawGraph, node: usize, enabled: bool) -> Result<bool> {
+        let _current = self.make_current()?;
+        let (executable, node) = (pointer(graph.executable), pointer(graph.nodes[node]));
+        // SAFETY: both handles are live.
+        unless_refused(unsafe {
+            call!(
+                self.hip,
+                hipGraphNodeSetEnabled(executable, node, enabled.into())
+            )
+        })
+    }
+
+    fn upload_graph(&self, graph: &mut RawGraph, stream: &RawStream) -> Result<()> {
+        let _current = self.make_current()?;
+        let (executable, stream) = (pointer(graph.executable), pointer(stream.0));
+        // SAFETY: both handles are live, and of this device.
+        match unsafe { call!(self.hip, hipGraphUpload(executable, stream)) } {
+            Err(Error::MissingSymbol { .. }) => Ok(()),
+            result => result,
+        }
+    }
+
+    unsafe fn launch_graph(&self, graph: &mut RawGraph, stream: &RawStream) -> Result<()> {
+        let _current = self.make_current()?;
+        let (executable, stream) = (pointer(graph.executable), pointer(stream.0));
+        // SAFETY: both handles are live, and of this device; the rest is the caller's.
+        unsafe { call!(self.hip, hipGraphLaunch(executable, stream)) }
+    }
+}
+
+const ANY_DIRECTION: hipMemcpyKind = hipMemcpyKind::hipMemcpyDefault;
+
+fn with_kernel<T>(launch: &RawLaunch<'_>, call: impl FnOnce(&hipKernelNodeParams) -> T) -> T {
+    let dimensions = |[x, y, z]: [u32; 3]| dim3 { x, y, z };
+    with_extra(launch.kernarg, |extra| {
+        call(&hipKernelNodeParams {
+            func: pointer(launch.function.0),
+            gridDim: dimensions(launch.grid),
+            blockDim: dimensions(launch.block),
+            sharedMemBytes: launch.shared_bytes,
+            kernelParams: ptr::null_mut(),
+            extra,
+        })
+    })
+}
+
+fn memset(to: Place, with: Pattern, bytes: usize) -> hipMemsetParams {
+    hipMemsetParams {
+        dst: locate(to),
+        value: with.value(),
+        elementSize: with.width() as u32,
+        width: bytes / with.width(),
+        height: 1,
+        pitch: bytes,
+    }
+}
+
+fn host(function: &Arc<HostFunction>) -> hipHostNodeParams {
+    let (run, data) = host_parts(function);
+    hipHostNodeParams {
+        fn_: Some(run),
+        userData: data,
+    }
+}
+
+/// Releases differ in the changes that they take, and a new executable takes any.
+fn unless_refused(result: Result<()>) -> Result<bool> {
+    match result {
+        Err(Error::MissingSymbol { .. }) => Ok(false),
+        Err(Error::Driver { code, .. }) if code == hipError_t::hipErrorInvalidValue.0 => Ok(false),
+        result => result.map(|()| true),
+    }
+}
+
+/// Makes a call that may recurse once for each of `nodes`.
+fn with_stack_for<T: Send>(nodes: usize, call: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    if nodes <= SHALLOW_NODES {
+        return call();
+    }
+    thread::scope(|scope| {
+        let thread = thread::Builder::new().name("hip-rt-graph".into());
+        let thread = thread.stack_size((1 << 20) + (nodes << 10));
+        match thread.spawn_scoped(scope, call) {
+            Ok(thread) => (thread.join()).unwrap_or_else(|panic| panic::resume_unwind(panic)),
+            Err(_) => Err(Error::OutOfMemory { bytes: None }),
+        }
+    })
+}

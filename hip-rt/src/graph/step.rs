@@ -1,0 +1,149 @@
+//! One operation of a graph, with all that it needs to run.
+
+#![allow(unsafe_code)]
+
+use std::mem::discriminant;
+use std::sync::Arc;
+
+use super::capture::Template;
+use super::edges::Reach;
+use crate::Result;
+use crate::driver::{Driver, HostFunction, Operation, Pattern, RawStream};
+use crate::launch::SavedLaunch;
+use crate::memory::{OwnedUse, Use};
+use crate::ordering::Mode;
+
+/// Each was checked for the graph's device, and touches at least one byte of any memory it names.
+pub(super) enum Step {
+    Launch(SavedLaunch),
+    /// The two are disjoint and of one length.
+    Copy {
+        from: OwnedUse,
+        to: OwnedUse,
+    },
+    /// `to` is as a driver's `fill` needs it.
+    Fill {
+        to: OwnedUse,
+        with: Pattern,
+    },
+    Host {
+        function: Arc<HostFunction>,
+        /// Without any, nothing says what the function has to do with other steps.
+        memory: Option<OwnedUse>,
+    },
+    Captured {
+        template: Template,
+        memory: Vec<OwnedUse>,
+    },
+}
+
+impl Step {
+    /// What orders a replay of it against streams.
+    pub(super) fn uses(&self) -> Vec<Use<'_>> {
+        match self {
+            Self::Launch(launch) => launch.uses(),
+            Self::Copy { from, to } => vec![from.as_use(), to.as_use()],
+            Self::Fill { to, .. } => vec![to.as_use()],
+            Self::Host { memory, .. } => memory.iter().map(OwnedUse::as_use).collect(),
+            Self::Captured { memory, .. } => memory.iter().map(OwnedUse::as_use).collect(),
+        }
+    }
+
+    /// What orders it against other steps.
+    ///
+    /// A stream orders even what nobody declared, so here a doubt counts as a conflict: a raw
+    /// pointer may lead anywhere, a kernel may write any variable, and a library has state.
+    pub(super) fn reach(&self) -> Reach<'_> {
+        let uses = match self {
+            Self::Launch(launch) if launch.unchecked_pointers => return Reach::Anything,
+            Self::Host { memory: None, .. } | Self::Captured { .. } => return Reach::Anything,
+            Self::Launch(launch) => {
+                let module = launch.function.module();
+                let has_state = (module.program().globals()).any(|global| global.writable);
+                let globals = module.globals_use().filter(|_| has_state);
+                let mut uses = launch.arguments();
+                uses.extend(globals.map(|globals| globals.with_mode(Mode::Write)));
+                uses
+            }
+            _ => self.uses(),
+        };
+        Reach::Only(uses.iter().filter_map(Use::access).collect())
+    }
+
+    /// Whether `other` can take its place without changing any edge or ledger.
+    pub(super) fn touches_the_same_as(&self, other: &Self) -> bool {
+        let is_opaque = |step: &Self| match step {
+            Self::Launch(launch) => launch.unchecked_pointers,
+            _ => false,
+        };
+        self.is_like(other) && is_opaque(self) == is_opaque(other) && self.uses() == other.uses()
+    }
+
+    /// Whether a driver can be asked to turn it into `other`.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Launch(old), Self::Launch(new)) => {
+                // HIP checks new arguments against the old kernel.
+                old.function.raw() == new.function.raw() && !new.cooperative
+            }
+            (Self::Captured { .. }, _) => false,
+            _ => discriminant(self) == discriminant(other),
+        }
+    }
+
+    pub(super) fn host_function(&self) -> Option<&Arc<HostFunction>> {
+        match self {
+            Self::Host { function, .. } => Some(function),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_captured(&self) -> bool {
+        matches!(self, Self::Captured { .. })
+    }
+
+    pub(super) fn is_cooperative(&self) -> bool {
+        matches!(self, Self::Launch(launch) if launch.cooperative)
+    }
+
+    pub(super) fn with_operation<T>(&self, call: impl FnOnce(&Operation<'_>) -> T) -> T {
+        match self {
+            Self::Launch(launch) => call(&Operation::Launch(launch.raw(&launch.arguments()))),
+            Self::Copy { from, to } => call(&Operation::Copy {
+                from: from.as_use().place(),
+                to: to.as_use().place(),
+                bytes: to.as_use().byte_len(),
+            }),
+            &Self::Fill { ref to, with } => call(&Operation::Fill {
+                to: to.as_use().place(),
+                with,
+                bytes: to.as_use().byte_len(),
+            }),
+            Self::Host { function, memory } => call(&Operation::Host(
+                function,
+                memory.as_ref().map(OwnedUse::as_use),
+            )),
+            Self::Captured { template, .. } => template.with(|raw| call(&Operation::Template(raw))),
+        }
+    }
+
+    /// Queues it as a stream's own methods would.
+    ///
+    /// # Safety
+    /// Its uses must be entered in their ledgers for `stream`, and it must not be captured.
+    pub(super) unsafe fn enqueue(&self, driver: &dyn Driver, stream: &RawStream) -> Result<()> {
+        // SAFETY: the step was checked when it was made, and the rest is the caller's.
+        self.with_operation(|operation| unsafe {
+            match *operation {
+                Operation::Launch(ref launch) => driver.launch(stream, launch),
+                Operation::Copy { from, to, bytes } => driver.copy(stream, from, to, bytes),
+                Operation::Fill { to, with, bytes } => driver.fill(stream, to, with, bytes),
+                Operation::Host(function, _) => {
+                    let function = Arc::clone(function);
+                    driver.add_callback(stream, Box::new(move || function()))
+                }
+                Operation::Template(_) => unreachable!("captured work needs a native graph"),
+            }
+        })
+    }
+}

@@ -1,0 +1,9 @@
+//! Working beside other libraries: their streams and memory come in, and ours go out.
+
+#[cfg(feature = "dlpack")]
+mod dlpack;
+mod handles;
+mod lend;
+mod memory;
+
+pub use lend::Lend;
