@@ -11,6 +11,10 @@ use crate::memory::Use;
 ///
 /// Nodes are numbered from 0 as they are added. No two calls on one graph overlap.
 pub(crate) trait GraphDriver {
+    /// Whether later work waits for a host node to return. If not, no graph is given one.
+    fn has_host_nodes(&self) -> bool {
+        true
+    }
     /// How many branches a graph of so many nodes may have. With 1 it is a chain.
     fn max_branches(&self, nodes: usize, has_template: bool) -> usize;
 

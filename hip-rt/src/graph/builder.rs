@@ -11,6 +11,7 @@ use bytemuck::Pod;
 use super::work::Work;
 use crate::launch::{Launch, sealed};
 use crate::sync::Mutex;
+use crate::trace::{What, traced};
 use crate::{Device, DeviceSlice, Graph, LaunchTarget, Node, Result};
 
 /// Collects the nodes of a [`Graph`]. Nothing runs until that is launched.
@@ -97,7 +98,10 @@ impl GraphBuilder {
     pub fn build(self) -> Result<Graph> {
         self.device.context().check()?;
         let mut graph = Graph::new(self.id, self.device, self.nodes.into_inner());
-        graph.replay.get_mut().prepare(&graph.nodes)?;
+        let prepare = || graph.replay.get_mut().prepare(&graph.nodes);
+        traced(&graph.device, prepare, |_| {
+            What::Other("GraphBuilder::build")
+        })?;
         Ok(graph)
     }
 

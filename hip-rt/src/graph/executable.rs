@@ -33,7 +33,7 @@ struct Span {
 }
 
 impl Executable {
-    /// The device has native graphs, and `nodes` have an enabled step but no cooperative one.
+    /// `nodes` have an enabled step, and all such are native to the device.
     pub(super) fn new(replays: &Lease, nodes: &[Work]) -> Result<Self> {
         let device = replays.device();
         device.retired().release_finished(device.context())?;

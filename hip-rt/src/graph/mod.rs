@@ -22,6 +22,7 @@ pub use update::NodeUpdate;
 use work::Work;
 
 use crate::sync::{Mutex, MutexGuard};
+use crate::trace::{What, traced};
 use crate::{Device, Error, Result, Stream};
 
 /// Kernels, copies, fills and host functions that one call replays, from [`Device::graph`].
@@ -99,7 +100,8 @@ impl Graph {
     /// Fails if `stream` is another device's.
     #[doc(alias = "hipGraphUpload")]
     pub fn upload(&self, stream: &Stream) -> Result<()> {
-        self.replay_on(stream)?.upload(&self.nodes, stream)
+        let upload = || self.replay_on(stream)?.upload(&self.nodes, stream);
+        traced(stream, upload, |_| What::Other("Graph::upload"))
     }
 
     /// A target whose launch, copy or other call takes the place of `node` in later replays.

@@ -10,10 +10,11 @@ use std::mem;
 
 use super::executable::Executable;
 use super::work::{Work, enabled_steps};
-use crate::driver::MemoryKind;
+use crate::driver::{Driver, MemoryKind};
 use crate::memory::{Block, Lease, OwnedUse, Use};
 use crate::ordering::{Borrows, Mark, Mode};
-use crate::{Device, Error, Feature, Result, Stream};
+use crate::trace::{self, What, traced};
+use crate::{Device, Error, Result, Stream, recording};
 
 pub(super) struct Replay {
     /// Each replay writes this, which puts them in order and tells when the last has finished.
@@ -79,16 +80,15 @@ impl Replay {
     fn new_plan(&self, nodes: &[Work]) -> Result<Plan> {
         let device = self.replays.device();
         let steps = || enabled_steps(nodes);
-        // HIP's kernel nodes launch a cooperative kernel as an ordinary one.
-        if steps().any(|step| step.is_cooperative()) {
+        let is_native = |driver: &dyn Driver| {
+            (driver.graphs()).is_some_and(|graphs| steps().all(|step| step.is_native_to(graphs)))
+        };
+        if steps().next().is_none() || !device.context().offers(is_native) {
             if steps().any(|step| step.is_captured()) {
-                let reason = "one graph cannot have both captured work and a cooperative launch; \
-                              split it in two";
+                let reason = "captured work cannot share a graph with a cooperative launch, nor \
+                              before HIP 5.5 with a host function; split it in two";
                 return Err(Error::Graph { reason });
             }
-            return Ok(Plan::InOrder);
-        }
-        if steps().next().is_none() || !device.supports(Feature::NativeGraphs) {
             return Ok(Plan::InOrder);
         }
         let executable = device.with_memory(|| Executable::new(&self.replays, nodes))?;
@@ -107,6 +107,15 @@ impl Replay {
     }
 
     pub(super) fn launch(&mut self, nodes: &[Work], stream: &Stream) -> Result<()> {
+        let is_observed = trace::is_on() || recording::is_on();
+        if is_observed && !enabled_steps(nodes).any(|step| step.is_captured()) {
+            return self.launch_observed(nodes, stream);
+        }
+        let what = |_: Option<&()>| What::Other("Graph::launch");
+        traced(stream, || self.launch_whole(nodes, stream), what)
+    }
+
+    fn launch_whole(&mut self, nodes: &[Work], stream: &Stream) -> Result<()> {
         self.prepare(nodes)?;
         let footprint = self.footprint.iter().flatten().map(OwnedUse::as_use);
         let uses: Vec<_> = footprint.chain([turn(&self.replays)]).collect();
@@ -118,6 +127,22 @@ impl Replay {
                 Some(Plan::Native(executable)) => executable.launch(driver, raw),
                 _ => enabled_steps(nodes).try_for_each(|step| step.enqueue(driver, raw)),
             }
+        })
+    }
+
+    /// Makes each step a submission of its own, so that it has its own record and times.
+    fn launch_observed(&self, nodes: &[Work], stream: &Stream) -> Result<()> {
+        enabled_steps(nodes).try_for_each(|step| Use::check_host(&step.uses()))?;
+        enabled_steps(nodes).try_for_each(|step| {
+            let mut uses = step.uses();
+            uses.push(turn(&self.replays));
+            let (borrows, mark) = (Borrows::Absent, Mark::IfShared);
+            step.observe(stream, || {
+                // SAFETY: `uses` has the step's own, and it is not captured.
+                stream.enqueue(uses.iter(), borrows, mark, |driver, raw| unsafe {
+                    step.enqueue(driver, raw)
+                })
+            })
         })
     }
 }

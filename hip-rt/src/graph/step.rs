@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use super::capture::Template;
 use super::edges::Reach;
-use crate::Result;
-use crate::driver::{Driver, HostFunction, Operation, Pattern, RawStream};
+use crate::driver::{Driver, GraphDriver, HostFunction, Operation, Pattern, RawStream};
 use crate::launch::SavedLaunch;
 use crate::memory::{OwnedUse, Use};
 use crate::ordering::Mode;
+use crate::trace::{What, traced};
+use crate::{Result, Stream};
 
 /// Each was checked for the graph's device, and touches at least one byte of any memory it names.
 pub(super) enum Step {
@@ -102,8 +103,14 @@ impl Step {
         matches!(self, Self::Captured { .. })
     }
 
-    pub(super) fn is_cooperative(&self) -> bool {
-        matches!(self, Self::Launch(launch) if launch.cooperative)
+    /// Whether it can be a node of the driver's own graphs.
+    pub(super) fn is_native_to(&self, driver: &dyn GraphDriver) -> bool {
+        match self {
+            // HIP's kernel nodes launch a cooperative kernel as an ordinary one.
+            Self::Launch(launch) => !launch.cooperative,
+            Self::Host { .. } => driver.has_host_nodes(),
+            _ => true,
+        }
     }
 
     pub(super) fn with_operation<T>(&self, call: impl FnOnce(&Operation<'_>) -> T) -> T {
@@ -125,6 +132,24 @@ impl Step {
             )),
             Self::Captured { template, .. } => template.with(|raw| call(&Operation::Template(raw))),
         }
+    }
+
+    /// Queues it through `enqueue`, and traces and records it as a stream's own call.
+    pub(super) fn observe(
+        &self,
+        stream: &Stream,
+        enqueue: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let what = match self {
+            Self::Launch(launch) => return launch.observe(stream, enqueue),
+            Self::Copy { from, to } => What::copy("copy", Some(from.as_use()), Some(to.as_use())),
+            Self::Fill { to, .. } => What::Fill {
+                bytes: to.as_use().byte_len(),
+            },
+            Self::Host { .. } => What::Other("host node"),
+            Self::Captured { .. } => What::Other("captured work"),
+        };
+        traced(stream, enqueue, |_| what)
     }
 
     /// Queues it as a stream's own methods would.

@@ -6,9 +6,10 @@ use std::ptr;
 
 use bytemuck::Pod;
 
-use crate::driver::Driver;
+use crate::driver::{Driver, RawStream};
 use crate::memory::Use;
 use crate::ordering::{Borrows, Mark};
+use crate::trace::{What, traced};
 use crate::{Device, DeviceSlice, Feature, Result, Stream, process};
 
 impl Stream {
@@ -44,17 +45,14 @@ impl Stream {
         let pointers = memory.lend(&mut uses);
         device.check_visible("lend", &uses)?;
         let mut result = Err(device.lacks(Feature::RawHandles));
-        self.enqueue(
-            uses.iter(),
-            Borrows::Absent,
-            Mark::IfShared,
-            |driver, raw| {
-                // The stream is locked, and others may be waiting for this submission.
-                let call = || process::without_devices(|| call(raw.as_ptr(), pointers));
-                result = device.while_current(driver, call);
-                Ok(())
-            },
-        )?;
+        let lend = |driver: &dyn Driver, raw: &RawStream| {
+            // The stream is locked, and others may be waiting for this submission.
+            let call = || process::without_devices(|| call(raw.as_ptr(), pointers));
+            result = device.while_current(driver, call);
+            Ok(())
+        };
+        let enqueue = || self.enqueue(uses.iter(), Borrows::Absent, Mark::IfShared, lend);
+        traced(self, enqueue, |_| What::Other("Stream::lend"))?;
         result
     }
 }

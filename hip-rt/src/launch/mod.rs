@@ -91,6 +91,18 @@ impl Stream {
                 unsafe { driver.launch(stream, raw) }
             })
         };
+        self.observe_launch(function, parameters, raw, enqueue)
+    }
+
+    /// Makes a launch through `enqueue`, and traces and records it if that was asked for.
+    #[inline]
+    fn observe_launch(
+        &self,
+        function: &Function,
+        parameters: &Parameters,
+        raw: &RawLaunch<'_>,
+        enqueue: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         let submit = || traced(self, enqueue, |_| What::launch(function, parameters, raw));
         if recording::is_on() {
             return recording::record(self, function, parameters, raw, submit);

@@ -5,11 +5,12 @@
 use std::sync::Arc;
 
 use super::{Launch, SavedLaunch, sealed};
-use crate::driver::Driver;
+use crate::driver::RawStream;
 use crate::memory::Use;
-use crate::ordering::{Access, Borrows, Joint, Mark, Submission};
+use crate::ordering::{Access, Borrows, Joint, Mark, Submission, Wait};
 use crate::sync::Mutex;
-use crate::{Error, Feature, LaunchTarget, Result, Stream};
+use crate::trace::traced;
+use crate::{Error, Feature, LaunchTarget, Result, Stream, recording};
 
 /// Launches on any streams and devices, which are all checked before any starts.
 ///
@@ -69,19 +70,23 @@ impl<'a> MultiLaunch<'a> {
     #[doc(alias = "hipExtLaunchMultiKernelMultiDevice")]
     pub fn launch(self) -> Result<()> {
         let entries = self.0.into_inner();
-        let mut joint = lock(&entries)?;
+        // Recording a launch downloads its memory, for which its stream must not be locked.
+        let mut joint = (!recording::is_on()).then(|| lock(&entries)).transpose()?;
         let launches = entries.iter().flat_map(|entry| &entry.launch);
-        let uses: Vec<_> = launches.flat_map(SavedLaunch::uses).collect();
-        (uses.iter().filter_map(Use::access)).try_for_each(|access| access.check_host())?;
+        Use::check_host(&launches.flat_map(SavedLaunch::uses).collect::<Vec<_>>())?;
 
         for (queued, Entry { stream, launch }) in entries.iter().enumerate() {
             let Some(launch) = launch else { continue };
             let (uses, arguments) = (launch.uses(), launch.arguments());
-            let submitted = joint.submit(stream.queue(), submission(&uses), |raw| {
+            let enqueue = |_: &RawStream, waits: &[Wait]| {
                 // SAFETY: the launch was checked for this device, and its uses are entered.
-                let call =
-                    |driver: &dyn Driver| unsafe { driver.launch(raw, &launch.raw(&arguments)) };
-                stream.device().context().call(call)
+                stream.call_driver(uses.iter(), waits, |driver, raw| unsafe {
+                    driver.launch(raw, &launch.raw(&arguments))
+                })
+            };
+            let submitted = launch.observe(stream, || match &mut joint {
+                Some(joint) => joint.submit(stream.queue(), submission(&uses), enqueue),
+                None => stream.queue().submit(submission(&uses), enqueue),
             });
             submitted.map_err(|cause| Error::MultiLaunch {
                 queued,
@@ -121,17 +126,21 @@ impl<'a> MultiLaunch<'a> {
         };
         let uses: Vec<_> = launches.iter().flat_map(|launch| launch.uses()).collect();
         let arguments: Vec<_> = launches.iter().map(|launch| launch.arguments()).collect();
-        let grids: Vec<_> = (entries.iter().zip(launches).zip(&arguments))
+        let grids: Vec<_> = (entries.iter().zip(&launches).zip(&arguments))
             .map(|((entry, launch), own)| (entry.stream.queue().stream(), launch.raw(own)))
             .collect();
-        lock(&entries)?.submit_together(submission(&uses), || {
+        let submitted = lock(&entries)?.submit_together(submission(&uses), || {
             device.context().call(|driver| {
                 let driver = driver.multi_grid().ok_or_else(|| device.lacks(feature))?;
                 // SAFETY: each was checked for its device, they are alike and in order, and all
                 // their uses are entered.
                 unsafe { driver.launch_grids(&grids) }
             })
-        })
+        });
+        for (entry, launch) in entries.iter().zip(launches) {
+            _ = traced(entry.stream, || submitted.clone(), |_| launch.describe());
+        }
+        submitted
     }
 }
 

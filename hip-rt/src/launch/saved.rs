@@ -1,9 +1,11 @@
 //! A launch that is submitted after its arguments have gone.
 
 use super::Launch;
+use crate::args::Parameters;
 use crate::driver::RawLaunch;
 use crate::memory::{OwnedUse, Use};
-use crate::{Device, Function, Result};
+use crate::trace::What;
+use crate::{Device, Function, Result, Stream};
 
 /// A checked launch that owns its arguments, its memory and its module.
 #[derive(Debug)]
@@ -14,6 +16,7 @@ pub(crate) struct SavedLaunch {
     pub shared_bytes: u32,
     pub cooperative: bool,
     pub unchecked_pointers: bool,
+    parameters: Parameters,
     /// Words, because drivers read arguments with aligned loads.
     kernarg: Vec<u128>,
     arguments: Vec<OwnedUse>,
@@ -30,6 +33,7 @@ impl Launch<'_> {
             shared_bytes: raw.shared_bytes,
             cooperative: raw.cooperative,
             unchecked_pointers: raw.unchecked_pointers,
+            parameters: self.parameters.clone(),
             kernarg: words(raw.kernarg),
             arguments: raw.uses.iter().map(Use::retain).collect(),
         }))
@@ -53,6 +57,29 @@ impl SavedLaunch {
         let mut uses = self.arguments();
         uses.extend(self.function.module().globals_use());
         uses
+    }
+
+    /// Makes the launch through `enqueue`, and traces and records it if that was asked for.
+    pub(crate) fn observe(
+        &self,
+        stream: &Stream,
+        enqueue: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let arguments = self.arguments();
+        stream.observe_launch(
+            &self.function,
+            &self.parameters,
+            &self.raw(&arguments),
+            enqueue,
+        )
+    }
+
+    pub(super) fn describe(&self) -> What {
+        What::launch(
+            &self.function,
+            &self.parameters,
+            &self.raw(&self.arguments()),
+        )
     }
 
     /// `arguments` are [`SavedLaunch::arguments`], which the result has to borrow.

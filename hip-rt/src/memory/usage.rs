@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::ptr::{self, NonNull};
 
 use super::{Block, DeviceSlice, Lease};
+use crate::Result;
 use crate::driver::{MemoryKind, Place};
 use crate::ordering::{Access, Mode};
 
@@ -170,6 +171,12 @@ impl<'a> Use<'a> {
             meets
         });
         uses
+    }
+
+    /// Fails if a host guard conflicts with any of `uses` just now.
+    pub(crate) fn check_host(uses: &[Self]) -> Result<()> {
+        let mut accesses = uses.iter().filter_map(Use::access);
+        accesses.try_for_each(|access| access.check_host())
     }
 
     fn group(&self) -> (Option<*const Block>, Mode) {

@@ -4,7 +4,7 @@ use std::iter;
 use std::sync::Arc;
 
 use super::queue::Waits;
-use super::{Access, Borrows, Mark, Queue, Submission};
+use super::{Access, Borrows, Mark, Queue, Submission, Wait};
 use crate::Result;
 use crate::driver::{EventKind, RawStream};
 use crate::sync::MutexGuard;
@@ -31,7 +31,7 @@ impl<'a> Joint<'a> {
         &mut self,
         queue: &Queue,
         submission: Submission<'_, impl Iterator<Item = Access<'b>> + Clone>,
-        enqueue: impl FnOnce(&RawStream) -> Result<()>,
+        enqueue: impl FnOnce(&RawStream, &[Wait]) -> Result<()>,
     ) -> Result<()> {
         let mut members = self.0.iter_mut();
         let member = members.find(|(member, _)| Arc::ptr_eq(member.timeline(), queue.timeline()));
@@ -52,7 +52,7 @@ impl<'a> Joint<'a> {
             return Ok(());
         };
         let gather = || others.iter().try_for_each(|other| follow(first, other.0));
-        let submitted = first.submit_locked(waits, submission, |_| {
+        let submitted = first.submit_locked(waits, submission, |_, _| {
             gather()?;
             others.iter().try_for_each(|other| follow(other.0, first))?;
             let enqueued = enqueue();
@@ -68,7 +68,7 @@ impl<'a> Joint<'a> {
                 after: None,
                 mark: Mark::IfShared,
             };
-            queue.submit_locked(waits, nothing, |_| Ok(()))
+            queue.submit_locked(waits, nothing, |_, _| Ok(()))
         };
         others.iter_mut().map(count).fold(submitted, Result::and)
     }

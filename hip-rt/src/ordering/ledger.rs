@@ -262,7 +262,12 @@ impl Entrant<'_> {
     fn write<'a>(&mut self, state: &mut State, own: impl Iterator<Item = Access<'a>>) {
         self.eager |= state.eager_uses > 0;
         state.eager_uses = state.eager_uses.saturating_sub(1);
-        for Access { range, mode, .. } in own {
+        for Access {
+            ledger,
+            range,
+            mode,
+        } in own
+        {
             state.host.forget_conflicts_with(mode);
             let cause = Some((ledger.lock_order(), range.start));
             let follow = |point| self.waits.push(Wait { point, cause });

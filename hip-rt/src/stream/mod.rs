@@ -18,7 +18,7 @@ pub(crate) use fill::{FillPiece, plan_fill};
 
 use crate::driver::{Driver, MemoryKind, RawStream};
 use crate::memory::{Region, Use};
-use crate::ordering::{Borrows, Mark, Point, Queue, Submission};
+use crate::ordering::{Borrows, Mark, Point, Queue, Submission, Wait};
 use crate::trace::{self, What, traced};
 use crate::{Device, DeviceBuffer, Error, Event, Result, process};
 
@@ -195,14 +195,24 @@ impl Stream {
             after: None,
             mark,
         };
-        let context = self.device.context();
-        self.queue.submit(submission, |stream, waits| {
-            let enqueue = || context.call(|driver| call(driver, stream));
-            if trace::is_on() {
-                return trace::observed(self, stream, uses, waits, enqueue);
-            }
-            enqueue()
-        })
+        self.queue
+            .submit(submission, |_, waits| self.call_driver(uses, waits, call))
+    }
+
+    /// The end of a submission, which has entered `uses` and made `waits`.
+    #[inline]
+    pub(crate) fn call_driver<'a>(
+        &self,
+        uses: impl Iterator<Item = &'a Use<'a>> + Clone,
+        waits: &[Wait],
+        call: impl FnOnce(&dyn Driver, &RawStream) -> Result<()>,
+    ) -> Result<()> {
+        let stream = self.queue.stream();
+        let enqueue = || self.device.context().call(|driver| call(driver, stream));
+        if trace::is_on() {
+            return trace::observed(self, stream, uses, waits, enqueue);
+        }
+        enqueue()
     }
 }
 

@@ -44,6 +44,7 @@ impl StreamDriver for Cuda {
 
     fn synchronize_stream(&self, stream: &RawStream) -> Result<()> {
         let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
         // SAFETY: the handle is live.
         unsafe { call!(self.api, cuStreamSynchronize(stream.0)) }
     }
@@ -81,6 +82,7 @@ impl StreamDriver for Cuda {
 
     fn query_event(&self, event: &RawEvent) -> Result<bool> {
         let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
         // SAFETY: the handle is live.
         match unsafe { self.api.cuEventQuery(event.0) }? {
             status::NOT_READY => Ok(false),

@@ -105,8 +105,8 @@ impl Rocm {
         Ok((from, to))
     }
 
-    /// Lets this thread allocate and free while another library captures in global mode. Otherwise
-    /// the call would fail, and ruin that capture.
+    /// Lets this thread allocate, free and wait while another library captures in global mode.
+    /// Otherwise the call would fail, and ruin that capture.
     pub(super) fn ignore_captures(&self) -> Result<IgnoredCaptures<'_>> {
         let mut mode = RELAXED;
         // SAFETY: `mode` is valid for a read and a write.

@@ -38,6 +38,11 @@ const UPDATE_BUDGET: usize = 1 << 20;
 const LEAST_UPDATE: usize = 1 << 10;
 
 impl GraphDriver for Rocm {
+    /// HIP 5.2 goes on while the function runs, and the fix came some time before this release.
+    fn has_host_nodes(&self) -> bool {
+        self.version >= Version::new(5, 5)
+    }
+
     fn max_branches(&self, nodes: usize, has_template: bool) -> usize {
         // Every release loses the edges from a child node to another branch.
         if self.version < KEEPS_EDGES || has_template || nodes > SHALLOW_NODES {

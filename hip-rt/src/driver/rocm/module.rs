@@ -29,6 +29,7 @@ impl ModuleDriver for Rocm {
 
     unsafe fn unload_module(&self, module: RawModule) -> Result<()> {
         let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
         // SAFETY: the handle is live and given up here, and the caller says that it is unused.
         unsafe { call!(self.hip, hipModuleUnload(pointer(module.0))) }
     }

@@ -50,6 +50,7 @@ impl StreamDriver for Rocm {
 
     fn synchronize_stream(&self, stream: &RawStream) -> Result<()> {
         let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
         // SAFETY: the handle is live.
         unsafe { call!(self.hip, hipStreamSynchronize(pointer(stream.0))) }
     }
@@ -96,6 +97,7 @@ impl StreamDriver for Rocm {
 
     fn query_event(&self, event: &RawEvent) -> Result<bool> {
         let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
         // SAFETY: the handle is live.
         match unsafe { self.hip.hipEventQuery(pointer(event.0)) } {
             Ok(hipError_t::hipErrorNotReady) => Ok(false),

@@ -1,0 +1,8 @@
+//! Working beside other libraries, for which the vendor's own calls stand.
+
+mod capture;
+mod dlpack;
+mod handles;
+mod memory;
+mod rocrand;
+mod vendor;
