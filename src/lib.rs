@@ -3,3 +3,7 @@
 #[cfg(doctest)]
 #[doc = include_str!("../docs/kernels.md")]
 struct DeclaringKernels;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/testing.md")]
+struct TestingKernels;

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use hip_rt_codeobj::CodeObject;
+use hip_rt_codeobj::{CodeObject, Image};
 use hip_rt_emu::{Gpu, Listed, Listing};
 
 use crate::twin::output;
@@ -53,8 +53,25 @@ pub fn check(processor: &str, code: &CodeObject) -> Result<usize> {
     Ok(lines.len())
 }
 
+/// Checks the code that `image` has for any of the five families, and counts its instructions.
+pub fn check_image(image: &Image) -> Result<usize> {
+    let mut instructions = 0;
+    for processor in ["gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201"] {
+        if let Ok(program) = image.select(&processor.parse()?) {
+            for code in program
+                .code_objects()
+                .iter()
+                .filter(|code| !code.kernels().is_empty())
+            {
+                instructions += check(processor, code)?;
+            }
+        }
+    }
+    Ok(instructions)
+}
+
 /// Every instruction in an ELF file, for waves of `wave` lanes.
-pub fn disassemble(elf: &[u8], wave: u32) -> Result<Vec<Line>> {
+fn disassemble(elf: &[u8], wave: u32) -> Result<Vec<Line>> {
     let file = tempfile::NamedTempFile::new()?;
     fs::write(&file, elf)?;
     let mut command = Command::new(OBJDUMP);

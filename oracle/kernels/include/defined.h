@@ -12,8 +12,17 @@ template <class T> DEVICE T lesser(T a, T b) { return a < b ? a : b; }
 template <class T> DEVICE T greater(T a, T b) { return a > b ? a : b; }
 template <class T> DEVICE T distance(T a, T b) { return a > b ? (u64)a - b : (u64)b - a; }
 template <class T> DEVICE T divisor(T b) { return b == 0 || (SIGNED<T> && b == (T)-1) ? 3 : b; }
-template <class T> DEVICE T quotient(T a, T b) { return a / divisor(b); }
-template <class T> DEVICE T modulo(T a, T b) { return a % divisor(b); }
+
+// Before LLVM 20, an unsigned division takes an operand that was sign-extended for a small one.
+template <class T> DEVICE T opaque(T a) {
+#if __clang_major__ < 20
+    if constexpr (!SIGNED<T> && WIDTH<T> >= 32) asm("" : "+v"(a));
+#endif
+    return a;
+}
+
+template <class T> DEVICE T quotient(T a, T b) { return opaque(a) / divisor(b); }
+template <class T> DEVICE T modulo(T a, T b) { return opaque(a) % divisor(b); }
 
 template <class T> DEVICE T high_product(T a, T b) {
     if constexpr (WIDTH<T> == 64) return (unsigned __int128)a * (unsigned __int128)b >> 64;
@@ -81,8 +90,8 @@ template <class T, int N> DEVICE vec<T, N> fused(vec<T, N> a, vec<T, N> b, vec<T
 #if defined(__HIP__) && __has_builtin(__builtin_elementwise_fma)
     return __builtin_elementwise_fma(a, b, c);
 #else
-    for (int i = 0; i < N; i++) a[i] = fused((T)a[i], (T)b[i], (T)c[i]);
-    return a;
+    if constexpr (N == 2) return {fused((T)a.x, (T)b.x, (T)c.x), fused((T)a.y, (T)b.y, (T)c.y)};
+    else return __builtin_shufflevector(fused<T, 2>(a.lo, b.lo, c.lo), fused<T, 2>(a.hi, b.hi, c.hi), 0, 1, 2, 3);
 #endif
 }
 

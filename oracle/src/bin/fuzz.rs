@@ -5,14 +5,16 @@ use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
+use hip_rt_codeobj::Image;
 use hip_rt_oracle::twin::Twin;
-use hip_rt_oracle::{Variant, generator};
+use hip_rt_oracle::{Variant, disassembly, generator};
 
 const USAGE: &str = "\
 usage: cargo xtask fuzz [--seed N] [--seconds N] [--sample] [--only WORDS] [FILE...]
 
 Compares random kernels with their host builds, starting from the seed (by default a random one),
-for 60 seconds by default. Given files, it compares those instead, built in every way.
+for 60 seconds by default. Given .hip files, it compares those instead, built in every way.
+Given code objects, it lists the instructions that the decoder refuses or misreads.
 --sample keeps the few builds that `cargo test` tries.
 --only keeps the builds whose names have all the words, as in --only 'gfx1100 -O0'.";
 
@@ -103,6 +105,15 @@ fn random(options: &Options) -> Result<usize> {
 fn files(options: &Options) -> Result<usize> {
     let mut failures = 0;
     for file in &options.files {
+        if !file.ends_with(".hip") {
+            let instructions = disassembly::check_image(&Image::open(file)?);
+            failures += usize::from(instructions.is_err());
+            match instructions {
+                Ok(count) => println!("{file}: {count} instructions"),
+                Err(error) => println!("{file}: {error:#}"),
+            }
+            continue;
+        }
         let source = fs::read_to_string(file).with_context(|| format!("cannot read {file}"))?;
         failures += check(file, source, options.seed, &options.variants)?;
         println!(
@@ -128,7 +139,7 @@ fn check(name: &str, source: String, seed: u64, variants: &[Variant]) -> Result<
             }
             Err(error) => {
                 let messages = error.to_string();
-                let first = messages.lines().find(|line| line.contains("error"));
+                let first = messages.lines().find(|line| line.contains("error:"));
                 println!(
                     "{name}: {variant}: not compiled: {:.120}",
                     first.unwrap_or(&messages)

@@ -83,7 +83,9 @@ impl Generator {
         let Some(target) = self.rng.choice(targets).cloned() else {
             return self.definition(2);
         };
-        let (place, ty) = match target.ty.lanes > 1 && self.one_in(3) {
+        // LLVM 15 miscompiles a store to a variable lane of 8 or 64 bits.
+        let has_elements = target.ty.lanes > 1 && matches!(target.ty.bits, 16 | 32);
+        let (place, ty) = match has_elements && self.one_in(3) {
             true => (
                 format!("{}[{}]", target.name, self.index(target.ty.lanes)),
                 target.ty.element(),

@@ -15,7 +15,7 @@ macro_rules! families {
 }
 
 families!(
-    atomics, builtins, calls, fast_math, flushing, intrinsics, lanes, maths, rounding
+    assembly, atomics, builtins, calls, fast_math, flushing, intrinsics, lanes, maths, rounding
 );
 
 #[test]

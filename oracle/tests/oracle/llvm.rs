@@ -17,28 +17,11 @@ fn the_projects_own_kernels_decode_as_llvm_says() {
     for entry in folders.iter().flat_map(fs::read_dir).flatten() {
         let path = entry.unwrap().path();
         if path.extension().is_some_and(|it| it == "co") {
-            instructions += decode_all(&Image::open(&path).unwrap())
+            instructions += disassembly::check_image(&Image::open(&path).unwrap())
                 .unwrap_or_else(|error| panic!("{}: {error:#}", path.display()));
         }
     }
     assert!(instructions > 100);
-}
-
-/// Checks the code that `image` has for any of the five families, and counts its instructions.
-pub fn decode_all(image: &Image) -> anyhow::Result<usize> {
-    let mut instructions = 0;
-    for processor in ["gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201"] {
-        if let Ok(program) = image.select(&processor.parse()?) {
-            for code in program
-                .code_objects()
-                .iter()
-                .filter(|code| !code.kernels().is_empty())
-            {
-                instructions += disassembly::check(processor, code)?;
-            }
-        }
-    }
-    Ok(instructions)
 }
 
 #[test]

@@ -4,6 +4,7 @@
 mod families;
 mod hiprtc;
 mod llvm;
+mod printf;
 mod random;
 mod rocrand;
 mod triton;

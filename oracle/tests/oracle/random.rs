@@ -40,6 +40,13 @@ fn for_generic_targets_in_waves_of_64() {
 }
 
 #[test]
+fn with_arguments_preloaded() {
+    let source = generator::source(7, 1) + "// options: -mllvm -amdgpu-kernarg-preload-count=16\n";
+    let variants = [Clang19, Clang22].map(|compiler| Variant::new(compiler, "gfx942", 64, 2));
+    assert_matches_the_host(source, 7, variants);
+}
+
+#[test]
 fn a_seed_decides_the_source() {
     assert_eq!(generator::source(5, 2), generator::source(5, 2));
     assert_ne!(generator::source(5, 2), generator::source(6, 2));

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use hip_rt_codeobj::Image;
-use hip_rt_oracle::disassembly::OBJDUMP;
+use hip_rt_oracle::disassembly::{OBJDUMP, check_image};
 use hip_rt_oracle::twin::HOST_COMPILER;
 use hip_rt_testkit::{Stack, program_or_skip, skip};
 
@@ -135,6 +135,6 @@ fn all_of_it_decodes_as_llvm_says() {
     let (Some(library), Some(_)) = (library(), program_or_skip(OBJDUMP)) else {
         return;
     };
-    let instructions = crate::llvm::decode_all(&Image::open(library).unwrap()).unwrap();
+    let instructions = check_image(&Image::open(library).unwrap()).unwrap();
     assert!(instructions > 50_000, "only {instructions} instructions");
 }
