@@ -12,7 +12,7 @@ use anyhow::{Result, ensure};
 use hip_rt_codeobj::{CodeObject, Image};
 use hip_rt_emu::{Gpu, Listed, Listing};
 
-use crate::twin::output;
+use crate::host::output;
 
 /// The disassembler.
 pub const OBJDUMP: &str = "llvm-objdump-22";

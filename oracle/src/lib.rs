@@ -9,11 +9,13 @@
 
 pub mod disassembly;
 pub mod generator;
+mod host;
 mod inputs;
 mod launch;
 pub mod twin;
 mod variant;
 
+pub use host::HostProgram;
 pub use launch::Loaded;
 pub use variant::Variant;
 

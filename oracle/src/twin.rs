@@ -5,13 +5,13 @@
 use std::fs::{self, File};
 use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use hip_rt_codeobj::CodeObject;
 use hip_rt_emu::Slice;
 use hip_rt_testkit::Compiler;
 
 use crate::inputs::inputs;
-use crate::{Loaded, Variant, disassembly, kernels};
+use crate::{HostProgram, Loaded, Variant, disassembly, kernels};
 
 const BLOCKS: u32 = 2;
 const BLOCK: u32 = 128;
@@ -58,24 +58,20 @@ impl Twin {
     /// the inputs, and the order in which the emulator will run waves.
     pub fn new(source: String, seed: u64) -> Result<Self> {
         let folder = tempfile::tempdir()?;
-        let [file, program, input] =
-            ["twin.cpp", "twin", "inputs"].map(|name| folder.path().join(name));
+        let [file, input] = ["twin.cpp", "inputs"].map(|name| folder.path().join(name));
         let inputs = inputs(seed, BLOCKS * BLOCK);
         fs::write(&file, &source)?;
         fs::write(&input, &inputs)?;
-        output(
+        let program = HostProgram::build(
             Command::new(HOST_COMPILER.program())
                 .args(STRICT)
                 .args(["-fsanitize=undefined", "-fsanitize-trap=all"])
                 .args(["-Xclang", "-ffloat16-excess-precision=none", "-I"])
-                .args([&kernels("include"), &kernels("include/host.cpp"), &file])
-                .arg("-o")
-                .arg(&program),
+                .args([&kernels("include"), &kernels("include/host.cpp"), &file]),
         )?;
         let run = |wave| {
-            parse(&output(
-                Command::new(&program).arg(wave).stdin(File::open(&input)?),
-            )?)
+            let input = File::open(&input)?;
+            parse(&program.run(|command| command.arg(wave).stdin(input))?)
         };
         let expected = [run("32")?, run("64")?];
         Ok(Self {
@@ -213,18 +209,4 @@ fn parse(mut bytes: &[u8]) -> Result<Vec<Expected>> {
     }
     ensure!(!kernels.is_empty(), "the source has no kernel");
     Ok(kernels)
-}
-
-/// The standard output of a command that succeeds.
-pub(crate) fn output(command: &mut Command) -> Result<Vec<u8>> {
-    let output = command.output()?;
-    if !output.status.success() {
-        let messages = String::from_utf8_lossy(&output.stderr);
-        bail!(
-            "{}: {}\n{messages}",
-            command.get_program().display(),
-            output.status
-        );
-    }
-    Ok(output.stdout)
 }

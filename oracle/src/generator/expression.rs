@@ -64,8 +64,9 @@ const INTEGER: &[&str] = &[
     "($a >> $n) & ((1ull << $n) - 1)",
     "($u >> ($u & 31)) & ((1u << ($u & 31)) - 1)",
     "($T)($w << $n) >> $n",
-    "(u64)($u & 0xffffff) * ($u >> 8) + $w",
-    "(i64)((i32)$u >> 8) * ((i32)$u >> 9) + (u64)$w",
+    // LLVM 19 and 22 drop the masks if these 24-bit products go straight into a 64-bit sum.
+    "(u64)($u & 0xffffff) * ($u >> 8) >> 12",
+    "(i64)((i32)$u >> 8) * ((i32)$u >> 9) >> 12",
     "(u64)$u * $u + $w",
     "(u64)((i64)(i32)$u * (i32)$u) + $w",
     "($u & 0xff00ff) | ($u >> 16 & 0xff00) | $u << 24",

@@ -5,6 +5,7 @@ mod families;
 mod hiprtc;
 mod llvm;
 mod printf;
+mod program;
 mod random;
 mod rocrand;
 mod triton;

@@ -5,23 +5,16 @@ use std::process::Command;
 use std::sync::Mutex;
 
 use hip_rt_oracle::twin::HOST_COMPILER;
-use hip_rt_oracle::{Loaded, Variant, kernels};
+use hip_rt_oracle::{HostProgram, Loaded, Variant, kernels};
 
 #[test]
 fn every_conversion_prints_as_on_the_host() {
     let Some(compiler) = HOST_COMPILER.or_skip() else {
         return;
     };
-    let (folder, file) = (tempfile::tempdir().unwrap(), kernels("printf.cpp"));
-    let program = folder.path().join("printf");
-    let built = Command::new(compiler.program())
-        .arg("-w")
-        .arg(&file)
-        .arg("-o")
-        .arg(&program)
-        .status();
-    assert!(built.unwrap().success());
-    let expected = String::from_utf8(Command::new(program).output().unwrap().stdout).unwrap();
+    let file = kernels("printf.cpp");
+    let program = HostProgram::build(Command::new(compiler.program()).arg(&file)).unwrap();
+    let expected = String::from_utf8(program.run(|command| command).unwrap()).unwrap();
 
     let variant = Variant::new(compiler, "gfx1201", 32, 1);
     let code = variant

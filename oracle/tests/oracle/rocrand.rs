@@ -7,6 +7,7 @@ use std::process::Command;
 use hip_rt_codeobj::Image;
 use hip_rt_oracle::disassembly::{OBJDUMP, check_image};
 use hip_rt_oracle::twin::HOST_COMPILER;
+use hip_rt_oracle::{HostProgram, kernels};
 use hip_rt_testkit::{Stack, program_or_skip, skip};
 
 const SEED: u64 = 0x1234_5678_9abc_def0;
@@ -58,35 +59,16 @@ fn its_numbers_are_those_of_philox_and_sobol() {
     else {
         return;
     };
-    let folder = tempfile::tempdir().unwrap();
-    let program = folder.path().join("rocrand");
     let mut build = Command::new(compiler.program());
-    build
-        .arg("-w")
-        .arg(hip_rt_oracle::kernels("rocrand.cpp"))
-        .args([library, &stack.library()]);
-    assert!(build.arg("-o").arg(&program).status().unwrap().success());
+    build.args([&kernels("rocrand.cpp"), library, &stack.library()]);
+    let program = HostProgram::build(&mut build).unwrap();
 
     for device in 0..2 {
-        let mut command = Command::new(&program);
-        command.args([device, SEED, COUNT as u64].map(|number| number.to_string()));
-        let output = stack
-            .configure(&mut command, "gfx90a,gfx1030")
-            .output()
+        let arguments = [device, SEED, COUNT as u64].map(|number| number.to_string());
+        let bytes = program
+            .run(|command| stack.configure(command, "gfx90a,gfx1030").args(arguments))
             .unwrap();
-        assert!(
-            output.status.success(),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        let words: Vec<u32> = output
-            .stdout
-            .as_chunks()
-            .0
-            .iter()
-            .copied()
-            .map(u32::from_le_bytes)
-            .collect();
+        let words: Vec<u32> = bytes.chunks(4).map(bytemuck::pod_read_unaligned).collect();
         assert_eq!(words.len(), 4 * COUNT);
         check_runs([0, 1, 2, 3].map(|run| &words[run * COUNT..][..COUNT]));
     }
