@@ -6,6 +6,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use hip_rt_codeobj::Program;
+
 use crate::driver::{Checker, Driver, EventKind, RawEvent, RawStream};
 use crate::process::{self, DriverCall};
 use crate::sync::Mutex;
@@ -24,6 +26,8 @@ pub(crate) struct Context {
     unused_events: [Mutex<Vec<RawEvent>>; 2],
     /// How many [`Deferral`]s there are.
     deferrals: AtomicUsize,
+    /// The code of modules that were never unloaded. Being after `driver`, it is dropped later.
+    loaded_code: Mutex<Vec<Program>>,
 }
 
 impl Context {
@@ -35,6 +39,7 @@ impl Context {
             failure: OnceLock::new(),
             unused_events: Default::default(),
             deferrals: AtomicUsize::new(0),
+            loaded_code: Mutex::default(),
         })
     }
 
@@ -105,6 +110,11 @@ impl Context {
 
     pub(crate) fn defers_releases(&self) -> bool {
         self.deferrals.load(SeqCst) != 0
+    }
+
+    /// Keeps code that the driver may still read, for as long as there is a driver.
+    pub(crate) fn keep_code(&self, program: Program) {
+        self.loaded_code.lock().push(program);
     }
 
     pub(crate) fn event(self: &Arc<Self>, kind: EventKind) -> Result<PooledEvent> {

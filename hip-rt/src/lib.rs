@@ -1,5 +1,9 @@
 //! A safe runtime for AMD's HIP: typed kernel launches and self-ordering streams.
 
+// The tests name this crate as its users do.
+#[cfg(test)]
+extern crate self as hip_rt;
+
 mod args;
 mod backend;
 mod backoff;
@@ -23,6 +27,8 @@ mod ordering;
 mod poller;
 mod process;
 mod recording;
+#[cfg(test)]
+mod rule_tests;
 mod stream;
 mod sync;
 pub mod trace;

@@ -19,6 +19,8 @@ mod memory;
 mod nvidia;
 mod own_headers;
 mod packets;
+mod programs;
+mod random_programs;
 mod stack;
 mod streams;
 mod support;

@@ -238,10 +238,11 @@ impl<'a> Checker<'a> {
             )
         };
         Some(Window {
+            // The state of `malloc` is shared by design, through atomic operations.
+            recorded: dispatch.footprint && region.allocation.kind != MemoryKind::Heap,
             range,
             region,
             writable,
-            recorded: dispatch.footprint,
         })
     }
 }

@@ -65,8 +65,8 @@ impl Retired {
             match unfinished.find(|finished| !matches!(finished, Ok(true))) {
                 None => result = result.and(context.call(resource.release)),
                 Some(Ok(_)) => self.0.lock().push(resource),
-                // What a failed device may still touch is leaked.
-                Some(Err(error)) => result = result.and(Err(error)),
+                // What a failed device may still touch is leaked, and that may be another device.
+                Some(Err(_)) => result = result.and(context.check()),
             }
         }
         result

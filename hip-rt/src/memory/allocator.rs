@@ -84,11 +84,11 @@ impl Allocator {
             return Ok(());
         }
         let release = |block: Arc<Block>| {
-            block
-                .ledger
-                .pending(Mode::Write)
-                .iter()
-                .try_for_each(Point::wait)?;
+            let users = block.ledger.pending(Mode::Write);
+            if users.iter().try_for_each(Point::wait).is_err() {
+                // The block leaks. If it was another device that failed, this one goes on.
+                return context.check();
+            }
             // SAFETY: a cached block has no lease and left the cache once, and its points finished.
             context.call(|driver| unsafe { block.release(driver) })
         };
@@ -122,6 +122,7 @@ impl Lease {
         };
         let block = match device.allocator().cache(kind).take(kind, size, stream) {
             Found::Usable(block) => Ok(block),
+            Found::Busy(block) => reuse_unless_stranded(device, block),
             Found::MaybeBusy(block) => reuse_if_idle(device, block),
             Found::Nothing => allocate_block(device, kind, size),
         };
@@ -136,9 +137,19 @@ impl Lease {
     }
 }
 
+/// A block that a failed device may still touch is leaked: its new owner would fail in turn.
+fn reuse_unless_stranded(device: &Device, block: Arc<Block>) -> Result<Arc<Block>> {
+    let has_failed = |point: &Point| point.timeline().context().check_health().is_err();
+    if block.ledger.pending(Mode::Write).iter().any(has_failed) {
+        return allocate_block(device, block.kind, block.size);
+    }
+    Ok(block)
+}
+
 fn reuse_if_idle(device: &Device, block: Arc<Block>) -> Result<Arc<Block>> {
-    for point in block.ledger.pending(Mode::Write) {
-        point.poll()?;
+    let users = block.ledger.pending(Mode::Write);
+    if users.iter().any(|point| point.poll().is_err()) {
+        return allocate_block(device, block.kind, block.size);
     }
     if block.ledger.reset_unless_busy(None) {
         return Ok(block);

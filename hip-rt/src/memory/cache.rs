@@ -41,8 +41,10 @@ struct State {
 }
 
 pub(super) enum Found {
-    /// No other stream is using it, or there are too many like it to make yet another.
+    /// No other stream is using it.
     Usable(Arc<Block>),
+    /// There are too many like it to make yet another.
+    Busy(Arc<Block>),
     /// The oldest block of its size, which was busy when last heard of.
     MaybeBusy(Arc<Block>),
     Nothing,
@@ -93,10 +95,10 @@ impl Cache {
         stats.cached_bytes -= block.size;
         stats.in_use_bytes += block.size;
         stats.hits += 1;
-        if free.is_some() || crowded {
-            Found::Usable(block)
-        } else {
-            Found::MaybeBusy(block)
+        match free {
+            Some(_) => Found::Usable(block),
+            None if crowded => Found::Busy(block),
+            None => Found::MaybeBusy(block),
         }
     }
 

@@ -8,13 +8,15 @@ use std::sync::atomic::AtomicBool;
 
 use hip_rt_codeobj::Program;
 
+use crate::context::Context;
 use crate::driver::{Driver, MemoryKind, RawModule};
 use crate::memory::Block;
 use crate::sync::Mutex;
 use crate::trace::{What, traced};
-use crate::{Device, Result};
+use crate::{Device, Result, process};
 
 pub(super) struct Instance {
+    context: Arc<Context>,
     /// Owns the bytes, which HIP goes on pointing at.
     pub program: Program,
     /// One for each of the program's code objects, until it is unloaded.
@@ -38,6 +40,7 @@ impl Instance {
         device.retired().release_finished(device.context())?;
         let has_globals = program.globals().next().is_some();
         let instance = Self {
+            context: Arc::clone(device.context()),
             globals: has_globals.then(|| Block::unowned(MemoryKind::Device)),
             program,
             modules: Mutex::new(Vec::new()),
@@ -75,19 +78,19 @@ impl Instance {
             .into_iter()
             .filter_map(Arc::into_inner)
             .try_for_each(unload);
-        result.inspect_err(|_| self.leak_code())
+        result.inspect_err(|_| self.keep_code())
     }
 
-    fn leak_code(&self) {
-        mem::forget(self.program.clone());
+    fn keep_code(&self) {
+        self.context.keep_code(self.program.clone());
     }
 }
 
 impl Drop for Instance {
     fn drop(&mut self) {
         // It was never unloaded, so the driver may still read it.
-        if !self.modules.lock().is_empty() {
-            self.leak_code();
+        if !process::is_forked() && !self.modules.lock().is_empty() {
+            self.keep_code();
         }
     }
 }

@@ -25,6 +25,10 @@ impl Mode {
     /// The three ordering rules.
     #[inline]
     pub(crate) fn must_follow(self, earlier: Self) -> bool {
+        #[cfg(test)]
+        if super::RULE_TAKEN_OUT.get() == Some((self, earlier)) {
+            return false;
+        }
         match (self, earlier) {
             (Self::Read, Self::Write) => true,
             (Self::Write, Self::Read) => true,

@@ -16,7 +16,7 @@
 //! A submitter waits only for submissions that entered the ledgers before it did, so there is no
 //! deadlock. Host waits hold no lock.
 //!
-//! `tests/ordering_model` compiles this module against shuttle and a model of a driver, so it uses
+//! The crate in `ordering-model/` compiles this module against shuttle and a model of a driver, so it uses
 //! nothing of the crate beyond `sync`, `context`, `Error` and the driver's handle types.
 
 mod history;
@@ -30,3 +30,10 @@ pub(crate) use joint::Joint;
 pub(crate) use ledger::{Access, Borrows, Ledger, Mode, Wait};
 pub(crate) use queue::{Mark, Queue, Submission};
 pub(crate) use timeline::{Point, Timeline};
+
+#[cfg(test)]
+thread_local! {
+    /// A later and an earlier access that this thread leaves unordered, for a test of the tests.
+    pub(crate) static RULE_TAKEN_OUT: std::cell::Cell<Option<(Mode, Mode)>> =
+        const { std::cell::Cell::new(None) };
+}

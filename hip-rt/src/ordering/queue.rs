@@ -77,6 +77,7 @@ impl Queue {
 
     /// Gives up the stream, which must be idle, unless another thread is still looking at it.
     pub(crate) fn into_stream(self) -> Result<RawStream, Self> {
+        self.timeline.give_up_stream();
         Arc::try_unwrap(self.stream).map_err(|stream| Self { stream, ..self })
     }
 

@@ -1,7 +1,7 @@
 //! A stream's progress, as other streams and the host see it.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::{Arc, Weak};
 
 use super::marks::{Marker, Marks};
 use crate::Result;
@@ -15,8 +15,9 @@ pub(crate) struct Timeline {
     /// Never reused, unlike an address.
     id: u64,
     context: Arc<Context>,
-    /// Gone only once everything has completed, or the device is no more.
-    stream: Weak<RawStream>,
+    /// Gone only once everything has completed. It outlasts the device's handles, since another
+    /// device's memory may still be in use on it.
+    stream: Mutex<Option<Arc<RawStream>>>,
     /// Every submission up to this one has reached the driver.
     submitted: AtomicU64,
     /// Every submission up to this one is known to have finished.
@@ -30,7 +31,7 @@ impl Timeline {
         Arc::new(Self {
             id: NEXT_ID.fetch_add(1, Relaxed),
             context,
-            stream: Arc::downgrade(stream),
+            stream: Mutex::new(Some(Arc::clone(stream))),
             submitted: AtomicU64::new(0),
             completed: AtomicU64::new(0),
             marks: Mutex::new(Marks::new()),
@@ -44,6 +45,17 @@ impl Timeline {
     #[inline]
     pub(crate) fn context(&self) -> &Arc<Context> {
         &self.context
+    }
+
+    fn stream(&self) -> Option<Arc<RawStream>> {
+        self.stream.lock().clone()
+    }
+
+    /// Lets go of the stream, unless someone besides its queue is using it.
+    pub(super) fn give_up_stream(&self) {
+        self.stream
+            .lock()
+            .take_if(|stream| Arc::strong_count(stream) == 2);
     }
 
     /// The newest submission that has reached the driver.
@@ -107,7 +119,7 @@ impl Timeline {
         if existing.is_some() {
             return Ok(existing);
         }
-        let Some(stream) = self.stream.upgrade() else {
+        let Some(stream) = self.stream() else {
             return Ok(None);
         };
         // Read before recording: the event is not known to cover what is submitted meanwhile.
@@ -192,7 +204,7 @@ impl Point {
             return Ok(());
         }
         if timeline.submitted() == self.number
-            && let Some(stream) = timeline.stream.upgrade()
+            && let Some(stream) = timeline.stream()
         {
             timeline.context.synchronize_stream(&stream)?;
             timeline.complete(self.number);

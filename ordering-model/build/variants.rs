@@ -1,0 +1,121 @@
+//! The locking core as it is, and the mistakes that are easy to make in it.
+
+/// A file of the module, some text in it, and what replaces the first such text.
+pub type Edit = (&'static str, &'static str, &'static str);
+
+pub struct Variant {
+    pub name: &'static str,
+    /// The function of `src/lib.rs` that judges it.
+    pub expected: &'static str,
+    pub edits: &'static [&'static [Edit]],
+}
+
+/// Limits that a scenario of a few submissions reaches.
+const TINY_LIMITS: &[Edit] = &[
+    (
+        "history.rs",
+        "MAX_ENTRIES: usize =",
+        "MAX_ENTRIES: usize = 2; //",
+    ),
+    (
+        "marks.rs",
+        "MAX_MARKERS: usize =",
+        "MAX_MARKERS: usize = 2; //",
+    ),
+    ("queue.rs", "HEARTBEAT: u64 =", "HEARTBEAT: u64 = 3; //"),
+    (
+        "queue.rs",
+        "REMEMBERED_STREAMS: usize =",
+        "REMEMBERED_STREAMS: usize = 1; //",
+    ),
+];
+
+pub const VARIANTS: &[Variant] = &[
+    Variant {
+        name: "as_it_is",
+        expected: "passes",
+        edits: &[],
+    },
+    Variant {
+        name: "with_tiny_limits",
+        expected: "passes",
+        edits: &[TINY_LIMITS],
+    },
+    Variant {
+        name: "locking_allocations_one_at_a_time",
+        expected: "races_or_deadlocks",
+        edits: &[&[(
+            "ledger.rs",
+            "self.enter_above(ledger.lock_order(), accesses)?;",
+            "drop(state);
+             self.enter_above(ledger.lock_order(), accesses)?;
+             let mut state = ledger.0.lock();",
+        )]],
+    },
+    Variant {
+        name: "taking_the_other_streams_submit_lock",
+        expected: "deadlocks",
+        edits: &[&[
+            ("timeline.rs", "marks: Mutex<Marks>,", "marks: Mutex<Marks>, pub(super) submit: Mutex<()>,"),
+            ("timeline.rs", "marks: Mutex::new(", "submit: Mutex::new(()), marks: Mutex::new("),
+            ("timeline.rs", "let existing =", "let _submit = self.submit.lock(); let existing ="),
+            ("queue.rs", "let number =", "let _submit = self.timeline.submit.lock(); let number ="),
+        ]],
+    },
+    Variant {
+        name: "entering_after_the_driver_call",
+        expected: "races",
+        edits: &[&[
+            ("history.rs", "match repeated {", "if number == 0 { return handover; } match repeated {"),
+            (
+                "queue.rs",
+                "entrant.enter(submission.accesses)?;",
+                "entrant.number = 0; entrant.enter(submission.accesses.clone())?;",
+            ),
+            (
+                "queue.rs",
+                "let heartbeat =",
+                "let (timeline, borrows, waits) = (&self.timeline, Borrows::Held, &mut Vec::new());
+                 Entrant { timeline, number, borrows, waits, handover, eager }.enter(submission.accesses)?;
+                 let heartbeat =",
+            ),
+        ]],
+    },
+    Variant {
+        name: "not_waiting_for_a_submission_to_reach_the_driver",
+        expected: "races",
+        edits: &[&[("timeline.rs", "self.await_submission(number)?;", "")]],
+    },
+    Variant {
+        name: "reading_the_count_after_recording",
+        expected: "races",
+        edits: &[&[("timeline.rs", "covers: number,", "covers: number.max(self.submitted()),")]],
+    },
+    Variant {
+        name: "reading_the_count_after_waiting",
+        expected: "races",
+        edits: &[&[("timeline.rs", ".complete(self.number)", ".complete(timeline.submitted())")]],
+    },
+    Variant {
+        name: "skipping_the_waits_of_a_failed_launch",
+        expected: "races",
+        edits: &[&[(
+            "queue.rs",
+            "if handover || !waits.needed.is_empty() {",
+            "if crate::context::launch_fails() { waits.needed.clear(); }
+             if handover || !waits.needed.is_empty() {",
+        )]],
+    },
+    Variant {
+        name: "keeping_one_writer_when_ranges_merge",
+        expected: "races",
+        edits: &[
+            TINY_LIMITS,
+            &[(
+                "history.rs",
+                "next.group() == kept.group();",
+                "next.mode == kept.mode; if next.group() != kept.group() && just_merged { next.point.number = 0; }",
+            )],
+        ],
+    },
+];

@@ -1,0 +1,78 @@
+//! Checks hip-rt's locking core under shuttle, which tries many interleavings of its threads.
+//!
+//! The build script copies `hip-rt/src/ordering` unchanged, and again with each of the mistakes in
+//! `build/variants.rs`, which the same scenario must catch. The modules here take the place of
+//! those that it uses in hip-rt.
+
+#![cfg(test)]
+
+mod context;
+mod driver;
+mod sync;
+
+use std::panic;
+
+use shuttle::scheduler::RandomScheduler;
+use shuttle::{Config, FailurePersistence, MaxSteps, Runner};
+
+include!(concat!(env!("OUT_DIR"), "/variants.rs"));
+
+const SCHEDULES: usize = 1500;
+
+/// Far more than a scenario takes, unless its threads spin for each other.
+const MOST_STEPS: usize = 20_000;
+
+type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug)]
+enum Error {
+    HostAccess,
+    LaunchFailed,
+}
+
+/// What went wrong in the first schedule in which anything did.
+fn explore(scenario: fn(), stale_edit: Option<&str>) -> Option<String> {
+    assert_eq!(
+        stale_edit, None,
+        "this text is gone from `ordering`; update build/variants.rs"
+    );
+    let mut config = Config::new();
+    config.max_steps = MaxSteps::FailAfter(MOST_STEPS);
+    config.failure_persistence = FailurePersistence::None;
+    config.stack_size = 1 << 18;
+    let runner = || Runner::new(RandomScheduler::new_from_seed(1, SCHEDULES), config);
+    let payload = panic::catch_unwind(|| runner().run(scenario)).err()?;
+    Some(
+        payload
+            .downcast_ref::<String>()
+            .cloned()
+            .unwrap_or_default(),
+    )
+}
+
+fn passes(scenario: fn(), stale_edit: Option<&str>) {
+    assert_eq!(explore(scenario, stale_edit), None);
+}
+
+const RACE: &str = "race:";
+const DEADLOCK: &str = "deadlock";
+/// What shuttle says of threads that spin for each other.
+const LIVELOCK: &str = "max_steps";
+
+fn fails_with(scenario: fn(), stale_edit: Option<&str>, symptoms: &[&str]) {
+    let failure = explore(scenario, stale_edit).expect("the mistake went unnoticed");
+    let is_expected = symptoms.iter().any(|symptom| failure.contains(symptom));
+    assert!(is_expected, "{failure}");
+}
+
+fn races(scenario: fn(), stale_edit: Option<&str>) {
+    fails_with(scenario, stale_edit, &[RACE]);
+}
+
+fn deadlocks(scenario: fn(), stale_edit: Option<&str>) {
+    fails_with(scenario, stale_edit, &[DEADLOCK, LIVELOCK]);
+}
+
+fn races_or_deadlocks(scenario: fn(), stale_edit: Option<&str>) {
+    fails_with(scenario, stale_edit, &[RACE, DEADLOCK, LIVELOCK]);
+}

@@ -1,0 +1,12 @@
+//! What the emulator's driver does beyond the conformance suite, and what only it can show of the
+//! runtime: failing calls, faults, and the waits that were made.
+
+mod adversary;
+mod checker;
+mod devices;
+mod failing_calls;
+mod faults;
+mod pipelines;
+mod races;
+mod support;
+mod unfinished;
