@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::process::{cargo, run as run_command, stdout};
 
-const DEFAULT_TARGETS: [&str; 3] = ["--release", "--test=conformance", "--bench=*"];
+const DEFAULT_TARGETS: [&str; 3] = ["--release", "--test=conformance", "--benches"];
 
 /// `arguments` choose the profile and the targets, as they do for `cargo build`.
 pub fn run(arguments: &[String]) -> Result<()> {
