@@ -34,6 +34,8 @@ enum Command {
     Trace(trace::Options),
     /// Run a recorded launch, and compare its outputs
     Replay(replay::Options),
+    /// Serve this machine's devices on standard input and output, for HIP_RT_REMOTE
+    Serve,
 }
 
 impl Command {
@@ -45,6 +47,9 @@ impl Command {
             Self::Run(options) => run::run(&options),
             Self::Trace(options) => trace::run(&options, out),
             Self::Replay(options) => replay::run(&options, out),
+            #[allow(unsafe_code)]
+            // SAFETY: the client started this command, so it could run any code here anyway.
+            Self::Serve => Ok(unsafe { hip_rt::remote::serve() }?),
         }
     }
 }

@@ -20,6 +20,8 @@ pub enum Backend {
     Cuda,
     /// AMD machine code run on the CPU. Needs the feature `emulator`.
     Emulator,
+    /// The devices of the server that `HIP_RT_REMOTE` starts. Needs the feature `remote`.
+    Remote,
 }
 
 /// A backend that has been opened.
@@ -32,7 +34,7 @@ static EMULATOR_ALLOWED: AtomicBool = AtomicBool::new(false);
 
 impl Backend {
     /// Every backend, whether or not this machine and this build have it.
-    pub const ALL: &[Self] = &[Self::Rocm, Self::Cuda, Self::Emulator];
+    pub const ALL: &[Self] = &[Self::Rocm, Self::Cuda, Self::Emulator, Self::Remote];
 
     /// The backend that `HIP_RT_BACKEND` names, chosen once for the process.
     ///
@@ -105,6 +107,7 @@ impl Backend {
             Self::Rocm => "rocm",
             Self::Cuda => "cuda",
             Self::Emulator => "emulator",
+            Self::Remote => "remote",
         }
     }
 
@@ -174,6 +177,10 @@ impl Backend {
     fn open(self) -> Result<Opened> {
         match self {
             Self::Rocm => driver::rocm::open(),
+            #[cfg(feature = "remote")]
+            Self::Remote => driver::remote::open(),
+            #[cfg(not(feature = "remote"))]
+            Self::Remote => Err(self.unavailable("enable hip-rt's feature `remote`")),
             Self::Cuda => driver::cuda::open(),
             #[cfg(feature = "emulator")]
             Self::Emulator => driver::emulator::open(&crate::Emulator::from_env()?),

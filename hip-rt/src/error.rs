@@ -271,6 +271,14 @@ pub enum Error {
         cause: Arc<std::io::Error>,
     },
 
+    /// A remote server failed, refused a call, or cannot be reached.
+    #[error("remote: {reason}")]
+    #[non_exhaustive]
+    Remote {
+        /// The cause and the remedy.
+        reason: String,
+    },
+
     /// A second trace was started.
     #[error("a trace is being written already; finish it first, or unset HIP_RT_TRACE")]
     AlreadyTracing,

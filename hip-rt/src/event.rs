@@ -64,7 +64,7 @@ impl Event {
         let origin = Origin::new(&self.device, Some(self.point.timeline()));
         traced(
             origin,
-            || self.point.wait(),
+            || self.point.wait_exactly(),
             |_| What::Synchronize("Event::synchronize"),
         )
     }

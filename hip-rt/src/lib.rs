@@ -29,6 +29,8 @@ mod process;
 mod recording;
 #[cfg(test)]
 mod rule_tests;
+#[cfg(feature = "remote")]
+pub mod remote;
 mod stream;
 mod sync;
 pub mod trace;

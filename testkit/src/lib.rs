@@ -20,7 +20,7 @@ use std::sync::LazyLock;
 
 pub use compile::{Compilation, Compiler};
 pub use skip::{program_or_skip, skip, skip_gpu};
-pub use stack::{Stack, on_each_stack};
+pub use stack::{Stack, on_each_stack, rerun};
 pub use standin::Standin;
 
 /// The root of the repository or, for a program that was taken elsewhere, `HIP_RT_REPOSITORY`.

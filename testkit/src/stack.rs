@@ -114,19 +114,8 @@ impl Stack {
 
     #[track_caller]
     fn run_tests(self, devices: &str, mut command: Command) {
-        let description = format!("{:?}", command.get_args().collect::<Vec<_>>());
         self.configure(&mut command, devices);
-        let (status, output) = run_patiently(command).expect("the test binary starts");
-        assert!(status.success(), "on {self}: {status}\n{output}");
-        assert!(
-            output.contains("test result: ok.") && !output.contains("ok. 0 passed"),
-            "on {self}, no test matches {description}\n{output}"
-        );
-        for line in output.lines() {
-            if let Some((_, why)) = line.split_once(skip::PREFIX) {
-                skip::print_uncaptured(&format!("{}on {self}: {why}", skip::PREFIX));
-            }
-        }
+        run_tests(self, command);
     }
 }
 
@@ -149,12 +138,41 @@ pub fn on_each_stack(devices: &str, body: impl FnOnce(Stack)) {
     let stacks = match Stack::current() {
         Some(stack) if env::var(ONLY_TEST).is_ok_and(|only| only == test) => return body(stack),
         Some(stack) => vec![stack],
+        // The run that started this one has been through the stacks.
+        None if env::var("HIP_RT_BACKEND").is_ok_and(|name| name == "remote") => vec![],
         None => Stack::installed().collect(),
     };
     for stack in stacks {
         let mut command = this_binary(&["--exact", test, "--include-ignored", "--nocapture"]);
         command.env(ONLY_TEST, test);
         stack.run_tests(devices, command);
+    }
+}
+
+/// Runs this test binary again, in surroundings that `configure` sets up and messages call `place`.
+///
+/// # Panics
+/// As [`Stack::rerun`] does.
+#[track_caller]
+pub fn rerun(place: &str, arguments: &[&str], configure: impl FnOnce(&mut Command)) {
+    let mut command = this_binary(arguments);
+    configure(&mut command);
+    run_tests(place, command);
+}
+
+#[track_caller]
+fn run_tests(place: impl fmt::Display, command: Command) {
+    let description = format!("{:?}", command.get_args().collect::<Vec<_>>());
+    let (status, output) = run_patiently(command).expect("the test binary starts");
+    assert!(status.success(), "on {place}: {status}\n{output}");
+    assert!(
+        output.contains("test result: ok.") && !output.contains("ok. 0 passed"),
+        "on {place}, no test matches {description}\n{output}"
+    );
+    for line in output.lines() {
+        if let Some((_, why)) = line.split_once(skip::PREFIX) {
+            skip::print_uncaptured(&format!("{}on {place}: {why}", skip::PREFIX));
+        }
     }
 }
 

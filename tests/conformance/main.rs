@@ -16,6 +16,7 @@ mod host_memory;
 mod interop;
 mod launches;
 mod memory;
+mod no_runtime;
 mod nvidia;
 mod own_headers;
 mod packets;
@@ -24,4 +25,6 @@ mod random_programs;
 mod stack;
 mod streams;
 mod support;
+#[cfg(unix)]
+mod through_server;
 mod tracing;

@@ -2,8 +2,9 @@
 //!
 //! Each test runs again in a child process, where it is the program being observed.
 
+mod bridge;
 mod recording;
-mod tracing;
+mod trace_file;
 
 use std::process::{Command, Output};
 use std::{env, thread};

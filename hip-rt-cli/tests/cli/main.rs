@@ -3,7 +3,11 @@
 mod bindgen;
 mod info;
 mod inspect;
+mod replay;
 mod run;
+#[cfg(unix)]
+mod serve;
+mod trace;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -16,6 +16,8 @@ mod memory;
 mod module;
 mod multi_grid;
 mod pointers;
+#[cfg(feature = "remote")]
+pub(crate) mod remote;
 pub(crate) mod rocm;
 mod stream;
 

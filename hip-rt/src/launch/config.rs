@@ -91,6 +91,19 @@ impl LaunchConfig {
         }
     }
 
+    /// The configuration that a driver was given these numbers for.
+    pub(crate) fn from_raw(
+        grid: [u32; 3],
+        block: [u32; 3],
+        shared_bytes: u32,
+        cooperative: bool,
+    ) -> Self {
+        Self {
+            cooperative,
+            ..Self::new(grid, block).shared_bytes(shared_bytes as usize)
+        }
+    }
+
     pub(crate) fn is_cooperative(&self) -> bool {
         self.cooperative
     }

@@ -86,7 +86,7 @@ impl<T: ?Sized> Global<T> {
     }
 
     /// Counts as a write even for a download, since a launch may write a variable undeclared.
-    fn memory(&self, stream: &Stream) -> Result<Use<'_>> {
+    pub(crate) fn memory(&self, stream: &Stream) -> Result<Use<'_>> {
         let owner = self.module.device();
         if stream.device() != owner {
             let what = "the module's variable".to_owned();

@@ -208,9 +208,18 @@ impl Point {
         {
             timeline.context.synchronize_stream(&stream)?;
             timeline.complete(self.number);
-        } else if let Some(marker) = timeline.cover(self.number)? {
+            return Ok(());
+        }
+        self.wait_exactly()
+    }
+
+    /// Like [`Point::wait`], but through an event even if the stream has nothing newer. Waiting
+    /// for a stream may also wait for what another thread is just submitting.
+    pub(crate) fn wait_exactly(&self) -> Result<()> {
+        self.timeline.context.check()?;
+        if let Some(marker) = self.timeline.cover(self.number)? {
             marker.event.synchronize()?;
-            timeline.complete(marker.covers);
+            self.timeline.complete(marker.covers);
         }
         Ok(())
     }

@@ -115,13 +115,7 @@ impl Recording {
 
     /// Its geometry.
     pub fn config(&self) -> LaunchConfig {
-        let config =
-            LaunchConfig::new(self.grid, self.block).shared_bytes(self.shared_bytes as usize);
-        if self.cooperative {
-            config.cooperative()
-        } else {
-            config
-        }
+        LaunchConfig::from_raw(self.grid, self.block, self.shared_bytes, self.cooperative)
     }
 }
 

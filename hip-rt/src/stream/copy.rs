@@ -22,7 +22,11 @@ impl Stream {
     #[doc(alias("hipMemcpyAsync", "hipMemcpyDtoDAsync", "hipMemcpyPeerAsync"))]
     pub fn copy<T: Pod>(&self, from: &DeviceSlice<T>, to: &mut DeviceSlice<T>) -> Result<()> {
         check_lengths("copy", from.len(), to.len())?;
-        let (from, to) = (Use::read(from), Use::write(to));
+        self.copy_bytes(Use::read(from), Use::write(to))
+    }
+
+    /// The two must be disjoint and of one length.
+    pub(crate) fn copy_bytes(&self, from: Use<'_>, to: Use<'_>) -> Result<()> {
         traced(
             self,
             || self.copy_anywhere(from, to),

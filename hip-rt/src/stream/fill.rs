@@ -43,7 +43,7 @@ impl Stream {
     }
 
     /// Repeats `value` through `to`, which is a whole number of them.
-    fn fill_bytes(&self, to: Use<'_>, value: &[u8]) -> Result<()> {
+    pub(crate) fn fill_bytes(&self, to: Use<'_>, value: &[u8]) -> Result<()> {
         traced(
             self,
             || self.fill_in_parts(to, value),

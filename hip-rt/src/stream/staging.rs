@@ -39,7 +39,7 @@ impl Stream {
     }
 
     /// Queues a copy of `from` to the start of a staging buffer.
-    pub(super) fn stage_out(&self, from: Use<'_>) -> Result<PinnedBuffer<u8>> {
+    pub(crate) fn stage_out(&self, from: Use<'_>) -> Result<PinnedBuffer<u8>> {
         let staged = self.staging_buffer(from.byte_len())?;
         if from.byte_len() != 0 {
             self.copy_directly(from, Use::write(&staged).part(0..from.byte_len()))?;
