@@ -23,24 +23,38 @@ const ROUNDS: usize = 7;
 const DELAYS_MS: [u32; 3] = [0, 5, 200];
 
 fn main() -> Result<()> {
-    if let Some(millis) = env::var("RELAY_DELAY_MS").ok().and_then(|millis| millis.parse().ok()) {
+    if let Some(millis) = env::var("RELAY_DELAY_MS")
+        .ok()
+        .and_then(|millis| millis.parse().ok())
+    {
         relay(Duration::from_millis(millis));
         return Ok(());
     }
     let mut times = DELAYS_MS.map(|_| [Vec::new(), Vec::new()]);
     for _ in 0..ROUNDS {
         for (delay, times) in DELAYS_MS.into_iter().zip(&mut times) {
-            times.iter_mut().zip(run(delay)?).for_each(|(times, time)| times.push(time));
+            times
+                .iter_mut()
+                .zip(run(delay)?)
+                .for_each(|(times, time)| times.push(time));
         }
     }
-    let medians = times.map(|both| both.map(|mut times| *times.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1));
+    let medians = times.map(|both| {
+        both.map(|mut times| *times.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1)
+    });
 
     println!("medians of {ROUNDS} interleaved runs, in ms and in round trips beyond the work");
-    println!("{:>14}{:>28}{:>28}", "each way", "launches and download", "with connecting and set-up");
+    println!(
+        "{:>14}{:>28}{:>28}",
+        "each way", "launches and download", "with connecting and set-up"
+    );
     for (delay, times) in DELAYS_MS.into_iter().zip(medians) {
         print!("{delay:>11} ms");
         for (time, work) in times.into_iter().zip(medians[0]) {
-            print!("{time:>20.1}{:>8.1}", (time - work) / f64::from(2 * delay.max(1)));
+            print!(
+                "{time:>20.1}{:>8.1}",
+                (time - work) / f64::from(2 * delay.max(1))
+            );
         }
         println!();
     }
@@ -51,7 +65,8 @@ fn main() -> Result<()> {
 fn run(delay_ms: u32) -> Result<[f64; 2]> {
     let began = Instant::now();
     let mut relay = Command::new(env::current_exe().expect("this program's path"));
-    let device = hip_rt::remote::connect(relay.env("RELAY_DELAY_MS", delay_ms.to_string()))?.remove(0);
+    let device =
+        hip_rt::remote::connect(relay.env("RELAY_DELAY_MS", delay_ms.to_string()))?.remove(0);
     let (stream, blas) = (device.stream()?, Blas::load(&device)?);
     let (x, mut y) = (stream.upload(&[1.0; 64])?, stream.zeros(64)?);
 
@@ -65,16 +80,27 @@ fn run(delay_ms: u32) -> Result<[f64; 2]> {
 
 fn relay(delay: Duration) {
     let mut server = Command::new(env!("CARGO_BIN_EXE_serve"));
-    server.env("HIP_RT_BACKEND", "emulator").stdin(Stdio::piped()).stdout(Stdio::piped());
+    server
+        .env("HIP_RT_BACKEND", "emulator")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped());
     let mut server = server.spawn().expect("the server starts");
-    let (to_server, from_server) = server.stdin.take().zip(server.stdout.take()).expect("both are piped");
+    let (to_server, from_server) = server
+        .stdin
+        .take()
+        .zip(server.stdout.take())
+        .expect("both are piped");
     thread::spawn(move || forward(io::stdin(), to_server, delay));
     _ = forward(from_server, io::stdout(), delay);
     _ = server.wait();
 }
 
 /// Delays each byte without limiting how many are on their way, as a long line does.
-fn forward(mut input: impl Read + Send + 'static, mut output: impl Write, delay: Duration) -> io::Result<()> {
+fn forward(
+    mut input: impl Read + Send + 'static,
+    mut output: impl Write,
+    delay: Duration,
+) -> io::Result<()> {
     let (sender, line) = mpsc::channel();
     thread::spawn(move || {
         let mut buffer = [0; 1 << 16];

@@ -28,10 +28,16 @@ fn main() -> Result<()> {
 
     let mut idle_synchronize = || stream.synchronize();
     let mut launch = || blas.saxpy(&stream, LaunchConfig::new(1, 1), 1.0, &x, &mut y, 1);
-    let calls: [(&str, &mut dyn FnMut() -> Result<()>); 2] = [("idle synchronize", &mut idle_synchronize), ("launch", &mut launch)];
+    let calls: [(&str, &mut dyn FnMut() -> Result<()>); 2] = [
+        ("idle synchronize", &mut idle_synchronize),
+        ("launch", &mut launch),
+    ];
 
     println!("{device}: nanoseconds a call, as medians of {ROUNDS} interleaved bursts");
-    println!("{:18}{:>10}{:>14}{:>20}", "", "off", "host records", "and device times");
+    println!(
+        "{:18}{:>10}{:>14}{:>20}",
+        "", "off", "host records", "and device times"
+    );
     for (name, call) in calls {
         let mut times = [const { Vec::new() }; 3];
         for round in 0..3 * ROUNDS {
@@ -50,8 +56,13 @@ fn main() -> Result<()> {
             device.synchronize()?;
             drop(trace);
         }
-        let [off, host, both] = times.map(|mut times| *times.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1);
-        println!("{name:18}{off:>10.0}{:>+14.0}{:>+20.0}", host - off, both - off);
+        let [off, host, both] =
+            times.map(|mut times| *times.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1);
+        println!(
+            "{name:18}{off:>10.0}{:>+14.0}{:>+20.0}",
+            host - off,
+            both - off
+        );
     }
 
     let trace = Trace::start_host_only(&file)?;

@@ -15,7 +15,9 @@ unsafe extern "C" {
 }
 
 fn main() -> hip_rt::Result<()> {
-    let path = env::args_os().nth(1).map_or_else(|| env::temp_dir().join("hip-rt-trace.json"), PathBuf::from);
+    let path = env::args_os()
+        .nth(1)
+        .map_or_else(|| env::temp_dir().join("hip-rt-trace.json"), PathBuf::from);
     let device = Device::new(0)?;
     let (compute, transfer) = (device.stream()?, device.stream()?);
     let blas = Blas::load(&device)?;
@@ -27,7 +29,14 @@ fn main() -> hip_rt::Result<()> {
     {
         let _step = trace::range("step");
         for a in [2.0, 0.5] {
-            blas.saxpy(&compute, LaunchConfig::cover(1000, 256), a, &x, &mut y, 1000)?;
+            blas.saxpy(
+                &compute,
+                LaunchConfig::cover(1000, 256),
+                a,
+                &x,
+                &mut y,
+                1000,
+            )?;
         }
         // The trace shows the wait that this needs, and that `y` is the cause.
         transfer.copy(&y, &mut result)?;
@@ -36,6 +45,9 @@ fn main() -> hip_rt::Result<()> {
     drop((x, y, result));
     trace.finish()?;
 
-    println!("Validation passed on {device}. The trace is in {}.", path.display());
+    println!(
+        "Validation passed on {device}. The trace is in {}.",
+        path.display()
+    );
     Ok(())
 }

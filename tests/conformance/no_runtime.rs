@@ -15,12 +15,21 @@ fn with_settings(settings: &[(&str, &Path)], check: impl FnOnce()) {
     if env::var_os(CHILD).is_some() {
         return check();
     }
-    rerun("a machine with no runtime", &["--exact", thread::current().name().unwrap()], |command| {
-        for (name, _) in env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"HIP_RT_")) {
-            command.env_remove(name);
-        }
-        command.env_remove("LD_PRELOAD").env(CHILD, "1").envs(settings.iter().copied());
-    });
+    rerun(
+        "a machine with no runtime",
+        &["--exact", thread::current().name().unwrap()],
+        |command| {
+            for (name, _) in
+                env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"HIP_RT_"))
+            {
+                command.env_remove(name);
+            }
+            command
+                .env_remove("LD_PRELOAD")
+                .env(CHILD, "1")
+                .envs(settings.iter().copied());
+        },
+    );
 }
 
 #[test]
@@ -30,7 +39,10 @@ fn with_no_library_the_error_lists_what_was_tried() {
             return skip_gpu("this machine has a GPU");
         }
         // The feature alone does not make the emulator answer.
-        assert_refused(Device::new(0), &["rocm", "no such library.so", "cuda", "HIP_RT_EMULATOR"]);
+        assert_refused(
+            Device::new(0),
+            &["rocm", "no such library.so", "cuda", "HIP_RT_EMULATOR"],
+        );
         assert_refused(Device::count(), &["found no GPU"]);
         Backend::allow_emulator();
         assert_eq!(Device::new(0).unwrap().backend(), Backend::Emulator);
@@ -49,18 +61,28 @@ fn a_runtime_with_no_device_says_so() {
     if Path::new("/dev/kfd").exists() || env::var_os("HIP_RT_BACKEND").is_some() {
         return;
     }
-    let Some(stack) = Stack::Hip6_3.or_skip() else { return };
+    let Some(stack) = Stack::Hip6_3.or_skip() else {
+        return;
+    };
     with_settings(&[("HIP_RT_LIBRARY", &stack.library())], || {
-        assert_refused(Backend::Rocm.device(0), &["HIP 6.3", "no device", "/dev/kfd"]);
+        assert_refused(
+            Backend::Rocm.device(0),
+            &["HIP 6.3", "no device", "/dev/kfd"],
+        );
     });
 }
 
 /// The library says that it is a release newer than the bindings.
 #[test]
 fn a_missing_function_fails_only_its_own_call() {
-    let Some(compiler) = program_or_skip("cc") else { return };
+    let Some(compiler) = program_or_skip("cc") else {
+        return;
+    };
     let folder = tempfile::tempdir().unwrap();
-    let (source, library) = (folder.path().join("hip.c"), folder.path().join("libamdhip64.so.9"));
+    let (source, library) = (
+        folder.path().join("hip.c"),
+        folder.path().join("libamdhip64.so.9"),
+    );
     let mock = r#"
         #include <string.h>
         int hipRuntimeGetVersion(int* version) { *version = 90100000; return 0; }
@@ -69,11 +91,25 @@ fn a_missing_function_fails_only_its_own_call() {
         int hipMemGetInfo(size_t* free, size_t* total) { return 4321; }
     "#;
     fs::write(&source, mock).unwrap();
-    assert!(Command::new(compiler).args(["-shared", "-fPIC", "-o"]).arg(&library).arg(source).status().unwrap().success());
+    assert!(
+        Command::new(compiler)
+            .args(["-shared", "-fPIC", "-o"])
+            .arg(&library)
+            .arg(source)
+            .status()
+            .unwrap()
+            .success()
+    );
     with_settings(&[("HIP_RT_LIBRARY", &library)], || {
         let device = Device::new(0).unwrap();
-        assert_eq!((device.backend(), &*device.properties().target), (Backend::Rocm, "gfx1500"));
-        assert_refused(device.stream(), &["hipDeviceGetStreamPriorityRange", "newer release"]);
+        assert_eq!(
+            (device.backend(), &*device.properties().target),
+            (Backend::Rocm, "gfx1500")
+        );
+        assert_refused(
+            device.stream(),
+            &["hipDeviceGetStreamPriorityRange", "newer release"],
+        );
         assert_refused(device.free_memory(), &["hipMemGetInfo", "4321"]);
         device.synchronize().unwrap();
     });

@@ -50,9 +50,18 @@ fn calls_and_ranges_reach_a_subscriber() {
             blend(2)
         })?;
         let lines = lines.0.lock().unwrap();
-        let count = |parts: &[&str]| lines.iter().filter(|line| parts.iter().all(|part| line.contains(part))).count();
+        let count = |parts: &[&str]| {
+            lines
+                .iter()
+                .filter(|line| parts.iter().all(|part| line.contains(part)))
+                .count()
+        };
         assert_eq!(lines[0], "name=\"all\" ");
-        assert_eq!(count(&["message=filter::blend<1>", "kind=\"launch\"", "block"]), 2, "{lines:#?}");
+        assert_eq!(
+            count(&["message=filter::blend<1>", "kind=\"launch\"", "block"]),
+            2,
+            "{lines:#?}"
+        );
         assert_eq!(count(&["message=upload", "bytes=20"]), 1);
         Ok(())
     }) else {

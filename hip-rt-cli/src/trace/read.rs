@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
@@ -91,8 +91,12 @@ fn parse(mut reader: impl BufRead) -> Result<Trace, String> {
     {
         reader.consume(BOM.len());
     }
+    let mut reader = Watched {
+        reader,
+        has_ended: false,
+    };
     let mut events = Events::default();
-    let mut json = serde_json::Deserializer::from_reader(reader);
+    let mut json = serde_json::Deserializer::from_reader(&mut reader);
     let parsed = (&mut events)
         .deserialize(&mut json)
         .and_then(|()| json.end());
@@ -102,13 +106,27 @@ fn parse(mut reader: impl BufRead) -> Result<Trace, String> {
         (Some(version), _) if version != VERSION => Err(format!(
             "it has format version {version}, and this hip-rt reads {VERSION}; update hip-rt"
         )),
-        (_, Err(error)) if !error.is_eof() => Err(format!(
+        (_, Err(error)) if !reader.has_ended => Err(format!(
             "it is damaged: {error}; what precedes that line still reads"
         )),
         _ => Ok(Trace {
             calls: events.into_calls(),
             is_cut_off: parsed.is_err(),
         }),
+    }
+}
+
+/// Notes the end of the input, since serde_json reports one within a number as a bad number.
+struct Watched<R> {
+    reader: R,
+    has_ended: bool,
+}
+
+impl<R: Read> Read for Watched<R> {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        self.reader
+            .read(bytes)
+            .inspect(|&len| self.has_ended = len == 0)
     }
 }
 
@@ -227,7 +245,7 @@ impl<'de> Visitor<'de> for &mut Events {
 
 #[cfg(test)]
 mod tests {
-    use std::{fs, io};
+    use std::fs;
 
     use super::*;
 

@@ -17,7 +17,10 @@ fn trace(path: &Path) -> Command {
 
 fn rows(path: &Path) -> Vec<HashMap<String, String>> {
     let text = stdout(trace(path).arg("--csv"));
-    csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
+    csv::Reader::from_reader(text.as_bytes())
+        .deserialize()
+        .map(Result::unwrap)
+        .collect()
 }
 
 fn sample() -> String {
@@ -25,7 +28,10 @@ fn sample() -> String {
 }
 
 fn saved(text: &str) -> tempfile::NamedTempFile {
-    let file = tempfile::Builder::new().prefix("ma trace é").tempfile().unwrap();
+    let file = tempfile::Builder::new()
+        .prefix("ma trace é")
+        .tempfile()
+        .unwrap();
     fs::write(&file, text).unwrap();
     file
 }
@@ -37,24 +43,56 @@ fn a_run_is_traced_and_listed() {
     let mut run = hip_rt();
     run.arg("run").arg(fixture("code-objects/axpy_v4_xnack.co"));
     run.args("axpy --grid 2,1,1 --block 64 f32:0.5 in:x out:y:400 u32:100".split(' '));
-    stdout(run.current_dir(&folder).env("HIP_RT_BACKEND", "emulator").env("HIP_RT_TRACE", "t.json"));
+    stdout(
+        run.current_dir(&folder)
+            .env("HIP_RT_BACKEND", "emulator")
+            .env("HIP_RT_TRACE", "t.json"),
+    );
 
     let rows = rows(&folder.path().join("t.json"));
     let cells = |kind: &str, columns: &[&str]| -> Vec<String> {
-        let join = |row: &HashMap<String, String>| columns.iter().map(|&column| &*row[column]).collect::<Vec<_>>().join(" ");
-        rows.iter().filter(|row| row["kind"] == kind).map(join).collect()
+        let join = |row: &HashMap<String, String>| {
+            columns
+                .iter()
+                .map(|&column| &*row[column])
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        rows.iter()
+            .filter(|row| row["kind"] == kind)
+            .map(join)
+            .collect()
     };
-    assert_eq!(cells("launch", &["name", "grid_x", "grid_y", "block_x", "block_z"]), ["axpy 2 1 64 1"]);
-    assert_eq!(cells("copy", &["bytes", "direction", "memory"]), ["400 HostToDevice pageable", "400 DeviceToHost pageable"]);
-    assert_contains(&cells("launch", &["arguments"])[0], &[r#""type":"f32","value":0.5"#, r#""len":400"#]);
-    assert!(cells("copy", &["gb_per_s"]).iter().all(|rate| rate.parse::<f64>().is_ok()));
+    assert_eq!(
+        cells(
+            "launch",
+            &["name", "grid_x", "grid_y", "block_x", "block_z"]
+        ),
+        ["axpy 2 1 64 1"]
+    );
+    assert_eq!(
+        cells("copy", &["bytes", "direction", "memory"]),
+        ["400 HostToDevice pageable", "400 DeviceToHost pageable"]
+    );
+    assert_contains(
+        &cells("launch", &["arguments"])[0],
+        &[r#""type":"f32","value":0.5"#, r#""len":400"#],
+    );
+    assert!(
+        cells("copy", &["gb_per_s"])
+            .iter()
+            .all(|rate| rate.parse::<f64>().is_ok())
+    );
 }
 
 #[test]
 fn the_stored_trace_adds_up() {
     let summary = stdout(&mut trace(&fixture("formats/trace-v1.json")));
     let row = |name: &str| {
-        let line = summary.lines().find_map(|line| line.strip_prefix(name)).expect(name);
+        let line = summary
+            .lines()
+            .find_map(|line| line.strip_prefix(name))
+            .expect(name);
         line.split_whitespace().collect::<Vec<_>>()
     };
     assert_eq!(row("saxpy")[0], "2");
@@ -64,7 +102,9 @@ fn the_stored_trace_adds_up() {
 
     // The total is that of the file's own events.
     let events: Vec<serde_json::Value> = serde_json::from_str(&sample()).unwrap();
-    let kernels = events.iter().filter(|event| event["cat"] == "device" && event["name"] == "saxpy");
+    let kernels = events
+        .iter()
+        .filter(|event| event["cat"] == "device" && event["name"] == "saxpy");
     let micros: f64 = kernels.map(|event| event["dur"].as_f64().unwrap()).sum();
     assert_eq!(row("saxpy")[1], format!("{:.3}", micros / 1e3));
 }
@@ -80,16 +120,30 @@ fn a_trace_reads_however_it_was_saved_again() {
         sample.trim_end().trim_end_matches(']').to_owned(),
     ];
     for text in variants {
-        assert_eq!(stdout(&mut trace(saved(&text).path())), stdout(&mut trace(&path)));
+        assert_eq!(
+            stdout(&mut trace(saved(&text).path())),
+            stdout(&mut trace(&path))
+        );
     }
 }
 
 #[test]
 fn names_stay_text() {
-    let names = [("=1+1", "'=1+1"), ("-x", "'-x"), ("@a", "'@a"), ("1e5", "'1e5"), ("f<a, \"b\">\n", "f<a, \"b\">\n")];
+    let names = [
+        ("=1+1", "'=1+1"),
+        ("-x", "'-x"),
+        ("@a", "'@a"),
+        ("1e5", "'1e5"),
+        ("f<a, \"b\">\n", "f<a, \"b\">\n"),
+    ];
     for (name, cell) in names {
         let file = saved(&sample().replace("\"saxpy\"", &serde_json::to_string(name).unwrap()));
-        assert!(rows(file.path()).iter().any(|row| row["name"] == cell && row["grid_x"] == "4"), "{name}");
+        assert!(
+            rows(file.path())
+                .iter()
+                .any(|row| row["name"] == cell && row["grid_x"] == "4"),
+            "{name}"
+        );
     }
     let file = saved(&sample().replace("saxpy", "\\u001b[2J"));
     assert!(!stdout(&mut trace(file.path())).contains('\u{1b}'));
@@ -100,7 +154,14 @@ fn other_files_are_refused() {
     let newer = sample().replace(r#""version":1"#, r#""version":2"#);
     let damaged = sample().replacen(r#""cat":"launch""#, r#""cat":launch"#, 1);
     let deep = "[".repeat(100_000);
-    let cases = [("", "not a trace"), ("[]", "not a trace"), ("a,b\n", "not a trace"), (&deep, "not a trace"), (&newer, "version 2"), (&damaged, "line")];
+    let cases = [
+        ("", "not a trace"),
+        ("[]", "not a trace"),
+        ("a,b\n", "not a trace"),
+        (&deep, "not a trace"),
+        (&newer, "version 2"),
+        (&damaged, "line"),
+    ];
     for (text, words) in cases {
         assert_fails(&mut trace(saved(text).path()), 1, &["ma trace", words]);
     }

@@ -25,7 +25,11 @@ impl<'a> Loan<'a> {
         let context = region.lease.device().context();
         context.check()?;
         let begin = || region.lease.block().ledger.begin_host_access(mode);
-        let call = if mode == Mode::Read { "read" } else { "write" };
+        let call = if mode == Mode::Read {
+            "host read"
+        } else {
+            "host write"
+        };
         traced(region.lease.device(), begin, |_| What::Synchronize(call))?;
         let loan = Self { region, mode };
         if let Some(checker) = context.checker() {
