@@ -7,3 +7,11 @@ struct DeclaringKernels;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/testing.md")]
 struct TestingKernels;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/graphs.md")]
+struct Graphs;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/interop.md")]
+struct Interop;

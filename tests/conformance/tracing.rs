@@ -294,3 +294,32 @@ fn compare_with_packets() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn graphs_and_joint_launches_have_a_record_for_each_node() -> Result<()> {
+    let rig = Rig::new()?;
+    let (mut x, mut y) = (rig.stream.zeros(700)?, rig.stream.zeros(700)?);
+    let builder = rig.device.graph();
+    builder.fill(&mut x, 1)?;
+    rig.kernels.increment(&builder, cover(700), &mut x, 700)?;
+    builder.copy(&x, &mut y)?;
+    let graph = builder.build()?;
+    let events = Events::of(&rig, || {
+        graph.launch(&rig.stream)?;
+        let all = hip_rt::MultiLaunch::new();
+        (rig.kernels).increment(&all.on(&rig.stream), cover(9), &mut y, 9)?;
+        all.launch()
+    })?;
+    assert_eq!(
+        events.details("launch", &["grid"]),
+        json!([[[3, 1, 1]], [[1, 1, 1]]])
+    );
+    for kind in ["fill", "copy"] {
+        assert_eq!(events.details(kind, &["bytes"]), json!([[2800]]));
+    }
+    for launch in events.calls("launch") {
+        assert_eq!(events.on_device(launch).len(), 1);
+    }
+    assert_eq!(rig.stream.download(&y.slice(8..10))?, [3, 2]);
+    Ok(())
+}

@@ -28,6 +28,10 @@ const DEBIAN_PACKAGES: &[&str] = &[
     "llvm-22",
     // For bindgen.
     "libclang-19-dev",
+    // For the example with MPI.
+    "libopenmpi-dev",
+    "openmpi-bin",
+    // For CI's own checks.
     "shellcheck",
     "valgrind",
 ];
