@@ -13,6 +13,7 @@ use crate::support::{Observer, Rig, one_thread};
 /// Makes every kind of call, with work in flight at each.
 fn sample(devices: &[Device]) -> Result<()> {
     let (rig, far) = (Rig::on(&devices[0])?, devices[1].stream()?);
+    replay_a_graph(&rig)?;
     let start = rig.first.record()?;
     let mut x = rig.first.upload(&[1, 2, 3, 4])?;
     rig.probes.store(&rig.second, one_thread(), &mut x, 0, 9)?;
@@ -49,6 +50,30 @@ fn sample(devices: &[Device]) -> Result<()> {
     devices.iter().try_for_each(Device::trim)
 }
 
+fn replay_a_graph(rig: &Rig) -> Result<()> {
+    let (builder, mut x) = (rig.device.graph(), rig.first.zeros(4)?);
+    let fill = builder.fill(&mut x.slice_mut(2..), 1)?;
+    let store = rig
+        .probes
+        .store(&builder, one_thread(), &mut x.slice_mut(..2), 0, 2)?;
+    builder.add_callback(|| {})?;
+    let mut graph = builder.build()?;
+    graph.upload(&rig.second)?;
+    graph.launch(&rig.second)?;
+    graph.set_enabled(fill, false)?;
+    (rig.probes).store(
+        &graph.update(store),
+        one_thread(),
+        &mut x.slice_mut(..2),
+        1,
+        3,
+    )?;
+    graph.launch(&rig.first)?;
+    drop(graph);
+    assert_eq!(rig.second.download(&x)?, [2, 3, 1, 1]);
+    Ok(())
+}
+
 /// Runs the sample with the call of that number failing. Returns its name, if there was one.
 fn run_failing(number: usize, verdict: Verdict, seed: u64) -> Option<&'static str> {
     let (calls, failed) = (AtomicUsize::new(0), Arc::new(OnceLock::new()));
@@ -67,7 +92,17 @@ fn run_failing(number: usize, verdict: Verdict, seed: u64) -> Option<&'static st
     let context = format!("call {number} ({name:?}, {verdict:?}) gave {outcome:?}");
 
     let is_retried = verdict == Verdict::OutOfMemory
-        && matches!(name, Some("allocate" | "register" | "load_module"));
+        && matches!(
+            name,
+            Some(
+                "allocate"
+                    | "register"
+                    | "load_module"
+                    | "create_graph"
+                    | "add_node"
+                    | "instantiate"
+            )
+        );
     assert_eq!(outcome.is_ok(), name.is_none() || is_retried, "{context}");
     // A failure either says that it has ended a device, or leaves everything working.
     if let (Ok(devices), Some(_)) = (&devices, name) {
@@ -88,7 +123,8 @@ fn fail_each_call(verdict: Verdict, seed: u64) {
     let expected = "add_callback allocate can_access_peer copy create_event create_stream \
         destroy_stream elapsed enable_peer_access fill free free_memory function global launch \
         load_module properties query_event record_event register synchronize_event \
-        synchronize_stream unload_module wait_event";
+        synchronize_stream unload_module wait_event add_node create_graph destroy_graph \
+        enable_node instantiate launch_graph update_node upload_graph";
     let missed = expected.split(' ').filter(|name| !failed.contains(name));
     assert_eq!(missed.collect::<Vec<_>>(), [""; 0]);
 }

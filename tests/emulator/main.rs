@@ -6,6 +6,7 @@ mod checker;
 mod devices;
 mod failing_calls;
 mod faults;
+mod graphs;
 mod pipelines;
 mod races;
 mod support;

@@ -65,6 +65,7 @@ pub(crate) struct RawGraph {
     /// Zero until it is instantiated.
     pub(super) executable: usize,
     pub(super) nodes: Vec<usize>,
+    pub(super) has_branches: bool,
     /// What updates have used up, for a runtime that never gives it back.
     pub(super) spent_bytes: usize,
 }

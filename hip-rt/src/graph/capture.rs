@@ -28,6 +28,7 @@ impl Device {
     /// Fails without [`Feature::Capture`], if the device cannot reach `memory`, or if `record`
     /// made a call that cannot be captured.
     #[doc(alias("hipStreamBeginCapture", "hipStreamEndCapture"))]
+    #[doc(alias = "hipThreadExchangeStreamCaptureMode")]
     #[doc(alias("hipGraphGetNodes", "hipGraphGetEdges"))]
     #[doc(alias("hipGraphAddDependencies", "hipGraphRemoveDependencies"))]
     pub fn capture<M: Lend, R>(

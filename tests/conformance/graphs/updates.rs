@@ -1,10 +1,10 @@
 //! Changing a graph between replays.
 
 use std::sync::mpsc;
-use std::thread;
+use std::{fs, thread};
 
 use hip_rt::{PinnedBuffer, Result};
-use hip_rt_testkit::Standin;
+use hip_rt_testkit::{Stack, Standin};
 
 use super::{Nodes, SLOW, one_thread};
 use crate::support::{Gate, Kernels, Rig, assert_refused, cover};
@@ -23,14 +23,41 @@ fn a_server_updates_and_replays_20_000_times() -> Result<()> {
         graph.launch(&rig.stream)?;
         if round % 5000 == 4999 {
             rig.device.synchronize()?;
-            held.push(match Standin::get() {
-                Some(standin) => standin.device_bytes(),
-                None => rig.device.properties().total_memory - rig.device.free_memory()?,
-            });
+            // Other programs share a real GPU, so there only our own allocator can be asked.
+            let own = rig.device.memory_stats().device;
+            let own = (own.in_use_bytes + own.cached_bytes) as u64;
+            held.push(Standin::get().map_or(own, Standin::device_bytes));
         }
     }
     assert!(rig.stream.download(&out)?.into_iter().eq(0..ROUNDS as u32));
     assert!(held[3] <= held[0] + (4 << 20), "{held:?}");
+    Ok(())
+}
+
+/// HIP 6.3 keeps the arguments of each update, on the host, until the executable is destroyed.
+#[test]
+fn memory_levels_off_over_200_000_updates() -> Result<()> {
+    if Stack::current() != Some(Stack::Hip6_3) {
+        // The run of this suite on that stack is the test.
+        return Ok(());
+    }
+    let rig = Rig::new()?;
+    let (builder, mut x) = (rig.device.graph(), rig.stream.zeros(1)?);
+    let node = rig.kernels.increment(&builder, one_thread(), &mut x, 1)?;
+    let mut graph = builder.build()?;
+    let mut resident_pages_after = |updates| -> Result<usize> {
+        for _ in 0..updates {
+            (rig.kernels).increment(&graph.update(node), one_thread(), &mut x, 1)?;
+            graph.upload(&rig.stream)?;
+        }
+        let sizes = fs::read_to_string("/proc/self/statm").unwrap();
+        Ok(sizes.split(' ').nth(1).unwrap().parse().unwrap())
+    };
+    let (early, late) = (
+        resident_pages_after(20_000)?,
+        resident_pages_after(180_000)?,
+    );
+    assert!(late < early + 1000, "{early} pages, then {late}");
     Ok(())
 }
 
@@ -200,6 +227,31 @@ fn disabled_nodes_are_skipped_and_keep_their_neighbours_in_order() -> Result<()>
         assert_eq!(rig.stream.download(&sum)?, [expected], "mask {mask}");
         calls += callback;
         assert_eq!(*host.read()?, [calls]);
+    }
+    Ok(())
+}
+
+#[test]
+fn each_kind_of_node_in_a_chain_is_disabled_and_enabled_again() -> Result<()> {
+    let rig = Rig::new()?;
+    let (builder, five) = (rig.device.graph(), rig.stream.upload(&[5])?);
+    let mut x = rig.stream.zeros(1)?;
+    let nodes = [
+        builder.fill(&mut x, 100)?,
+        builder.copy(&five, &mut x)?,
+        rig.kernels.increment(&builder, one_thread(), &mut x, 1)?,
+    ];
+    let mut graph = builder.build()?;
+    let toggles = [
+        (2, false, 5),
+        (1, false, 100),
+        (2, true, 101),
+        (0, false, 102),
+    ];
+    for (node, enabled, expected) in toggles.into_iter().chain([(0, true, 101), (1, true, 6)]) {
+        graph.set_enabled(nodes[node], enabled)?;
+        graph.launch(&rig.stream)?;
+        assert_eq!(rig.stream.download(&x)?, [expected]);
     }
     Ok(())
 }

@@ -7,8 +7,8 @@ use std::thread;
 use fastrand::Rng;
 use hip_rt::{DeviceSlice, LaunchConfig, ManagedBuffer, PinnedBuffer};
 
-use super::Outcome;
 use super::actor::{Actor, Lane, Memory, Slot, compare};
+use super::{Outcome, graphs};
 
 type Action = fn(&mut Actor<'_>) -> Outcome;
 
@@ -32,6 +32,9 @@ const ACTIONS: &[(u32, Action)] = &[
     (1, callback),
     (1, tidy_up),
     (2, fork),
+    (4, graphs::build),
+    (6, graphs::change),
+    (4, graphs::replay),
 ];
 
 const MOST_BUFFERS: usize = 5;
@@ -88,7 +91,8 @@ fn new_buffer(actor: &mut Actor<'_>) -> Outcome {
 /// Its work may still be in flight when the next buffer gets its memory.
 fn drop_buffer(actor: &mut Actor<'_>) -> Outcome {
     if let Some(index) = actor.slot(|slot| !matches!(slot.memory, Memory::Part(_))) {
-        actor.slots.swap_remove(index);
+        let Slot { memory, model, .. } = actor.slots.swap_remove(index);
+        actor.graphs.orphans.insert(memory.address(), model);
     }
     Ok(())
 }

@@ -11,6 +11,7 @@ use hip_rt::{
     DeviceBuffer, DeviceSlice, DeviceViewMut, Download, Event, ManagedBuffer, PinnedBuffer, Stream,
 };
 
+use super::graphs::Graphs;
 use super::{Outcome, World, actions};
 
 pub struct Actor<'a> {
@@ -20,6 +21,7 @@ pub struct Actor<'a> {
     /// Streams of its own, besides the world's, with the number of their device.
     pub streams: Vec<(usize, Arc<Stream>)>,
     pub events: Vec<Event>,
+    pub graphs: Graphs,
     /// Downloads that are under way, and what they should give.
     pub downloads: Vec<(Download<u32>, Vec<u32>)>,
     /// Whether it may start threads.
@@ -106,6 +108,7 @@ impl<'a> Actor<'a> {
             slots: Vec::new(),
             streams: Vec::new(),
             events: Vec::new(),
+            graphs: Graphs::default(),
             downloads: Vec::new(),
             is_root: true,
         }

@@ -7,6 +7,7 @@
 
 mod actions;
 mod actor;
+mod graphs;
 
 use std::error::Error;
 use std::sync::{Arc, Mutex};

@@ -44,7 +44,7 @@ impl GraphDriver for Rocm {
     }
 
     fn max_branches(&self, nodes: usize, has_template: bool) -> usize {
-        // Every release loses the edges from a child node to another branch.
+        // Even later releases let no node of another branch wait for a child node.
         if self.version < KEEPS_EDGES || has_template || nodes > SHALLOW_NODES {
             1
         } else {
@@ -95,6 +95,7 @@ impl GraphDriver for Rocm {
             }
         }?;
         graph.nodes.push(node.expose_provenance());
+        graph.has_branches |= links.branch != 0;
         Ok(())
     }
 
@@ -171,6 +172,10 @@ impl GraphDriver for Rocm {
     }
 
     fn enable_node(&self, graph: &mut RawGraph, node: usize, enabled: bool) -> Result<bool> {
+        // A successor on another queue would wait for a command that HIP never submits.
+        if graph.has_branches {
+            return Ok(false);
+        }
         let _current = self.make_current()?;
         let (executable, node) = (pointer(graph.executable), pointer(graph.nodes[node]));
         // SAFETY: both handles are live.
