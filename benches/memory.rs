@@ -4,7 +4,8 @@
 //! cargo xtask on 6.3 -- cargo bench --bench memory
 //! ```
 //!
-//! An argument picks one part: `launches`, `views`, `streams` or `allocation`.
+//! An argument picks one part: `launches`, `views`, `streams` or `allocation`. Run alone, a part
+//! cannot grow unseen into memory that an earlier one freed.
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -24,10 +25,11 @@ unsafe extern "C" {
 type Part = fn(&Device) -> Result<()>;
 
 const PARTS: [(&str, Part); 4] = [
-    ("allocation", allocation),
     ("streams", streams),
     ("views", views),
     ("launches", launches),
+    // Last, since HIP 5.2 hangs in `hipStreamDestroy` once `hipMallocAsync` has been used.
+    ("allocation", allocation),
 ];
 
 fn main() -> Result<()> {

@@ -19,6 +19,9 @@ include!(concat!(env!("OUT_DIR"), "/variants.rs"));
 
 const SCHEDULES: usize = 1500;
 
+/// A search for a mistake stops at the first failure, so only an unnoticed one takes this many.
+const SCHEDULES_FOR_A_MISTAKE: usize = 30_000;
+
 /// Far more than a scenario takes, unless its threads spin for each other.
 const MOST_STEPS: usize = 20_000;
 
@@ -31,7 +34,7 @@ enum Error {
 }
 
 /// What went wrong in the first schedule in which anything did.
-fn explore(scenario: fn(), stale_edit: Option<&str>) -> Option<String> {
+fn explore(scenario: fn(), stale_edit: Option<&str>, schedules: usize) -> Option<String> {
     assert_eq!(
         stale_edit, None,
         "this text is gone from `ordering`; update build/variants.rs"
@@ -40,7 +43,7 @@ fn explore(scenario: fn(), stale_edit: Option<&str>) -> Option<String> {
     config.max_steps = MaxSteps::FailAfter(MOST_STEPS);
     config.failure_persistence = FailurePersistence::None;
     config.stack_size = 1 << 18;
-    let runner = || Runner::new(RandomScheduler::new_from_seed(1, SCHEDULES), config);
+    let runner = || Runner::new(RandomScheduler::new_from_seed(1, schedules), config);
     let payload = panic::catch_unwind(|| runner().run(scenario)).err()?;
     Some(
         payload
@@ -51,7 +54,7 @@ fn explore(scenario: fn(), stale_edit: Option<&str>) -> Option<String> {
 }
 
 fn passes(scenario: fn(), stale_edit: Option<&str>) {
-    assert_eq!(explore(scenario, stale_edit), None);
+    assert_eq!(explore(scenario, stale_edit, SCHEDULES), None);
 }
 
 const RACE: &str = "race:";
@@ -60,7 +63,8 @@ const DEADLOCK: &str = "deadlock";
 const LIVELOCK: &str = "max_steps";
 
 fn fails_with(scenario: fn(), stale_edit: Option<&str>, symptoms: &[&str]) {
-    let failure = explore(scenario, stale_edit).expect("the mistake went unnoticed");
+    let failure = explore(scenario, stale_edit, SCHEDULES_FOR_A_MISTAKE);
+    let failure = failure.expect("the mistake went unnoticed");
     let is_expected = symptoms.iter().any(|symptom| failure.contains(symptom));
     assert!(is_expected, "{failure}");
 }
