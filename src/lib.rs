@@ -15,3 +15,7 @@ struct Graphs;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/interop.md")]
 struct Interop;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
