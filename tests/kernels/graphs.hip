@@ -16,12 +16,6 @@ extern "C" __global__ void gather(
     *out = noise == 2 ? 0 : value;
 }
 
-__device__ unsigned mailbox;
-
-extern "C" __global__ void post(unsigned value) { mailbox = value; }
-
-extern "C" __global__ void collect(unsigned* out) { *out = mailbox; }
-
 // Each round moves every element one block down, in place.
 extern "C" __global__ void rotate_blocks(unsigned* data, unsigned rounds) {
     const cg::grid_group grid = cg::this_grid();

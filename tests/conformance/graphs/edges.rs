@@ -2,7 +2,7 @@
 
 use hip_rt::{DeviceBuffer, LaunchTarget, Result};
 
-use super::{Nodes, SLOW, one_thread};
+use super::{Mailbox, Nodes, SLOW, one_thread};
 use crate::support::{Rig, cover, delay};
 
 /// For each node, up to three earlier ones whose results it reads.
@@ -49,6 +49,11 @@ fn check_with_each_node_slow(rig: &Rig, nodes: &Nodes, shape: &Shape) -> Result<
     let handles = (0..shape.len()).map(|node| network.launch(&builder, node, 0, 0));
     let handles = handles.collect::<Result<Vec<_>>>()?;
     let mut graph = builder.build()?;
+    let inputs: usize = shape.iter().map(Vec::len).sum();
+    assert!(
+        edges_of(&graph.to_dot()).len() <= inputs,
+        "it has lost its branches"
+    );
     for slow in 0..shape.len() {
         let salt = slow as u32 + 1;
         for (node, &handle) in handles.iter().enumerate() {
@@ -155,10 +160,10 @@ fn dot_shows_the_nodes_and_only_the_edges_that_are_needed() -> Result<()> {
 #[test]
 fn what_nobody_declared_stays_in_order() -> Result<()> {
     let rig = Rig::new()?;
-    let (nodes, builder) = (Nodes::on(&rig.device)?, rig.device.graph());
+    let (mailbox, builder) = (Mailbox::on(&rig.device)?, rig.device.graph());
     let [mut x, mut y, mut z] = [(); 3].map(|()| rig.stream.zeros(1).unwrap());
-    nodes.post(&builder, one_thread(), 5)?;
-    nodes.collect(&builder, one_thread(), &mut x)?;
+    mailbox.post(&builder, one_thread(), 5)?;
+    mailbox.collect(&builder, one_thread(), &mut x)?;
     builder.fill(&mut y, 10)?;
     let increment = rig.module()?.function("increment")?;
     let raw = hip_rt::DevicePtr::<u32>::from_address(y.address());

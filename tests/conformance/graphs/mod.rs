@@ -25,11 +25,6 @@ unsafe extern "C" {
         delay: u32,
     );
 
-    pub safe fn post(value: u32);
-
-    #[requires(out.len() == 1)]
-    pub safe fn collect(out: &mut [u32]);
-
     /// It must be launched cooperatively.
     #[requires(threads.x == data.len())]
     pub fn rotate_blocks(data: &mut [u32], rounds: u32);
@@ -37,18 +32,32 @@ unsafe extern "C" {
     pub fn sum_across_devices(slots: *mut u32, sum: &mut [u32], rank: u32, ranks: u32, value: u32);
 }
 
-const CODE_OBJECT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/hip-rt/graphs.co"));
-const PTX: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/hip-rt/graphs.ptx"));
+#[hip_rt::kernels(pub Mailbox)]
+unsafe extern "C" {
+    pub safe fn post(value: u32);
 
-impl Nodes {
-    /// A new instance.
-    pub fn on(device: &Device) -> Result<Self> {
-        let is_amd = device.properties().target.starts_with("gfx");
-        let module = Module::from_bytes(device, if is_amd { CODE_OBJECT } else { PTX })?;
-        // SAFETY: the declarations are those of `graphs.hip`.
-        unsafe { Self::bind(&module) }
-    }
+    #[requires(out.len() == 1)]
+    pub safe fn collect(out: &mut [u32]);
 }
+
+/// Gives a declared type an `on`, which loads a new instance of the image of that name.
+macro_rules! instances {
+    ($type:ty, $name:literal) => {
+        impl $type {
+            pub fn on(device: &Device) -> Result<Self> {
+                let image: &[u8] = match device.properties().target.starts_with("gfx") {
+                    true => include_bytes!(concat!(env!("OUT_DIR"), "/hip-rt/", $name, ".co")),
+                    false => include_bytes!(concat!(env!("OUT_DIR"), "/hip-rt/", $name, ".ptx")),
+                };
+                // SAFETY: the declarations are those of the image's source.
+                unsafe { Self::bind(&Module::from_bytes(device, image)?) }
+            }
+        }
+    };
+}
+
+instances!(Nodes, "graphs");
+instances!(Mailbox, "mailbox");
 
 /// A delay for `gather` that is long enough for another kernel to overtake it.
 pub const SLOW: u32 = 20_000;

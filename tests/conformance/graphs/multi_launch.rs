@@ -8,12 +8,13 @@ use hip_rt::{
     Result, Stream, Verdict,
 };
 
-use super::{Nodes, SLOW, one_thread};
+use super::{Mailbox, Nodes, SLOW, one_thread};
 use crate::support::{Rig, assert_refused, delay};
 
 struct Site {
     stream: Stream,
     nodes: Nodes,
+    mailbox: Mailbox,
     out: DeviceBuffer<u32>,
 }
 
@@ -22,6 +23,7 @@ impl Site {
         let stream = device.stream()?;
         Ok(Self {
             nodes: Nodes::on(device)?,
+            mailbox: Mailbox::on(device)?,
             out: stream.zeros(1)?,
             stream,
         })
@@ -47,7 +49,7 @@ fn launches_run_in_the_order_that_their_memory_needs() -> Result<()> {
     let (on_a, on_b) = (all.on(&a.stream), all.on(&b.stream));
     (b.nodes).gather(&on_b, one, None, None, None, &mut shared, 2, SLOW)?;
     (a.nodes).gather(&on_a, one, Some(&shared), None, None, &mut a.out, 0, 0)?;
-    a.nodes.post(&on_a, LaunchConfig::cover(0, 1), 0)?;
+    a.mailbox.post(&on_a, LaunchConfig::cover(0, 1), 0)?;
     (b.nodes).gather(&on_b, one, None, Some(&shared), None, &mut b.out, 0, 0)?;
     assert_eq!(*shared.read()?, [0]);
     all.launch()?;
@@ -64,13 +66,13 @@ fn nothing_starts_unless_all_is_valid() -> Result<()> {
     let (on_a, on_b) = (all.on(&a.stream), all.on(&b.stream));
     (a.nodes).gather(&on_a, one, None, None, None, &mut a.out, 1, 0)?;
     assert_refused(
-        b.nodes.post(&on_b, LaunchConfig::new(1, 2048), 0),
+        b.mailbox.post(&on_b, LaunchConfig::new(1, 2048), 0),
         &["2048"],
     );
     if a.stream.device() != b.stream.device() {
-        assert_refused(a.nodes.post(&on_b, one, 0), &["belongs to"]);
+        assert_refused(a.mailbox.post(&on_b, one, 0), &["belongs to"]);
     }
-    b.nodes.collect(&on_b, one, &mut pinned)?;
+    b.mailbox.collect(&on_b, one, &mut pinned)?;
     let _guard = pinned.read()?;
     assert!(matches!(all.launch(), Err(Error::HostAccess)));
     assert_eq!(a.result()?, 0);
@@ -88,7 +90,10 @@ fn a_failure_says_which_launches_ran() -> Result<()> {
     let devices = emulator.devices()?;
     let mut sites = devices.iter().map(Site::new).collect::<Result<Vec<_>>>()?;
     let all = MultiLaunch::new();
-    for Site { stream, nodes, out } in &mut sites {
+    for Site {
+        stream, nodes, out, ..
+    } in &mut sites
+    {
         nodes.gather(&all.on(stream), one_thread(), None, None, None, out, 9, 0)?;
     }
     let failure = all.launch().unwrap_err();
@@ -112,8 +117,11 @@ fn threads_that_name_streams_in_opposite_orders_agree_on_one() -> Result<()> {
     let mut sites = two_sites(&rig)?;
     let post_to_all = |order: [usize; 2], value| {
         let all = MultiLaunch::new();
-        for Site { stream, nodes, .. } in order.map(|index| &sites[index]) {
-            nodes.post(&all.on(stream), one_thread(), value)?;
+        for Site {
+            stream, mailbox, ..
+        } in order.map(|index| &sites[index])
+        {
+            mailbox.post(&all.on(stream), one_thread(), value)?;
         }
         all.launch()
     };
@@ -122,8 +130,14 @@ fn threads_that_name_streams_in_opposite_orders_agree_on_one() -> Result<()> {
         let own = (0..300).try_for_each(|_| post_to_all([1, 0], 2));
         own.and(other.join().unwrap())
     })?;
-    for Site { stream, nodes, out } in &mut sites {
-        nodes.collect(stream, one_thread(), out)?;
+    for Site {
+        stream,
+        mailbox,
+        out,
+        ..
+    } in &mut sites
+    {
+        mailbox.collect(stream, one_thread(), out)?;
     }
     assert_eq!(sites[0].result()?, sites[1].result()?);
     Ok(())
@@ -137,7 +151,13 @@ fn sum_across(
     blocks: [u32; 2],
 ) -> Result<()> {
     let (all, ranks) = (MultiLaunch::new(), sites.len() as u32);
-    for (rank, Site { stream, nodes, out }) in sites.iter_mut().enumerate().rev() {
+    for (
+        rank,
+        Site {
+            stream, nodes, out, ..
+        },
+    ) in sites.iter_mut().enumerate().rev()
+    {
         let (target, config) = (all.on(stream), LaunchConfig::new(blocks[rank], 64));
         let (slots, rank) = (slots.as_ptr(), rank as u32);
         // SAFETY: there is a slot for each rank, and the devices run together.
