@@ -25,7 +25,8 @@ const KEEPS_EDGES: Version = Version {
     patch: 42134,
 };
 
-/// HIP has this many queues for a graph, and may lose the edges to a node's further successors.
+/// HIP has this many queues for a graph, and even 6.3.3 loses edges of a node that has more
+/// successors. None has more than there are branches.
 const QUEUES: usize = 4;
 
 /// HIP recurses along a graph to instantiate it, and to launch one that has branches. Any stack
