@@ -141,6 +141,13 @@ impl Display for Error {
                 f,
                 "`{text}` is not a GPU target; write one like `gfx1100`, `gfx90a:xnack-` or `sm_90`"
             ),
+            Self::WrongTarget { device, available } if device.is_nvidia() => write!(
+                f,
+                "the device is {device}, but the image has code only for {}; \
+                 add the target `ptx` in hip-rt-build, or build it with `nvcc -arch={}`",
+                List(available),
+                device.processor()
+            ),
             Self::WrongTarget { device, available } => write!(
                 f,
                 "the device is {device}, but the image has code only for {}; \

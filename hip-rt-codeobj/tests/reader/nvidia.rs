@@ -54,8 +54,12 @@ fn a_fat_binary_gives_a_cubin_where_one_runs_and_else_ptx() {
         }
         assert_fails(select(file, "sm_75"), &["is sm_75", "sm_80, sm_90"]);
     }
-    assert_fails(select("sm_90.cubin", "sm_100"), &["is sm_100", "sm_90"]);
-    assert_fails(select("kernels.ptx", "gfx90a"), &["is gfx90a", "sm_80"]);
+    let words = ["is sm_100", "sm_90", "the target `ptx`"];
+    assert_fails(select("sm_90.cubin", "sm_100"), &words);
+    assert_fails(
+        select("kernels.ptx", "gfx90a"),
+        &["is gfx90a", "sm_80", "--offload-arch=gfx90a"],
+    );
 }
 
 #[test]
