@@ -37,6 +37,12 @@ pub(crate) trait StreamDriver {
 
     /// Queues a host function, which holds back later work. It does not unwind.
     fn add_callback(&self, stream: &RawStream, callback: Callback) -> Result<()>;
+
+    /// Like [`StreamDriver::add_callback`], for a function that uses pinned or managed memory: it
+    /// sees what earlier work wrote there, and later work sees what it writes.
+    fn add_callback_on_memory(&self, stream: &RawStream, callback: Callback) -> Result<()> {
+        self.add_callback(stream, callback)
+    }
 }
 
 pub(crate) type Callback = Box<dyn FnOnce() + Send>;

@@ -163,9 +163,13 @@ impl Step {
                 Operation::Launch(ref launch) => driver.launch(stream, launch),
                 Operation::Copy { from, to, bytes } => driver.copy(stream, from, to, bytes),
                 Operation::Fill { to, with, bytes } => driver.fill(stream, to, with, bytes),
-                Operation::Host(function, _) => {
+                Operation::Host(function, memory) => {
                     let function = Arc::clone(function);
-                    driver.add_callback(stream, Box::new(move || function()))
+                    let callback = Box::new(move || function());
+                    match memory {
+                        Some(_) => driver.add_callback_on_memory(stream, callback),
+                        None => driver.add_callback(stream, callback),
+                    }
                 }
                 Operation::Template(_) => unreachable!("captured work needs a native graph"),
             }

@@ -157,4 +157,10 @@ impl StreamDriver for Remote {
             });
         })
     }
+
+    /// Host memory is sent when later work is submitted, so the function must have run by then.
+    /// The wait also brings back what earlier work wrote.
+    fn add_callback_on_memory(&self, stream: &RawStream, callback: Callback) -> Result<()> {
+        self.synchronize_stream(stream).map(|()| callback())
+    }
 }
