@@ -88,7 +88,9 @@ impl ModuleDriver for Remote {
             name: &global.name,
         };
         match self.connection.ask(self.ordinal, question)? {
-            Answer::Variable { address, size } if address.checked_add(size as u64).is_some() => {
+            Answer::Variable { address, size }
+                if size as u64 == global.size && address.checked_add(global.size).is_some() =>
+            {
                 Ok((address, size))
             }
             _ => Err(unexpected_answer()),
