@@ -4,7 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use hip_rt::{Device, DevicePtr, Emulator, LaunchConfig, Recording, Replayed, Result};
+use hip_rt::{
+    Device, DevicePtr, Emulator, Error, LaunchConfig, PinnedBuffer, Recording, Replayed, Result,
+};
 use hip_rt_testkit::Stack;
 use tempfile::TempDir;
 
@@ -81,6 +83,30 @@ fn aliased_pointers_keep_their_places() {
         refusal.contains("argument 0") && refusal.contains("pass a slice"),
         "{refusal}"
     );
+}
+
+#[test]
+fn a_host_guard_still_keeps_launches_out() {
+    let Some(mut child) = program(|| {
+        with_kernels(|kernels, stream| {
+            let mut host = PinnedBuffer::from_slice(stream.device(), &[1, 20, 300])?;
+            let (from, to) = (host.as_ptr().wrapping_add(2), host.as_ptr());
+            let one = LaunchConfig::new(1, 1);
+            // SAFETY: it reads elements 2 and 1, and writes element 0.
+            let shift = || unsafe { kernels.shift(stream, one, from.clone(), to.clone()) };
+            let guard = host.write()?;
+            assert!(matches!(shift(), Err(Error::HostAccess)));
+            drop(guard);
+            shift()?;
+            assert_eq!(*host.read()?, [320, 20, 300]);
+            Ok(())
+        })
+    }) else {
+        return;
+    };
+    let (files, warnings, _folder) = record(&mut child);
+    assert_eq!((files.len(), warnings), (1, vec![]));
+    assert_eq!(replay(&files[0]).unwrap(), Replayed::Same);
 }
 
 #[test]

@@ -19,8 +19,8 @@ use super::{Area, Outcome, Recording, format};
 use crate::args::Parameters;
 use crate::driver::RawLaunch;
 use crate::memory::Use;
-use crate::ordering::Mode;
-use crate::{Error, Function, Global, Result, Stream, process, trace};
+use crate::ordering::{Borrows, Mode};
+use crate::{Error, Function, Global, PinnedBuffer, Result, Stream, process, trace};
 
 const DEFAULT_LIMIT_MIB: f64 = 1024.0;
 
@@ -297,6 +297,13 @@ impl Source<'_> {
     fn download(&self, stream: &Stream) -> Result<Vec<u8>> {
         match self {
             Self::Variable(_, global) => global.download_bytes(stream),
+            // Behind a raw pointer or a graph there is no borrow, so the host may hold a guard.
+            Self::Memory(memory) if memory.host_address().is_some() => {
+                let copy = PinnedBuffer::<u8>::zeros(stream.device(), memory.byte_len())?;
+                let from = memory.with_mode(Mode::Read);
+                stream.queue_copy(from, Use::write(&copy), Borrows::Absent)?;
+                stream.download(&copy)
+            }
             Self::Memory(memory) => {
                 let download = |stream: &Stream| {
                     stream.download_vec(memory.with_mode(Mode::Read), memory.byte_len())

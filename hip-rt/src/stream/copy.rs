@@ -65,11 +65,16 @@ impl Stream {
 
     /// The two must be disjoint and of one length, with a direct path from this stream's device.
     pub(super) fn copy_directly(&self, from: Use<'_>, to: Use<'_>) -> Result<()> {
+        self.queue_copy(from, to, Borrows::Held)
+    }
+
+    /// Like [`Stream::copy_directly`], also for memory that is not borrowed.
+    pub(crate) fn queue_copy(&self, from: Use<'_>, to: Use<'_>, borrows: Borrows) -> Result<()> {
         let bytes = to.byte_len();
         assert_eq!(from.byte_len(), bytes);
         self.enqueue(
             [from, to].iter(),
-            Borrows::Held,
+            borrows,
             Mark::Always,
             |driver, stream| {
                 // SAFETY: both ranges are leased and entered in their ledgers, which order other uses
