@@ -3,11 +3,12 @@
 use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use hip_rt_testkit::{Compiler, fixture, repository};
+use hip_rt_testkit::{Compiler, fixture};
 
-use crate::{assert_contains, hip_rt, images, rocrand_or_skip, stdout};
+use crate::{
+    assert_contains, cargo_in, hip_rt, images, rocrand_or_skip, stdout, user_folder, user_package,
+};
 
 fn bindgen(image: &Path) -> String {
     stdout(hip_rt().arg("bindgen").arg(image))
@@ -37,8 +38,7 @@ fn load<T>(name: &str, load: fn(&hip_rt::Device) -> hip_rt::Result<T>) {
 
 #[test]
 fn the_output_compiles_and_loads() {
-    let package = Path::new(env!("CARGO_TARGET_TMPDIR")).join("bindgen user");
-    fs::create_dir_all(package.join("src")).unwrap();
+    let package = user_folder("bindgen");
     let renamed = package.join("3 \"größe\".co");
     let renamed = if cfg!(windows) {
         package.join("3 größe.co")
@@ -75,25 +75,11 @@ fn the_output_compiles_and_loads() {
             writeln!(loads, "load({image:?}, block{index}::{name}::load);").unwrap();
         }
     }
-    let manifest = format!(
-        "[package]\nname = \"user\"\nedition = \"2024\"\n[workspace]\n[profile.dev]\ndebug = false\n\
-         [dependencies]\nhip-rt = {{ path = {:?}, features = [\"emulator\"] }}\n",
-        repository().join("hip-rt")
-    );
-    fs::write(package.join("Cargo.toml"), manifest).unwrap();
-    fs::copy(repository().join("Cargo.lock"), package.join("Cargo.lock")).unwrap();
-    fs::write(
-        package.join("src/main.rs"),
-        format!("{MAIN}{modules}fn main() {{\n{loads}}}\n"),
-    )
-    .unwrap();
+    let main = format!("{MAIN}{modules}fn main() {{\n{loads}}}\n");
+    user_package("bindgen", &["emulator"], &main);
 
-    let loaded = stdout(
-        Command::new(env!("CARGO"))
-            .args(["run", "--offline", "--quiet", "--target-dir", "target"])
-            .env("HIP_RT_EMULATOR", "gfx90a,gfx942,gfx1030,gfx1100,gfx1201")
-            .current_dir(&package),
-    );
+    let targets = "gfx90a,gfx942,gfx1030,gfx1100,gfx1201";
+    let loaded = stdout(cargo_in(&package, "run").env("HIP_RT_EMULATOR", targets));
     assert_eq!(loaded.lines().count(), loadable.len());
 }
 

@@ -3,16 +3,18 @@
 mod bindgen;
 mod info;
 mod inspect;
+mod lean_program;
 mod replay;
 mod run;
 #[cfg(unix)]
 mod serve;
 mod trace;
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use hip_rt_testkit::{fixture, skip};
+use hip_rt_testkit::{fixture, repository, skip};
 
 /// The command, with no setting inherited from the repository or the user.
 fn hip_rt() -> Command {
@@ -79,4 +81,39 @@ fn rocrand_or_skip() -> Option<&'static Path> {
         skip("librocrand1 is not installed; `cargo xtask setup` installs it");
     }
     library.exists().then_some(library)
+}
+
+/// The folder of a package outside the workspace.
+fn user_folder(name: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name} user"));
+    fs::create_dir_all(folder.join("src")).unwrap();
+    folder
+}
+
+/// Where all such packages are built, so that they share their dependencies.
+fn user_target() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("user target")
+}
+
+/// Writes a package that depends on hip-rt, and gives its folder.
+fn user_package(name: &str, features: &[&str], main: &str) -> PathBuf {
+    let package = user_folder(name);
+    let manifest = format!(
+        "[package]\nname = {name:?}\nedition = \"2024\"\n[workspace]\n[profile.dev]\ndebug = false\n\
+         [dependencies]\nhip-rt = {{ path = {:?}, features = {features:?} }}\n",
+        repository().join("hip-rt")
+    );
+    fs::write(package.join("Cargo.toml"), manifest).unwrap();
+    fs::copy(repository().join("Cargo.lock"), package.join("Cargo.lock")).unwrap();
+    fs::write(package.join("src/main.rs"), main).unwrap();
+    package
+}
+
+fn cargo_in(package: &Path, subcommand: &str) -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo
+        .args([subcommand, "--offline", "--quiet", "--target-dir"])
+        .arg(user_target())
+        .current_dir(package);
+    cargo
 }
