@@ -88,7 +88,7 @@ pub(crate) enum Question<'a> {
         module: u64,
         name: &'a str,
     },
-    /// For a cooperative launch, which the device may refuse.
+    /// For a cooperative launch, which the device may refuse. The answer is no if it does not fit.
     Launch {
         stream: u64,
         launch: Launch<'a>,

@@ -126,10 +126,10 @@ impl ModuleDriver for Remote {
             slices: uses.map(slice).collect(),
         };
         if raw.cooperative {
-            self.ask_number(Question::Launch {
-                stream: stream.0 as u64,
-                launch,
-            })?;
+            let stream = stream.0 as u64;
+            if self.ask_number(Question::Launch { stream, launch })? == 0 {
+                return Err(raw.not_resident());
+            }
         } else {
             self.queue(stream, Work::Launch(launch))?;
         }

@@ -21,7 +21,7 @@ use super::protocol::{
 };
 use super::{error, frame};
 use crate::ordering::Mode;
-use crate::{Device, Error, Result};
+use crate::{Device, Error, GeometryError, Result};
 
 /// How much is consumed between two notices that say so.
 const ACKNOWLEDGE_BYTES: usize = 1 << 20;
@@ -182,9 +182,13 @@ impl Server {
                 answer
             }
             // SAFETY: passed on to the caller.
-            Question::Launch { stream, launch } => {
-                unsafe { self.launch(stream, &launch) }.map(|()| Answer::Number(1))?
-            }
+            Question::Launch { stream, launch } => match unsafe { self.launch(stream, &launch) } {
+                Err(Error::Geometry {
+                    problem: GeometryError::NotResident { .. },
+                    ..
+                }) => Answer::Number(0),
+                launched => launched.map(|()| Answer::Number(1))?,
+            },
         })
     }
 
