@@ -167,8 +167,8 @@ impl Server {
             Question::Allocate { memory, bytes } => {
                 Answer::Number(self.allocations.allocate(device, memory, bytes)?)
             }
-            // SAFETY: passed on to the caller.
             Question::Load { module, image } => {
+                // SAFETY: passed on to the caller.
                 Answer::Kernels(unsafe { self.modules.load(module, device, image) }?)
             }
             Question::Variable { module, name } => {
