@@ -25,8 +25,8 @@ KERNEL(votes) {
     MODEL(__ballot(vote), (u64)ballot);
     MODEL(__any(vote), ballot != 0);
     MODEL(__all(vote), ballot == ~0ull >> (64 - WAVE));
-    // Unoptimised, the device library keeps code for gfx9 that clang 22 refuses on later targets.
-#if defined(__OPTIMIZE__) || __clang_major__ < 22 || GFX < 103
+    // Unoptimised, the device library keeps gfx9 code that LLVM 15 and 22 refuse on later targets.
+#if defined(__OPTIMIZE__) || __clang_major__ == 19 || GFX < 103
     MODEL(__syncthreads_count(vote), (u32)count);
     MODEL(__syncthreads_or(vote), count != 0);
     MODEL(__syncthreads_and(vote), count == BLOCK);

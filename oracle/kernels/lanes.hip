@@ -15,7 +15,7 @@
 // The lanes that take the divergent branches below.
 DEVICE bool chosen(u32 x) { return x % 3 != 0; }
 
-// The same value, which LLVM 15 cannot recognise: it would reuse a result from outside the branch.
+// The same value, in disguise. LLVM miscompiles some cross-lane operations that it has seen before.
 DEVICE u32 afresh(u32 x) {
 #ifdef __HIP__
     asm volatile("" : "+v"(x));
@@ -74,7 +74,7 @@ DEVICE u32 moved(const u32 *xs, u32 lane, int from, u32 old, u32 rows, u32 banks
 }
 
 #define DPP(control, from, rows, banks, zero)                                                      \
-    __builtin_amdgcn_update_dpp(y, x, control, rows, banks, zero)
+    __builtin_amdgcn_update_dpp(y, afresh(x), control, rows, banks, zero)
 #define DPP_MODEL(control, from, rows, banks, zero) moved(xs, lane, from, y, rows, banks, zero)
 // The last two are forms that LLVM folds into the instruction that uses the value.
 #define CHECK_DPP(dpp, control, from)                                                              \
@@ -115,7 +115,6 @@ KERNEL(dpp) {
     MODEL(CDNA_DPP(0x143, 31, 12, 15, false), DPP_MODEL(0x143, 31, 12, 15, false));
     ON_RDNA(__builtin_amdgcn_mov_dpp8(x, 001234567), xs[lane ^ 7]);
     if (chosen(x)) {
-        const u32 x = afresh(t.own.w[0]);
         CHECK_DPP(DPP, 0xb1, chosen(xs[at ^ 1]) ? at ^ 1 : -1);
     }
 }

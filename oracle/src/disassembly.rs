@@ -81,10 +81,11 @@ fn disassemble(elf: &[u8], wave: u32) -> Result<Vec<Line>> {
         .arg(file.path());
     let listing = String::from_utf8(output(&mut command)?)?;
     let lines = listing.lines().filter_map(Line::parse);
-    // These pad the code, and never run.
-    let lines: Vec<Line> = lines
-        .filter(|line| !matches!(&*line.text, "s_code_end" | "v_illegal"))
-        .collect();
+    // The first two pad the code. The last is a word that LLVM cannot read, as where an older
+    // release set reserved bits.
+    let is_instruction =
+        |line: &Line| !matches!(line.mnemonic(), "s_code_end" | "v_illegal" | ".long");
+    let lines: Vec<Line> = lines.filter(is_instruction).collect();
     ensure!(!lines.is_empty(), "{OBJDUMP} shows no instructions");
     Ok(lines)
 }

@@ -62,6 +62,8 @@ impl Decoder {
         let with_destination = [source, destination].map(From::Code);
         let flow = match stem {
             "getpc" => return self.read(Hardware::Address(self.next_address()), ty, destination),
+            // Code for gfx11 asks for the doorbell only to abort, after a trap that was ignored.
+            "sendmsg_rtn" if source == 0x80 => Flow::Trap,
             "sendmsg_rtn" if source == 0x83 => {
                 return self.read(Hardware::WallClock, ty, destination);
             }
@@ -185,6 +187,7 @@ impl Decoder {
             // Trap 3 is a breakpoint, which does nothing without a debugger.
             "trap" if immediate == 3 => return Ok(Instruction::Nothing),
             "trap" => Flow::Trap,
+            "sethalt" if immediate != 0 => Flow::Trap,
             "sendmsg" if immediate == 1 => Flow::Interrupt,
             // Gives registers back just before the end.
             "sendmsg" if immediate == 3 && self.family >= Family::Rdna3 => {
@@ -298,9 +301,8 @@ impl Decoder {
         let register = match (number, self.family) {
             (1, _) => Hardware::Mode,
             // Every wave runs in slot 0 of the first compute unit.
-            (4, Family::Cdna2 | Family::Cdna3) | (20, Family::Cdna3) => Hardware::Constant(0),
-            // HIP's `__smid` reads this on gfx12 too, where it is no longer an id.
-            (4, Family::Rdna4) => Hardware::Constant(0),
+            // Some releases of HIP read number 4 even where it is no longer an id.
+            (4, _) | (20, Family::Cdna3) => Hardware::Constant(0),
             (23 | 24, Family::Rdna2 | Family::Rdna3 | Family::Rdna4) => Hardware::Constant(0),
             (15, Family::Cdna2 | Family::Cdna3 | Family::Rdna2 | Family::Rdna3) => {
                 Hardware::Constant(Gpu::LDS_APERTURE >> 32 | Gpu::SCRATCH_APERTURE >> 48)
