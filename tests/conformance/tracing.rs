@@ -256,7 +256,8 @@ fn compare_with_packets() -> Result<()> {
             let mut cells = stream.upload(&vec![0u32; threads + random.usize(..1 << spare)])?;
             // SAFETY: there is an element for each thread.
             unsafe { coordinates.launch(stream, LaunchConfig::new(grid, block), (&mut cells,)) }?;
-            stream.copy(&cells, &mut *peer.alloc(cells.len())?)?;
+            let mut far = peer.alloc::<u32>(cells.len())?;
+            stream.copy(&cells, &mut far)?;
             stream.download(&cells.slice(..threads))?;
         }
         peer.synchronize()

@@ -178,7 +178,8 @@ fn kernels_can_be_chosen_and_the_size_capped() {
     let Some(mut child) = program(|| {
         blend(40)?;
         with_kernels(|kernels, stream| {
-            kernels.own_address(stream, LaunchConfig::new(1, 1), &mut *stream.zeros(2)?)
+            let mut out = stream.zeros::<u64>(2)?;
+            kernels.own_address(stream, LaunchConfig::new(1, 1), &mut out)
         })
     }) else {
         return;

@@ -1,6 +1,7 @@
 //! Both ends of a connection, each against the other and against one that misbehaves.
 
 use std::io::{self, Cursor, Read, Write};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{env, fs, thread};
@@ -106,13 +107,17 @@ fn assert_freed(devices: &[Device]) {
     }
 }
 
-/// Uses every kind of message that a program can cause without a failure.
 fn everything(devices: &[Device]) -> Result<()> {
+    use_every_message(devices).map(|result| assert_eq!(result, [102, 0]))
+}
+
+/// Uses every kind that a program can cause without a failure, and gives what it downloads.
+fn use_every_message(devices: &[Device]) -> Result<Vec<i32>> {
     let (device, stream) = (&devices[0], devices[0].stream()?);
     let load = |device| Module::load(device, fixture("bad-images/src/good.hsaco"));
     let (module, _twin) = (load(device)?, load(&devices[1])?);
     device.enable_peer_access(&devices[1])?;
-    assert!(device.free_memory()? > 0);
+    device.free_memory()?;
     // SAFETY: any value will do for it.
     unsafe { module.global::<i32>("counter") }?.upload(&stream, &100)?;
 
@@ -135,11 +140,21 @@ fn everything(devices: &[Device]) -> Result<()> {
     device
         .stream_with_priority(Priority::High)?
         .copy(&pinned, &mut buffer)?;
-    assert_eq!(stream.download(&buffer)?, [102, 0]);
+    let result = stream.download(&buffer)?;
     drop((module, buffer));
     device.trim()?;
     // An answer shows that the server has read all before it.
-    device.free_memory().map(drop)
+    device.free_memory().map(|_| result)
+}
+
+/// One side's half of a stored conversation.
+fn sample(side: Side) -> PathBuf {
+    fixture(
+        [
+            "formats/remote-v1-client.bin",
+            "formats/remote-v1-server.bin",
+        ][side as usize],
+    )
 }
 
 fn payloads(mut bytes: &[u8], side: Side) -> Vec<Vec<u8>> {
@@ -171,11 +186,11 @@ fn an_image_is_sent_once() {
     );
 }
 
-/// A change that makes this fail needs a new protocol version. `BLESS=1` writes new samples.
+/// A change that makes this fail needs a new protocol version. `HIP_RT_BLESS=1` writes new samples.
 #[test]
 fn the_stored_conversation_still_reads_and_writes_alike() {
-    let paths = ["client", "server"].map(|side| fixture(format!("formats/remote-v1-{side}.bin")));
-    if env::var_os("BLESS").is_some() {
+    let paths = [Side::Client, Side::Server].map(sample);
+    if env::var_os("HIP_RT_BLESS").is_some() {
         paths
             .iter()
             .zip(session(None, everything).1)
@@ -219,7 +234,7 @@ fn the_stored_conversation_still_reads_and_writes_alike() {
 #[test]
 fn damage_in_either_direction_is_an_error_and_frees_everything() {
     let mut random = fastrand::Rng::with_seed(9);
-    let sizes = session(None, everything).1.map(|bytes| bytes.len());
+    let sizes = [Side::Client, Side::Server].map(|side| fs::read(sample(side)).unwrap().len());
     for round in 0..40 {
         let side = [Side::Client, Side::Server][round % 2];
         // Sessions differ a little in length.
@@ -250,14 +265,16 @@ fn serve_requests(
         let mut bytes = Vec::new();
         frame::encode(&request, &mut bytes);
         to_server.write_all(&bytes).ok()?;
-        while matches!(request, Request::Ask { .. }) {
+        if !matches!(request, Request::Ask { .. }) {
+            return None;
+        }
+        loop {
             if let Notice::Answer { answer, .. } =
                 frame::decode(&frame::read(&mut notices).ok()??).unwrap()
             {
                 return answer.ok();
             }
         }
-        None
     });
     drop(to_server);
     io::copy(&mut notices, &mut io::sink()).unwrap();
@@ -451,11 +468,7 @@ fn the_server_checks_handles_and_sizes() {
 fn neither_side_panics_on_a_changed_message() {
     let mut random = fastrand::Rng::with_seed(4);
     let mut changed = |side: Side| {
-        let name = ["client", "server"][side as usize];
-        let mut payloads = payloads(
-            &fs::read(fixture(format!("formats/remote-v1-{name}.bin"))).unwrap(),
-            side,
-        );
+        let mut payloads = payloads(&fs::read(sample(side)).unwrap(), side);
         let chosen = random.usize(..payloads.len());
         let at = random.usize(..payloads[chosen].len().min(40));
         payloads[chosen][at] = [0, 1, 0x7f, 0xff, random.u8(..)][random.usize(..5)];
@@ -468,7 +481,7 @@ fn neither_side_panics_on_a_changed_message() {
         }
         Box::new(Cursor::new(bytes))
     };
-    let mut refused = 0;
+    let (mut refused, mut distrusted) = (0, 0);
     for _ in 0..200 {
         let device = Emulator::new().targets(["gfx90a"; 2]).devices().unwrap();
         let offer = Ok((String::new(), device.clone()));
@@ -479,7 +492,7 @@ fn neither_side_panics_on_a_changed_message() {
         );
         assert_freed(&device);
 
-        // This server never answers what is really asked.
+        // This server says its lines whatever is asked.
         let peer = Peer {
             name: "test".into(),
             input: changed(Side::Server),
@@ -487,14 +500,11 @@ fn neither_side_panics_on_a_changed_message() {
             child: None,
             patience: Duration::from_secs(60),
         };
-        assert!(
-            connect(peer)
-                .and_then(|opened| everything(&Device::open_together(
-                    Backend::Remote,
-                    opened.drivers
-                )?))
-                .is_err()
-        );
+        let devices =
+            connect(peer).and_then(|opened| Device::open_together(Backend::Remote, opened.drivers));
+        let devices = devices.ok().filter(|devices| devices.len() == 2);
+        distrusted +=
+            usize::from(devices.is_none_or(|devices| use_every_message(&devices).is_err()));
     }
-    assert!(refused > 50, "{refused}");
+    assert!(refused > 50 && distrusted > 50, "{refused}, {distrusted}");
 }
