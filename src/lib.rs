@@ -102,6 +102,14 @@ struct Interop;
 struct Readme;
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/devices.md")]
+struct Devices;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/memory.md")]
+struct Memory;
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/porting.md")]
 struct Porting;
 

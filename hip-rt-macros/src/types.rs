@@ -29,6 +29,9 @@ impl ParamType {
     pub fn parse(ty: &Type) -> syn::Result<Self> {
         let optional = option_content(ty);
         match ungroup(optional.unwrap_or(ty)) {
+            Type::Reference(reference) if optional.is_none() && is_texture(&reference.elem) => {
+                Ok(Self::Value(ty.clone()))
+            }
             Type::Reference(reference) => match slice_element(&reference.elem) {
                 Some(element) => Ok(Self::Slice {
                     element: element.clone(),
@@ -163,6 +166,13 @@ fn slice_element(ty: &Type) -> Option<&Type> {
         Type::Slice(slice) => Some(&slice.elem),
         _ => sole_argument(ty, "DeviceSlice"),
     }
+}
+
+/// Or a surface. Its `KernelArg` decides whether it really is one.
+fn is_texture(ty: &Type) -> bool {
+    ["Texture", "Surface"]
+        .iter()
+        .any(|name| sole_argument(ty, name).is_some())
 }
 
 fn option_content(ty: &Type) -> Option<&Type> {

@@ -73,6 +73,7 @@ pub enum Error {
     /// The vendor's runtime refused a call.
     #[error("`{call}` failed with {name} ({code})")]
     #[non_exhaustive]
+    #[doc(alias("hipError_t", "hipGetErrorName"))]
     Driver {
         /// The function's C name.
         call: &'static str,
@@ -249,6 +250,16 @@ pub enum Error {
         to: usize,
     },
 
+    /// A call was given a size, a position or a setting that it cannot take.
+    #[error("`{call}` was refused: {reason}")]
+    #[non_exhaustive]
+    Invalid {
+        /// The method.
+        call: &'static str,
+        /// The cause and the remedy.
+        reason: String,
+    },
+
     /// Memory cannot be taken as elements of a type.
     #[error("cannot use this memory as `{element}`: {reason}")]
     #[non_exhaustive]
@@ -317,7 +328,7 @@ pub enum Error {
     #[error("cannot use this {what}: {reason}")]
     #[non_exhaustive]
     Import {
-        /// `"stream"`, `"memory"` or `"tensor"`.
+        /// `"stream"`, `"memory"`, `"tensor"` or `"IPC handle"`.
         what: &'static str,
         /// The cause and the remedy.
         reason: String,
@@ -349,6 +360,14 @@ pub enum Error {
 }
 
 impl Error {
+    #[cold]
+    pub(crate) fn invalid(call: &'static str, reason: impl Into<String>) -> Self {
+        Self::Invalid {
+            call,
+            reason: reason.into(),
+        }
+    }
+
     pub(crate) fn io(action: &'static str, path: &std::path::Path, cause: std::io::Error) -> Self {
         Self::Io {
             action,

@@ -67,6 +67,7 @@ mod error;
 mod event;
 mod graph;
 mod interop;
+pub mod ipc;
 mod launch;
 mod library;
 mod macros;
@@ -82,6 +83,7 @@ pub mod remote;
 mod rule_tests;
 mod stream;
 mod sync;
+pub mod texture;
 pub mod trace;
 mod user_value;
 
@@ -92,7 +94,7 @@ pub use compile::{Compiled, Source};
 pub use declared::Declared;
 #[doc(hidden)]
 pub use declared::exports as __private;
-pub use device::{Device, Feature, Properties};
+pub use device::{Attribute, CachePreference, Device, Feature, Limit, PeerLink, Properties, Uuid};
 #[cfg(feature = "dlpack")]
 pub use dlpk;
 #[cfg(feature = "emulator")]
@@ -104,14 +106,18 @@ pub use graph::{Graph, GraphBuilder, Node, NodeUpdate};
 pub use half::{bf16, f16};
 pub use hip_rt_codeobj as codeobj;
 pub use interop::Lend;
+#[cfg(unix)]
+pub use interop::{ExternalMemory, ExternalSemaphore, SemaphoreKind};
 pub use launch::{
-    Axis, Dimensions, GeometryError, LaunchConfig, LaunchTarget, MultiLaunch, MultiLaunchEntry,
+    Axis, BlockSuggestion, Dimensions, FunctionAttributes, GeometryError, LaunchConfig,
+    LaunchTarget, LaunchTime, MultiLaunch, MultiLaunchEntry, Occupancy, TimedStream,
 };
 pub use macros::{KernelArg, kernels};
 pub use memory::{
-    CacheStats, ChunksMut, DeviceBuffer, DeviceSlice, DeviceView, DeviceViewMut, HostFlags,
-    ManagedBuffer, MemoryStats, PinnedBuffer, ReadGuard, RegisterError, WriteGuard,
+    Advice, CacheStats, ChunksMut, DeviceBuffer, DeviceSlice, DeviceView, DeviceViewMut, Extent,
+    GrowableBuffer, HostFlags, Location, ManagedBuffer, MemoryPool, MemoryStats, PinnedBuffer,
+    Pitched, Placement, PoolStats, ReadGuard, RegisterError, WriteGuard,
 };
 pub use module::{Function, Global, Module};
 pub use recording::{Difference, Recording, Replayed};
-pub use stream::{Download, Priority, Stream};
+pub use stream::{Condition, Download, Priority, Signal, SignalValue, Stream};

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use hip_rt_emu::Gpu;
 
 use crate::abi::{Answer, Status, UserData, Visitor, iterate, reply};
-use crate::pool;
+use crate::{image, pool};
 
 pub struct Device {
     pub ordinal: usize,
@@ -140,10 +140,11 @@ fn gpu_info(device: &Device, attribute: u32) -> Option<Answer> {
         SVM_DIRECT_HOST_ACCESS => Answer::of(false),
         HDP_FLUSH => Answer::of(FLUSH_REGISTERS.each_ref().map(|r| r.as_ptr() as u64)),
 
-        // No image can be made, but without the extension `hipMallocPitch` has no alignment.
         EXTENSIONS => {
             let mut mask = [0; 128];
-            mask[0] = IMAGE_EXTENSION;
+            if image::is_enabled() {
+                mask[0] = IMAGE_EXTENSION;
+            }
             Answer::bytes(&mask)
         }
         IMAGE_3D_LIMIT => Answer::of([IMAGE_SIDE; 3]),

@@ -9,9 +9,9 @@ use hip_rt_testkit::standin::Event;
 
 use crate::copy::{self, Pitched};
 use crate::memory::memory;
-use crate::observe;
 use crate::queue::Queue;
 use crate::signal::CHANGES;
+use crate::{image, observe};
 
 const PREFIX: &str = "__amd_rocclr_";
 
@@ -53,6 +53,20 @@ pub fn run(queue: &Queue, kernel: &Kernel, kernarg: u64) -> Result<bool> {
             let (to, unit) = chosen(&[a, b, c, d], 1);
             let rows = (0..height).map(|y| to + (index + y * pitch) * unit);
             fill(rows, pattern, length * unit, width / length)?;
+        }
+
+        ("copyBufferToImage", &[buffer, image, offset, _, _, _, ref rest @ ..])
+            if rest.len() == 10 =>
+        {
+            let (image, buffer, extent) =
+                image_copy(image, [rest[0], rest[1]], buffer, offset, &rest[2..]);
+            copy::rectangular(buffer, image, extent)?;
+        }
+        ("copyImageToBuffer", &[image, buffer, _, _, xy, z, offset, _, _, _, ref rest @ ..])
+            if rest.len() == 8 =>
+        {
+            let (image, buffer, extent) = image_copy(image, [xy, z], buffer, offset, rest);
+            copy::rectangular(image, buffer, extent)?;
         }
 
         ("streamOpsWrite", &[narrow, wide, value, ..]) => {
@@ -120,6 +134,27 @@ fn copy_box(arguments: &[u64], unit: u64) -> Result<()> {
         to,
         [arguments[10] * unit, arguments[11], arguments[12]],
     )
+}
+
+/// The two sides of a copy between an image and a buffer, and its extent. `shape` is an `int4`
+/// extent, a `uint4` format, and the buffer's pitches in elements.
+fn image_copy(
+    image: u64,
+    origin: [u64; 2],
+    buffer: u64,
+    offset: u64,
+    shape: &[u64],
+) -> (Pitched, Pitched, [u64; 3]) {
+    let ints = |[xy, z]: [u64; 2]| [xy as u32, (xy >> 32) as u32, z as u32].map(u64::from);
+    let (image, element) = image::at(image, ints(origin));
+    let ([width, height, depth], [_, _, units]) =
+        (ints([shape[0], shape[1]]), ints([shape[2], shape[3]]));
+    let buffer = Pitched {
+        address: buffer + offset * element / units,
+        row_pitch: shape[4] * element,
+        slice_pitch: shape[5] * element,
+    };
+    (image, buffer, [width * element, height, depth])
 }
 
 /// Writes the `size` bytes at `pattern` to each row, `count` times over.

@@ -12,6 +12,7 @@ use hip_rt_testkit::standin::Location;
 use crate::abi::{Out, Status, give};
 use crate::agent::Agent;
 use crate::pool::{CAPACITY, Pool};
+use crate::shared;
 use crate::sync::lock;
 
 pub static EMULATOR: LazyLock<Emulator> = LazyLock::new(Emulator::new);
@@ -50,7 +51,7 @@ pub fn forget(address: u64) -> Option<Region> {
 }
 
 /// The region that holds `address`, and where it starts.
-fn find(address: u64) -> Option<(u64, Region)> {
+pub fn find(address: u64) -> Option<(u64, Region)> {
     let (&start, &region) = lock(&REGIONS).range(..=address).next_back()?;
     (address - start < region.size).then_some((start, region))
 }
@@ -115,7 +116,9 @@ extern "C" fn hsa_amd_memory_pool_free(address: u64) -> Status {
     if let Some(device) = region.pool.owner().device() {
         device.used_bytes.fetch_sub(region.size, Relaxed);
     }
-    (memory().free(address)).map_or(Status::INVALID_ARGUMENT, |()| Status::SUCCESS)
+    let freed = memory().free(address);
+    shared::release(address);
+    freed.map_or(Status::INVALID_ARGUMENT, |()| Status::SUCCESS)
 }
 
 /// Gives pinned memory a second address. 5.2 aborts later if it gets the host's own back.

@@ -40,9 +40,8 @@ unsafe extern "C" fn hsa_system_get_info(attribute: u32, out: *mut u8) -> Status
 
     let answer = match attribute {
         TIMESTAMP_FREQUENCY => Some(Answer::of(1_000_000_000u64)),
-        SVM_SUPPORTED | SVM_ACCESSIBLE_BY_DEFAULT | VIRTUAL_MEMORY_SUPPORTED => {
-            Some(Answer::of(false))
-        }
+        SVM_SUPPORTED | SVM_ACCESSIBLE_BY_DEFAULT => Some(Answer::of(false)),
+        VIRTUAL_MEMORY_SUPPORTED => Some(Answer::of(true)),
         _ => None,
     };
     // SAFETY: HSA's caller provides room for the attribute.

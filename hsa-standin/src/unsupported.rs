@@ -28,23 +28,16 @@ succeed! {
     hsa_amd_agents_allow_access hsa_memory_register hsa_memory_deregister
     hsa_amd_profiling_async_copy_enable hsa_amd_profiling_set_profiler_enabled
     hsa_amd_queue_cu_set_mask hsa_amd_queue_set_priority
-    hsa_executable_freeze
+    hsa_executable_freeze hsa_amd_vmem_set_access
 }
 
 refuse! {
     hsa_amd_coherency_set_type hsa_executable_agent_global_variable_define hsa_memory_copy
 
-    hsa_amd_image_create hsa_ext_image_create hsa_ext_image_create_with_layout
-    hsa_ext_image_data_get_info hsa_ext_image_destroy hsa_ext_image_export hsa_ext_image_import
-    hsa_ext_sampler_create hsa_ext_sampler_destroy
-
-    hsa_amd_interop_map_buffer hsa_amd_interop_unmap_buffer
-    hsa_amd_ipc_memory_attach hsa_amd_ipc_memory_create hsa_amd_ipc_memory_detach
+    hsa_amd_image_create hsa_ext_image_export hsa_ext_image_import
 
     hsa_amd_svm_attributes_get hsa_amd_svm_attributes_set hsa_amd_svm_prefetch_async
 
-    hsa_amd_vmem_address_free hsa_amd_vmem_address_reserve hsa_amd_vmem_get_access
-    hsa_amd_vmem_export_shareable_handle hsa_amd_vmem_import_shareable_handle
-    hsa_amd_vmem_handle_create hsa_amd_vmem_handle_release hsa_amd_vmem_map
-    hsa_amd_vmem_set_access hsa_amd_vmem_unmap
+    hsa_amd_vmem_get_access hsa_amd_vmem_export_shareable_handle
+    hsa_amd_vmem_import_shareable_handle
 }

@@ -10,6 +10,7 @@ mod compile;
 mod declarations;
 mod devices;
 mod events;
+mod families;
 mod geometry;
 mod graphs;
 mod host_memory;

@@ -3,6 +3,7 @@
 #[cfg(feature = "bindings")]
 mod bindings;
 mod catalog;
+mod coverage;
 mod gpu_bundle;
 mod kernels;
 mod on;
@@ -21,6 +22,7 @@ usage: cargo xtask COMMAND
 
   setup                               install the compilers and runtimes that the tests use
   bindings [--include DIR] [--check]  regenerate hip-sys, or check that it is current
+  coverage [--check]                  regenerate docs/hip-coverage.md, or check it
   gpu-bundle [CARGO OPTION...]        build tests and benchmarks to take to a machine with a GPU
   kernels [NAME...] [--all] [--check] rebuild the stale prebuilt kernels, or check for any
   opcodes [--check]                   regenerate the emulator's opcode tables, or check them
@@ -35,6 +37,7 @@ fn main() -> ExitCode {
     let result: Result<()> = match arguments.first().map(String::as_str) {
         Some("setup") if rest.is_empty() => setup::run(),
         Some("bindings") => bindings(rest),
+        Some("coverage") => coverage::run(rest),
         Some("gpu-bundle") => gpu_bundle::run(rest),
         Some("fuzz") => fuzz(rest),
         Some("kernels") => kernels::run(rest),

@@ -157,7 +157,11 @@ impl Comparison {
                 given == *real || is_integer(given) && given.size() == real.size()
             }
             (Shape::Scalar(given), TypeKind::Word) => !given.is_float(),
-            (Shape::Pointer(..), TypeKind::Word) => true,
+            (Shape::Pointer(..) | Shape::Handle, TypeKind::Word) => true,
+            (Shape::Handle, TypeKind::Scalar(real)) => *real == Scalar::U64,
+            (Shape::Handle, TypeKind::Pointer(real)) => {
+                matches!(real.kind(), TypeKind::Unknown) || real.name().starts_with("__hip_")
+            }
             _ => false,
         };
         if is_like {

@@ -33,6 +33,8 @@ pub enum Shape<'a> {
     Struct(&'a [(u32, Declared<'a>)]),
     /// A pointer: what it points to, and whether the kernel may write there.
     Pointer(&'a Declared<'a>, Constness),
+    /// A texture or a surface object: a pointer to a struct for AMD, and an integer for NVIDIA.
+    Handle,
 }
 
 /// Whether a kernel may write through a pointer.
@@ -49,6 +51,9 @@ pub enum Constness {
 impl<'a> Declared<'a> {
     /// Something that matches any argument, such as a type that a macro cannot see into.
     pub const UNKNOWN: Self = Self::new(0, 1, Shape::Unknown);
+
+    /// A texture or a surface object.
+    pub const HANDLE: Self = Self::new(8, 8, Shape::Handle);
 
     const fn new(size: u32, align: u32, shape: Shape<'a>) -> Self {
         Self {
@@ -131,7 +136,7 @@ impl<'a> Declared<'a> {
             let (start, inner) = match self.shape {
                 Shape::Unknown => return Some((self, offset)),
                 _ if offset >= self.size => return None,
-                Shape::Bytes | Shape::Scalar(_) | Shape::Pointer(..) => {
+                Shape::Bytes | Shape::Scalar(_) | Shape::Pointer(..) | Shape::Handle => {
                     return Some((self, offset));
                 }
                 Shape::Vector(element, _) => {
@@ -155,6 +160,7 @@ impl fmt::Display for Declared<'_> {
             _ if !self.name.is_empty() => f.write_str(self.name),
             Shape::Unknown => f.write_str("_"),
             Shape::Bytes | Shape::Struct(_) => write!(f, "<{} bytes>", self.size),
+            Shape::Handle => f.write_str("<texture or surface>"),
             Shape::Scalar(scalar) => scalar.fmt(f),
             Shape::Vector(element, len) => write!(f, "{element}x{len}"),
             Shape::Array(element, len) => write!(f, "[{element}; {len}]"),

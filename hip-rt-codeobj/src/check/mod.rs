@@ -93,7 +93,7 @@ impl Kernel {
             // A struct whose only field is a pointer is passed as that pointer.
             return match declared.part_at(0).map(|(first, _)| first.shape()) {
                 Some(Shape::Pointer(_, Constness::Const)) if is_written => Err(MismatchKind::Const),
-                Some(Shape::Pointer(..) | Shape::Unknown) => Ok(()),
+                Some(Shape::Pointer(..) | Shape::Handle | Shape::Unknown) => Ok(()),
                 _ => Err(MismatchKind::NeedsPointer),
             };
         }

@@ -60,6 +60,7 @@ impl<'a> Arena<'a> {
             Kind::Struct(fields) => {
                 Declared::structure(size, align, self.fields(fields)).named(shape.name)
             }
+            Kind::Handle => Declared::HANDLE.named(shape.name),
             Kind::Slice(pointee) | Kind::Pointer(pointee) => Declared::pointer(
                 self.only(|inner| inner.describe_pointee(&pointee)),
                 pointee.constness,

@@ -11,6 +11,7 @@ mod parameters;
 mod pointer;
 mod shape;
 mod slices;
+mod textures;
 mod values;
 pub mod vector;
 
@@ -36,6 +37,8 @@ pub(crate) use shape::{Kind, Pointee};
 /// | `&mut` of one | `T*` |
 /// | `Option` of either | the same, null if there are no elements |
 /// | [`DevicePtr<T>`] | any pointer |
+/// | `&` of a [`Texture`](crate::texture::Texture) | `hipTextureObject_t` |
+/// | `&` or `&mut` of a [`Surface`](crate::texture::Surface) | `hipSurfaceObject_t` |
 /// | `[T; N]` | an array in a struct |
 /// | a struct or enum with [`#[derive(KernelArg)]`](macro@crate::KernelArg) | that struct or enum |
 ///

@@ -47,7 +47,17 @@ impl Shape {
                     .iter()
                     .for_each(|field| field.shape.for_each_pointer(offset + field.offset, visit));
             }
-            Kind::Scalar(_) => {}
+            Kind::Scalar(_) | Kind::Handle => {}
+        }
+    }
+
+    /// Whether it is or holds a texture or a surface.
+    pub(crate) fn has_handle(&self) -> bool {
+        match self.kind {
+            Kind::Handle => true,
+            Kind::Array(element, _) => element.has_handle(),
+            Kind::Struct(fields) => fields.iter().any(|field| field.shape.has_handle()),
+            _ => false,
         }
     }
 }

@@ -35,6 +35,8 @@ pub(crate) enum Kind {
     Struct(&'static [Field]),
     Slice(Pointee),
     Pointer(Pointee),
+    /// A texture or a surface, which has two uses: its memory, and itself.
+    Handle,
 }
 
 /// A field of a struct, or a component of a vector.
@@ -75,6 +77,7 @@ impl Shape {
         match kind {
             Kind::Scalar(_) | Kind::Vector(..) => {}
             Kind::Slice(_) => uses = 1,
+            Kind::Handle => uses = 2,
             Kind::Pointer(_) => (uses, has_raw_pointer) = (1, true),
             Kind::Array(element, len) => {
                 (uses, has_raw_pointer) = (element.uses * len, element.has_raw_pointer);

@@ -165,6 +165,10 @@ impl Subject {
                 if scalar.accepts(given, self.in_memory)
                     || either_sign && is_integer(given) && given.size() == scalar.size() => {}
             (Kind::Scalar(Scalar::U64), RealKind::Pointer(..)) if self.in_memory => {}
+            // It is an integer for NVIDIA, and for AMD a pointer to a struct.
+            (Kind::Handle, RealKind::Number(Scalar::U64, _)) => {}
+            (Kind::Handle, RealKind::Pointer(target, _))
+                if !matches!(target.kind, RealKind::Number(..)) => {}
             (
                 Kind::Slice(pointee) | Kind::Pointer(pointee),
                 RealKind::Pointer(target, is_mutable),

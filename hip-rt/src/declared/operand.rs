@@ -112,7 +112,8 @@ pub const fn check_safe(parameters: &[Parameter], index: usize, operands: &[Oper
         if let Kind::Pointer(_) = place.shape.kind {
             place.refuse(", which no contract can bound; use a slice, or remove `safe`");
         }
-        if !reads_length(operands, slot) {
+        // The hardware keeps a texture or a surface within its memory.
+        if !matches!(place.shape.kind, Kind::Handle) && !reads_length(operands, slot) {
             Message::new(&[
                 "nothing says how long `",
                 place.path.as_str(),

@@ -24,6 +24,33 @@ pub enum Feature {
     RawHandles,
     /// [`DeviceBuffer::from_raw_parts`](crate::DeviceBuffer::from_raw_parts), and DLPack.
     ForeignMemory,
+    /// [`Device::attribute`].
+    Attributes,
+    /// [`Device::uuid`], [`Device::pci_address`] and [`Device::peer_link`].
+    Identity,
+    /// [`Device::limit`], [`Device::set_cache_preference`] and the like.
+    Settings,
+    /// [`Function::occupancy`](crate::Function::occupancy), and the blocks chosen from it.
+    Occupancy,
+    /// [`Device::stream_on_compute_units`].
+    ComputeUnitMasks,
+    /// [`Signal`](crate::Signal).
+    Signals,
+    /// Arrays, textures and surfaces: all of [`texture`](crate::texture).
+    Textures,
+    /// [`DeviceSlice::advise`](crate::DeviceSlice::advise) and
+    /// [`Stream::prefetch`](crate::Stream::prefetch).
+    MemoryAdvice,
+    /// [`MemoryPool`](crate::MemoryPool).
+    MemoryPools,
+    /// [`GrowableBuffer`](crate::GrowableBuffer).
+    VirtualMemory,
+    /// Memory and events that processes share: all of [`ipc`](crate::ipc).
+    Ipc,
+    /// `ExternalMemory`, on Unix.
+    ExternalMemory,
+    /// `ExternalSemaphore`, on Unix.
+    ExternalSemaphores,
 }
 
 impl Device {
@@ -45,6 +72,19 @@ impl Device {
             Feature::Capture => driver.capture().is_some(),
             Feature::RawHandles => driver.handles().is_some(),
             Feature::ForeignMemory => driver.pointers().is_some(),
+            Feature::Attributes => driver.attributes().is_some(),
+            Feature::Identity => driver.identity().is_some(),
+            Feature::Settings => driver.settings().is_some(),
+            Feature::Occupancy => driver.occupancy().is_some(),
+            Feature::ComputeUnitMasks => driver.masks().is_some(),
+            Feature::Signals => driver.signals().is_some(),
+            Feature::Textures => driver.textures().is_some(),
+            Feature::MemoryAdvice => driver.advice().is_some(),
+            Feature::MemoryPools => driver.pools().is_some(),
+            Feature::VirtualMemory => driver.virtual_memory().is_some(),
+            Feature::Ipc => driver.ipc().is_some(),
+            Feature::ExternalMemory => driver.external_memory().is_some(),
+            Feature::ExternalSemaphores => driver.semaphores().is_some(),
         })
     }
 
@@ -56,6 +96,11 @@ impl Device {
         } else {
             Err(self.lacks(feature))
         }
+    }
+
+    /// The optional part of the driver that `feature` stands for, or the error for lacking it.
+    pub(crate) fn need<T>(&self, feature: Feature, part: Option<T>) -> Result<T> {
+        part.ok_or_else(|| self.lacks(feature))
     }
 
     /// The error for using a feature that is missing.
@@ -75,6 +120,19 @@ impl fmt::Display for Feature {
             Self::Capture => "stream capture",
             Self::RawHandles => "raw handles",
             Self::ForeignMemory => "foreign memory",
+            Self::Attributes => "device attributes",
+            Self::Identity => "UUIDs, PCI addresses and links",
+            Self::Settings => "limits and cache settings",
+            Self::Occupancy => "occupancy queries",
+            Self::ComputeUnitMasks => "masks of compute units",
+            Self::Signals => "stream waits and writes of values",
+            Self::Textures => "arrays, textures and surfaces",
+            Self::MemoryAdvice => "advice and prefetches",
+            Self::MemoryPools => "memory pools",
+            Self::VirtualMemory => "virtual memory",
+            Self::Ipc => "sharing with other processes",
+            Self::ExternalMemory => "external memory",
+            Self::ExternalSemaphores => "external semaphores",
         })
     }
 }

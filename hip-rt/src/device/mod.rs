@@ -2,7 +2,9 @@
 
 mod feature;
 mod properties;
+mod queries;
 mod retired;
+mod settings;
 mod streams;
 
 use std::fmt;
@@ -12,6 +14,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 pub use feature::Feature;
 pub use properties::Properties;
+pub use queries::{Attribute, PeerLink, Uuid};
+pub use settings::{CachePreference, Limit};
 
 use crate::context::Context;
 use crate::driver::Driver;
@@ -248,6 +252,11 @@ impl Device {
         self.0.family == other.0.family
     }
 
+    /// How many devices were opened together, this one included.
+    pub(crate) fn family_size(&self) -> usize {
+        self.0.peers.len()
+    }
+
     pub(crate) fn has_enabled_peer(&self, peer: &Self) -> bool {
         self.is_related_to(peer) && self.0.peers[peer.ordinal()].load(Acquire)
     }
@@ -316,6 +325,7 @@ impl Device {
             return Ok(());
         }
         self.0.streams.destroy_spares(self.context())?;
+        self.0.streams.destroy_single_use(self.context())?;
         self.context().trim_events()
     }
 }

@@ -47,7 +47,8 @@ impl Retired {
     }
 
     pub(crate) fn release_all(&self, context: &Context) -> Result<()> {
-        self.release_if(context, |point| point.wait().map(|()| true))
+        // Releasing a texture retires its array, and a pool's last buffer the pool.
+        (0..2).try_for_each(|_| self.release_if(context, |point| point.wait().map(|()| true)))
     }
 
     fn release_if(

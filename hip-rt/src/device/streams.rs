@@ -28,6 +28,8 @@ struct State {
     spares: VecDeque<(Priority, Arc<Queue>)>,
     /// Those that other libraries own, by handle. They are never reused or destroyed.
     foreign: BTreeMap<usize, Arc<Queue>>,
+    /// Those that are unlike any other, and so are destroyed once nothing else holds them.
+    single_use: Vec<Arc<Queue>>,
 }
 
 impl Streams {
@@ -108,19 +110,55 @@ impl Streams {
             let Some((priority, queue)) = self.0.lock().spares.pop_front() else {
                 break;
             };
-            if !queue.timeline().latest().poll()? {
-                self.put_back(priority, queue);
-                continue;
-            }
-            let id = queue.timeline().id();
-            match Arc::try_unwrap(queue).and_then(|queue| queue.into_stream().map_err(Arc::new)) {
-                Ok(stream) => {
-                    let _timeline = self.0.lock().all.remove(&id);
-                    context.call(|driver| driver.destroy_stream(stream))?;
-                }
-                Err(still_in_sight) => self.put_back(priority, still_in_sight),
+            if let Some(busy) = self.destroy_if_idle(context, queue)? {
+                self.put_back(priority, busy);
             }
         }
         Ok(())
+    }
+
+    pub(crate) fn add_single_use(&self, context: &Arc<Context>, stream: RawStream) -> Arc<Queue> {
+        let queue = Arc::new(Queue::new(Arc::clone(context), stream));
+        let state = &mut *self.0.lock();
+        state
+            .all
+            .insert(queue.timeline().id(), Arc::clone(queue.timeline()));
+        state.single_use.push(Arc::clone(&queue));
+        queue
+    }
+
+    /// Destroys the single-use streams that were dropped, and are idle.
+    pub(crate) fn destroy_single_use(&self, context: &Context) -> Result<()> {
+        if context.defers_releases() {
+            return Ok(());
+        }
+        let is_dropped = |queue: &mut Arc<Queue>| Arc::strong_count(queue) == 1;
+        let dropped: Vec<_> = self
+            .0
+            .lock()
+            .single_use
+            .extract_if(.., is_dropped)
+            .collect();
+        for queue in dropped {
+            let busy = self.destroy_if_idle(context, queue)?;
+            self.0.lock().single_use.extend(busy);
+        }
+        Ok(())
+    }
+
+    /// Gives the queue back if it has work, or another thread is still looking at it.
+    fn destroy_if_idle(&self, context: &Context, queue: Arc<Queue>) -> Result<Option<Arc<Queue>>> {
+        if !queue.timeline().latest().poll()? {
+            return Ok(Some(queue));
+        }
+        let id = queue.timeline().id();
+        match Arc::try_unwrap(queue).and_then(|queue| queue.into_stream().map_err(Arc::new)) {
+            Ok(stream) => {
+                let _timeline = self.0.lock().all.remove(&id);
+                context.call(|driver| driver.destroy_stream(stream))?;
+                Ok(None)
+            }
+            Err(still_in_sight) => Ok(Some(still_in_sight)),
+        }
     }
 }

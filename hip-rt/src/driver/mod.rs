@@ -5,33 +5,57 @@
 
 #![allow(unsafe_code)]
 
+mod advice;
 mod capture;
 mod checker;
 pub(crate) mod cuda;
 #[cfg(feature = "emulator")]
 pub(crate) mod emulator;
+mod external;
 mod graph;
 mod handles;
+mod ipc;
+mod masks;
 mod memory;
 mod module;
 mod multi_grid;
+mod occupancy;
+mod pitched;
 mod pointers;
+mod pools;
+mod queries;
 #[cfg(feature = "remote")]
 pub(crate) mod remote;
 pub(crate) mod rocm;
+mod signals;
 mod stream;
+mod textures;
+mod timed;
+mod virtual_memory;
 
 use std::sync::Arc;
 
+pub(crate) use advice::AdviceDriver;
 pub(crate) use capture::{CaptureDriver, RawTemplate};
 pub(crate) use checker::Checker;
+pub(crate) use external::{ExternalMemoryDriver, RawExternal, RawSemaphore, SemaphoreDriver};
 pub(crate) use graph::{GraphDriver, HostFunction, Links, Operation, RawGraph};
 pub(crate) use handles::{ForeignStream, HandleDriver};
+pub(crate) use ipc::{IpcDriver, Token};
+pub(crate) use masks::MaskDriver;
 pub(crate) use memory::{ALIGNMENT, MemoryDriver, MemoryKind, Pattern, Place, RawMemory};
 pub(crate) use module::{ModuleDriver, RawLaunch};
 pub(crate) use multi_grid::MultiGridDriver;
+pub(crate) use occupancy::{Blocks, OccupancyDriver};
+pub(crate) use pitched::{PitchedDriver, Rows};
 pub(crate) use pointers::PointerDriver;
+pub(crate) use pools::{PoolDriver, RawPool};
+pub(crate) use queries::{AttributeDriver, IdentityDriver, SettingsDriver};
+pub(crate) use signals::{SignalDriver, Word};
 pub(crate) use stream::{Callback, EventKind, StreamDriver};
+pub(crate) use textures::{ArrayCopy, Backing, RawArray, TextureDriver};
+pub(crate) use timed::TimedLaunchDriver;
+pub(crate) use virtual_memory::{Mapping, VirtualMemoryDriver};
 
 use crate::compile::{Compiler, Hiprtc};
 use crate::{Properties, Result};
@@ -79,6 +103,51 @@ pub(crate) trait Driver: MemoryDriver + ModuleDriver + StreamDriver + Send + Syn
         None
     }
     fn handles(&self) -> Option<&dyn HandleDriver> {
+        None
+    }
+    fn attributes(&self) -> Option<&dyn AttributeDriver> {
+        None
+    }
+    fn identity(&self) -> Option<&dyn IdentityDriver> {
+        None
+    }
+    fn settings(&self) -> Option<&dyn SettingsDriver> {
+        None
+    }
+    fn occupancy(&self) -> Option<&dyn OccupancyDriver> {
+        None
+    }
+    fn timed_launches(&self) -> Option<&dyn TimedLaunchDriver> {
+        None
+    }
+    fn masks(&self) -> Option<&dyn MaskDriver> {
+        None
+    }
+    fn signals(&self) -> Option<&dyn SignalDriver> {
+        None
+    }
+    fn pitched(&self) -> Option<&dyn PitchedDriver> {
+        None
+    }
+    fn textures(&self) -> Option<&dyn TextureDriver> {
+        None
+    }
+    fn advice(&self) -> Option<&dyn AdviceDriver> {
+        None
+    }
+    fn pools(&self) -> Option<&dyn PoolDriver> {
+        None
+    }
+    fn virtual_memory(&self) -> Option<&dyn VirtualMemoryDriver> {
+        None
+    }
+    fn ipc(&self) -> Option<&dyn IpcDriver> {
+        None
+    }
+    fn external_memory(&self) -> Option<&dyn ExternalMemoryDriver> {
+        None
+    }
+    fn semaphores(&self) -> Option<&dyn SemaphoreDriver> {
         None
     }
     fn pointers(&self) -> Option<&dyn PointerDriver> {

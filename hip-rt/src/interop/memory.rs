@@ -103,7 +103,7 @@ impl Device {
 impl Stream {
     /// Puts this stream's work so far, foreign work included, between the earlier and the later
     /// uses of `memory`. Foreign work that is queued next follows the earlier ones too.
-    pub(super) fn claim(&self, memory: Use<'_>) -> Result<()> {
+    pub(crate) fn claim(&self, memory: Use<'_>) -> Result<()> {
         self.enqueue(
             [memory].iter(),
             Borrows::Held,

@@ -2,8 +2,12 @@
 
 #[cfg(feature = "dlpack")]
 mod dlpack;
+#[cfg(unix)]
+mod external;
 mod handles;
 mod lend;
 mod memory;
 
+#[cfg(unix)]
+pub use external::{ExternalMemory, ExternalSemaphore, SemaphoreKind};
 pub use lend::Lend;

@@ -5,16 +5,20 @@
 mod config;
 mod geometry;
 mod multi;
+mod occupancy;
 mod saved;
+mod timed;
 
 pub use config::{Dimensions, LaunchConfig};
 pub(crate) use geometry::Geometry;
 pub use geometry::{Axis, GeometryError};
 pub use multi::{MultiLaunch, MultiLaunchEntry};
+pub use occupancy::{BlockSuggestion, FunctionAttributes, Occupancy};
 pub(crate) use saved::SavedLaunch;
+pub use timed::{LaunchTime, TimedStream};
 
 use crate::args::Parameters;
-use crate::driver::RawLaunch;
+use crate::driver::{Driver, RawLaunch, RawStream};
 pub use crate::memory::Use;
 use crate::ordering::{Borrows, Mark};
 use crate::trace::{What, traced};
@@ -34,7 +38,7 @@ pub struct Launch<'a> {
     pub(crate) parameters: &'a Parameters,
 }
 
-/// Where a launch goes: a [`Stream`], a [`GraphBuilder`](crate::GraphBuilder), a
+/// Where a launch goes: a [`Stream`], a [`TimedStream`], a [`GraphBuilder`](crate::GraphBuilder), a
 /// [`NodeUpdate`](crate::NodeUpdate) or a [`MultiLaunchEntry`].
 pub trait LaunchTarget: sealed::Sealed {
     /// What a launch returns.
@@ -76,6 +80,23 @@ impl Stream {
         parameters: &Parameters,
         raw: &RawLaunch<'_>,
     ) -> Result<()> {
+        self.launch_through(function, parameters, raw, |driver, stream| {
+            // SAFETY: the launch was checked, the kernel stays within its uses, and their ledgers
+            // order other uses and any release after it. A dropped module waits for every stream
+            // of its device.
+            unsafe { driver.launch(stream, raw) }
+        })
+    }
+
+    /// Orders a launch by its memory, and has `queue` hand it to the driver.
+    #[inline]
+    fn launch_through(
+        &self,
+        function: &Function,
+        parameters: &Parameters,
+        raw: &RawLaunch<'_>,
+        queue: impl FnOnce(&dyn Driver, &RawStream) -> Result<()>,
+    ) -> Result<()> {
         let globals = function.module().globals_use();
         let uses = raw.uses.iter().chain(&globals);
         let borrows = if raw.unchecked_pointers {
@@ -83,14 +104,7 @@ impl Stream {
         } else {
             Borrows::Held
         };
-        let enqueue = || {
-            self.enqueue(uses, borrows, Mark::IfShared, |driver, stream| {
-                // SAFETY: the launch was checked, the kernel stays within `uses`, and their ledgers
-                // order other uses and any release after it. A dropped module waits for every stream
-                // of its device.
-                unsafe { driver.launch(stream, raw) }
-            })
-        };
+        let enqueue = || self.enqueue(uses, borrows, Mark::IfShared, queue);
         self.observe_launch(function, parameters, raw, enqueue)
     }
 

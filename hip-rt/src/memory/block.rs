@@ -23,6 +23,8 @@ pub(crate) struct Block {
     pub size: usize,
     pub origin: Origin,
     pub ledger: Ledger,
+    /// Whether only its own device reaches it, even with peer access.
+    is_private: bool,
     /// The size that a trace saw its owner ask for, so that it sees the free too; otherwise zero.
     traced_bytes: AtomicUsize,
 }
@@ -63,6 +65,7 @@ impl Block {
             size,
             origin,
             ledger: Ledger::new(),
+            is_private: false,
             traced_bytes: AtomicUsize::new(0),
         })
     }
@@ -76,6 +79,27 @@ impl Block {
     ) -> Arc<Self> {
         let release = Release(Mutex::new(Some(Box::new(release))));
         Self::new(memory, kind, size, Origin::Foreign(release))
+    }
+
+    /// Like [`Block::foreign`], for something of a device's that peer access does not extend to.
+    pub(super) fn private(
+        address: u64,
+        size: usize,
+        release: impl FnOnce(&dyn Driver) -> Result<()> + Send + 'static,
+    ) -> Arc<Self> {
+        let memory = RawMemory {
+            address,
+            host: None,
+        };
+        let mut block = Self::foreign(memory, MemoryKind::Device, size, release);
+        Arc::get_mut(&mut block).expect("it is new").is_private = true;
+        block
+    }
+
+    /// Whether it is device memory that peer access extends to.
+    #[inline]
+    pub(crate) fn is_open_to_peers(&self) -> bool {
+        self.kind == MemoryKind::Device && !self.is_private
     }
 
     /// A block of no memory, whose offsets are addresses and which has a ledger of its own.
@@ -164,7 +188,7 @@ impl Lease {
     #[inline]
     pub(crate) fn is_visible_to(&self, device: &Device) -> bool {
         self.is_local_to(device)
-            || (self.block.kind == MemoryKind::Device && device.has_enabled_peer(&self.device))
+            || (self.block.is_open_to_peers() && device.has_enabled_peer(&self.device))
     }
 }
 

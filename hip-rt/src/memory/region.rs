@@ -4,7 +4,8 @@ use std::any::type_name;
 use std::sync::Arc;
 
 use super::block::Lease;
-use crate::driver::{ALIGNMENT, MemoryKind};
+use super::uncached::check_alignment;
+use crate::driver::MemoryKind;
 use crate::ordering::Timeline;
 use crate::trace::{Origin, traced};
 use crate::{Device, Error, Result};
@@ -28,13 +29,7 @@ impl Region {
         len: usize,
         stream: Option<&Arc<Timeline>>,
     ) -> Result<Self> {
-        if align_of::<T>() > ALIGNMENT {
-            let reason = format!("it needs more than the {ALIGNMENT}-byte alignment of GPU memory");
-            return Err(Error::ElementLayout {
-                element: type_name::<T>(),
-                reason,
-            });
-        }
+        check_alignment::<T>()?;
         let bytes = len as u128 * size_of::<T>() as u128;
         let allocate = || Lease::allocate(device, kind, bytes, stream);
         let what = |lease: Option<&Lease>| Lease::traced_allocation(lease, bytes as usize);

@@ -154,6 +154,16 @@ impl Recorder {
             return Ok(None);
         }
 
+        if parameters.iter().any(|(_, shape)| shape.has_handle()) {
+            static TOLD: Once = Once::new();
+            TOLD.call_once(|| {
+                process::warn(format_args!(
+                    "launches with a texture or a surface, such as `{name}`, are not recorded"
+                ))
+            });
+            return Ok(None);
+        }
+
         let code = function.code_object();
         let areas = merge_overlapping(launch.uses);
         let pointers = find_pointers(launch, parameters, &areas);

@@ -5,7 +5,6 @@
 use bytemuck::Pod;
 
 use super::{check_lengths, staging};
-use crate::driver::MemoryKind;
 use crate::memory::{Lease, Use};
 use crate::ordering::{Borrows, Mark};
 use crate::trace::{What, traced};
@@ -34,7 +33,7 @@ impl Stream {
         )
     }
 
-    fn copy_anywhere(&self, from: Use<'_>, to: Use<'_>) -> Result<()> {
+    pub(super) fn copy_anywhere(&self, from: Use<'_>, to: Use<'_>) -> Result<()> {
         let (Some(source), Some(target)) = (from.lease(), to.lease()) else {
             return self.device.context().check();
         };
@@ -88,7 +87,7 @@ impl Stream {
 fn has_direct_path(device: &Device, source: &Lease, target: &Lease) -> Result<bool> {
     let on_devices = [source, target]
         .iter()
-        .all(|lease| lease.block().kind == MemoryKind::Device);
+        .all(|lease| lease.block().is_open_to_peers());
     match (source.is_local_to(device), target.is_local_to(device)) {
         (true, true) => Ok(true),
         (true, false) if on_devices => device.can_access_peer(target.device()),

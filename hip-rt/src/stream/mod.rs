@@ -5,6 +5,9 @@ mod copy;
 mod download;
 mod fill;
 mod foreign;
+mod mask;
+mod pitched;
+mod signal;
 mod staging;
 mod upload;
 
@@ -15,6 +18,8 @@ use std::sync::atomic::AtomicBool;
 use bytemuck::Pod;
 pub use download::Download;
 pub(crate) use fill::{FillPiece, plan_fill};
+pub(crate) use pitched::Grid;
+pub use signal::{Condition, Signal, SignalValue};
 
 use crate::driver::{Driver, MemoryKind, RawStream};
 use crate::memory::{Region, Use};
@@ -197,6 +202,21 @@ impl Stream {
         };
         self.queue
             .submit(submission, |_, waits| self.call_driver(uses, waits, call))
+    }
+
+    /// The whole of a user's call that queues one thing, which uses only this device's memory.
+    pub(crate) fn enqueue_call(
+        &self,
+        name: &'static str,
+        uses: &[Use<'_>],
+        call: impl FnOnce(&dyn Driver, &RawStream) -> Result<()>,
+    ) -> Result<()> {
+        let enqueue = || {
+            uses.iter()
+                .try_for_each(|&memory| self.device.check_local(name, memory))?;
+            self.enqueue(uses.iter(), Borrows::Held, Mark::IfShared, call)
+        };
+        traced(self, enqueue, |_| What::Other(name))
     }
 
     /// The end of a submission, which has entered `uses` and made `waits`.

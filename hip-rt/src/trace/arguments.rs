@@ -50,6 +50,10 @@ fn value(text: &mut String, shape: &Shape, bytes: &[u8], lengths: &mut dyn Itera
                 });
             }
         }),
+        Kind::Handle => {
+            lengths.take(shape.uses).for_each(drop);
+            json::string(text, Number::read(Scalar::U64, bytes));
+        }
         Kind::Slice(pointee) | Kind::Pointer(pointee) => json::object(text, |object| {
             let Number::Unsigned(address) = Number::read(Scalar::U64, bytes) else {
                 return;

@@ -5,6 +5,10 @@
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
+use super::descriptors::{
+    AllocationProperties, ArrayDescription, ImportedRange, IpcHandle, MemoryAccess, MemoryImport,
+    PoolProperties, Resource, Sampling, SemaphoreImport, SemaphoreValue,
+};
 use super::parameters::{Copy3d, GridLaunch, HostNode, KernelNode, MemsetNode};
 use crate::library::functions;
 
@@ -18,6 +22,10 @@ pub(super) type Function = usize;
 pub(super) type Graph = usize;
 pub(super) type GraphNode = usize;
 pub(super) type Executable = usize;
+pub(super) type Array = usize;
+pub(super) type Pool = usize;
+pub(super) type External = usize;
+pub(super) type Semaphore = usize;
 pub(super) type Address = u64;
 pub(super) type StreamCallback = unsafe extern "C" fn(Stream, Status, *mut c_void);
 
@@ -51,17 +59,38 @@ pub(super) enum DeviceAttribute {
     MaxGridX = 5,
     MaxGridY = 6,
     MaxGridZ = 7,
+    TotalConstantMemory = 9,
     WarpSize = 10,
     MaxRegistersPerBlock = 12,
     ClockRate = 13,
+    TextureAlignment = 14,
     MultiprocessorCount = 16,
+    KernelExecTimeout = 17,
+    Integrated = 18,
+    MaxTexture1dWidth = 21,
+    MaxTexture2dWidth = 22,
+    MaxTexture2dHeight = 23,
+    MaxTexture3dWidth = 24,
+    MaxTexture3dHeight = 25,
+    MaxTexture3dDepth = 26,
+    EccEnabled = 32,
+    MemoryClockRate = 36,
+    MemoryBusWidth = 37,
+    L2CacheSize = 38,
     MaxThreadsPerMultiprocessor = 39,
+    TexturePitchAlignment = 51,
     ComputeCapabilityMajor = 75,
     ComputeCapabilityMinor = 76,
+    MaxSharedPerMultiprocessor = 81,
+    PageableMemoryAccess = 88,
     ConcurrentManagedAccess = 89,
     CooperativeLaunch = 95,
     CooperativeMultiDeviceLaunch = 96,
     MaxSharedPerBlockOptIn = 97,
+    VirtualMemory = 102,
+    MemoryPools = 115,
+    WideStreamMemoryOperations = 122,
+    IpcEvents = 125,
 }
 
 #[derive(Clone, Copy)]
@@ -201,4 +230,65 @@ functions! {
     fn cuPointerGetAttributes(
         count: c_uint, attributes: *mut PointerAttribute, values: *mut *mut c_void, address: Address,
     ) -> Status;
+
+    fn cuDeviceGetUuid_v2(uuid: *mut [u8; 16], device: Device) -> Status;
+    fn cuDeviceGetPCIBusId(address: *mut c_char, size: c_int, device: Device) -> Status;
+    fn cuDeviceGetP2PAttribute(value: *mut c_int, attribute: c_uint, from: Device, to: Device) -> Status;
+    fn cuCtxGetLimit(bytes: *mut usize, limit: c_uint) -> Status;
+    fn cuCtxSetLimit(limit: c_uint, bytes: usize) -> Status;
+    fn cuCtxGetCacheConfig(split: *mut c_uint) -> Status;
+    fn cuCtxSetCacheConfig(split: c_uint) -> Status;
+    fn cuFuncSetCacheConfig(function: Function, split: c_uint) -> Status;
+    fn cuOccupancyMaxActiveBlocksPerMultiprocessor(count: *mut c_int, function: Function, threads: c_int, shared_bytes: usize) -> Status;
+    fn cuOccupancyMaxPotentialBlockSize(
+        grid: *mut c_int, threads: *mut c_int, function: Function,
+        shared_bytes_for: Option<unsafe extern "C" fn(c_int) -> usize>, shared_bytes: usize, limit: c_int,
+    ) -> Status;
+    fn cuStreamWriteValue32_v2(stream: Stream, to: Address, value: u32, flags: c_uint) -> Status;
+    fn cuStreamWriteValue64_v2(stream: Stream, to: Address, value: u64, flags: c_uint) -> Status;
+    fn cuStreamWaitValue32_v2(stream: Stream, at: Address, value: u32, test: c_uint) -> Status;
+    fn cuStreamWaitValue64_v2(stream: Stream, at: Address, value: u64, test: c_uint) -> Status;
+
+    fn cuMemcpy3DAsync_v2(copy: *const Copy3d, stream: Stream) -> Status;
+    fn cuArray3DCreate_v2(array: *mut Array, description: *const ArrayDescription) -> Status;
+    fn cuArrayDestroy(array: Array) -> Status;
+    fn cuTexObjectCreate(texture: *mut u64, resource: *const Resource, sampling: *const Sampling, view: *const c_void) -> Status;
+    fn cuTexObjectDestroy(texture: u64) -> Status;
+    fn cuSurfObjectCreate(surface: *mut u64, resource: *const Resource) -> Status;
+    fn cuSurfObjectDestroy(surface: u64) -> Status;
+
+    fn cuMemAdvise(address: Address, bytes: usize, advice: c_uint, device: Device) -> Status;
+    fn cuMemPrefetchAsync(address: Address, bytes: usize, to: Device, stream: Stream) -> Status;
+    fn cuMemRangeGetAttribute(value: *mut c_int, size: usize, attribute: c_uint, address: Address, bytes: usize) -> Status;
+
+    fn cuMemPoolCreate(pool: *mut Pool, properties: *const PoolProperties) -> Status;
+    fn cuMemPoolDestroy(pool: Pool) -> Status;
+    fn cuMemPoolTrimTo(pool: Pool, kept: usize) -> Status;
+    fn cuMemPoolGetAttribute(pool: Pool, attribute: c_uint, value: *mut u64) -> Status;
+    fn cuMemPoolSetAttribute(pool: Pool, attribute: c_uint, value: *mut u64) -> Status;
+    fn cuMemAllocFromPoolAsync(address: *mut Address, bytes: usize, pool: Pool, stream: Stream) -> Status;
+    fn cuMemFreeAsync(address: Address, stream: Stream) -> Status;
+
+    fn cuMemGetAllocationGranularity(bytes: *mut usize, properties: *const AllocationProperties, which: c_uint) -> Status;
+    fn cuMemAddressReserve(address: *mut Address, bytes: usize, alignment: usize, hint: Address, flags: u64) -> Status;
+    fn cuMemAddressFree(address: Address, bytes: usize) -> Status;
+    fn cuMemCreate(handle: *mut u64, bytes: usize, properties: *const AllocationProperties, flags: u64) -> Status;
+    fn cuMemRelease(handle: u64) -> Status;
+    fn cuMemMap(address: Address, bytes: usize, offset: usize, handle: u64, flags: u64) -> Status;
+    fn cuMemUnmap(address: Address, bytes: usize) -> Status;
+    fn cuMemSetAccess(address: Address, bytes: usize, access: *const MemoryAccess, count: usize) -> Status;
+
+    fn cuIpcGetMemHandle(handle: *mut IpcHandle, address: Address) -> Status;
+    fn cuIpcOpenMemHandle_v2(address: *mut Address, handle: IpcHandle, flags: c_uint) -> Status;
+    fn cuIpcCloseMemHandle(address: Address) -> Status;
+    fn cuIpcGetEventHandle(handle: *mut IpcHandle, event: Event) -> Status;
+    fn cuIpcOpenEventHandle(event: *mut Event, handle: IpcHandle) -> Status;
+
+    fn cuImportExternalMemory(memory: *mut External, import: *const MemoryImport) -> Status;
+    fn cuExternalMemoryGetMappedBuffer(address: *mut Address, memory: External, range: *const ImportedRange) -> Status;
+    fn cuDestroyExternalMemory(memory: External) -> Status;
+    fn cuImportExternalSemaphore(semaphore: *mut Semaphore, import: *const SemaphoreImport) -> Status;
+    fn cuSignalExternalSemaphoresAsync(semaphores: *const Semaphore, values: *const SemaphoreValue, count: c_uint, stream: Stream) -> Status;
+    fn cuWaitExternalSemaphoresAsync(semaphores: *const Semaphore, values: *const SemaphoreValue, count: c_uint, stream: Stream) -> Status;
+    fn cuDestroyExternalSemaphore(semaphore: Semaphore) -> Status;
 }

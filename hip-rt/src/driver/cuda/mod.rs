@@ -1,15 +1,26 @@
 //! The driver for NVIDIA GPUs, over `libcuda`.
 
+mod advice;
 mod api;
 mod call;
 mod capture;
+mod descriptors;
+mod external;
 mod graph;
 mod interop;
+mod ipc;
 mod memory;
 mod module;
 mod multi_grid;
+mod occupancy;
 mod parameters;
+mod pitched;
+mod pools;
+mod queries;
+mod signals;
 mod stream;
+mod textures;
+mod virtual_memory;
 
 use std::ffi::c_int;
 use std::sync::OnceLock;
@@ -18,7 +29,10 @@ use api::{Api, DeviceAttribute, status};
 use call::call;
 
 use super::{
-    CaptureDriver, Driver, GraphDriver, HandleDriver, MultiGridDriver, Opened, PointerDriver,
+    AdviceDriver, AttributeDriver, CaptureDriver, Driver, ExternalMemoryDriver, GraphDriver,
+    HandleDriver, IdentityDriver, IpcDriver, MultiGridDriver, OccupancyDriver, Opened,
+    PitchedDriver, PointerDriver, PoolDriver, SemaphoreDriver, SettingsDriver, SignalDriver,
+    TextureDriver, VirtualMemoryDriver,
 };
 use crate::compile::{Compiler, Nvrtc};
 use crate::{Backend, Error, Properties, Result, library};
@@ -35,6 +49,7 @@ struct Cuda {
     device: api::Device,
     context: OnceLock<api::Context>,
     has_multi_grid: bool,
+    offers: queries::Offers,
 }
 
 pub(crate) fn open() -> Result<Opened> {
@@ -74,10 +89,12 @@ pub(crate) fn open() -> Result<Opened> {
             device,
             context: OnceLock::new(),
             has_multi_grid: false,
+            offers: queries::Offers::default(),
         };
         // NVIDIA has deprecated it, so a driver may not know the attribute.
         let multi_grid = driver.attribute(DeviceAttribute::CooperativeMultiDeviceLaunch);
         driver.has_multi_grid = multi_grid.is_ok_and(|value| value != 0);
+        driver.offers = queries::Offers::of(&driver);
         Ok(Box::new(driver) as _)
     };
     let drivers = (0..count as usize).map(driver).collect::<Result<_>>()?;
@@ -195,6 +212,58 @@ impl Driver for Cuda {
 
     fn handles(&self) -> Option<&dyn HandleDriver> {
         Some(self)
+    }
+
+    fn attributes(&self) -> Option<&dyn AttributeDriver> {
+        Some(self)
+    }
+
+    fn identity(&self) -> Option<&dyn IdentityDriver> {
+        Some(self)
+    }
+
+    fn settings(&self) -> Option<&dyn SettingsDriver> {
+        Some(self)
+    }
+
+    fn occupancy(&self) -> Option<&dyn OccupancyDriver> {
+        Some(self)
+    }
+
+    fn signals(&self) -> Option<&dyn SignalDriver> {
+        self.offers.signals.then_some(self)
+    }
+
+    fn pitched(&self) -> Option<&dyn PitchedDriver> {
+        Some(self)
+    }
+
+    fn textures(&self) -> Option<&dyn TextureDriver> {
+        Some(self)
+    }
+
+    fn advice(&self) -> Option<&dyn AdviceDriver> {
+        self.offers.advice.then_some(self)
+    }
+
+    fn pools(&self) -> Option<&dyn PoolDriver> {
+        self.offers.pools.then_some(self)
+    }
+
+    fn virtual_memory(&self) -> Option<&dyn VirtualMemoryDriver> {
+        self.offers.virtual_memory.then_some(self)
+    }
+
+    fn ipc(&self) -> Option<&dyn IpcDriver> {
+        self.offers.ipc.then_some(self)
+    }
+
+    fn external_memory(&self) -> Option<&dyn ExternalMemoryDriver> {
+        cfg!(unix).then_some(self)
+    }
+
+    fn semaphores(&self) -> Option<&dyn SemaphoreDriver> {
+        cfg!(unix).then_some(self)
     }
 
     fn pointers(&self) -> Option<&dyn PointerDriver> {

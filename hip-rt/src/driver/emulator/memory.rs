@@ -24,7 +24,7 @@ impl Emulated {
         self.free_bytes.fetch_add(bytes, Relaxed);
     }
 
-    fn add_block(&self, kind: MemoryKind, address: u64, bytes: u64) {
+    pub(super) fn add_block(&self, kind: MemoryKind, address: u64, bytes: u64) {
         let is_shared = matches!(kind, MemoryKind::Pinned(_) | MemoryKind::Managed);
         if let Some(blocks) = &self.machine.blocks {
             blocks.add(address, bytes, (!is_shared).then_some(self.ordinal));

@@ -11,10 +11,14 @@ mod graph;
 mod job;
 mod memory;
 mod module;
+mod pitched;
+mod queries;
 mod queues;
 mod races;
 mod scheduler;
+mod signals;
 mod stream;
+mod virtual_memory;
 mod workers;
 
 use std::collections::HashMap;
@@ -25,7 +29,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use hip_rt_codeobj::Target;
 use hip_rt_emu::Gpu;
 
-use super::{Checker, Driver, GraphDriver, Opened, PointerDriver, RawEvent, RawStream};
+use super::{
+    AttributeDriver, Checker, Driver, GraphDriver, OccupancyDriver, Opened, PitchedDriver,
+    PointerDriver, RawEvent, RawStream, SignalDriver, VirtualMemoryDriver,
+};
 use crate::sync::Mutex;
 use crate::{Backend, Emulator, EmulatorCall, Error, Properties, Result, process};
 use blocks::Blocks;
@@ -175,6 +182,26 @@ impl Driver for Emulated {
     }
 
     fn graphs(&self) -> Option<&dyn GraphDriver> {
+        Some(self)
+    }
+
+    fn attributes(&self) -> Option<&dyn AttributeDriver> {
+        Some(self)
+    }
+
+    fn occupancy(&self) -> Option<&dyn OccupancyDriver> {
+        Some(self)
+    }
+
+    fn signals(&self) -> Option<&dyn SignalDriver> {
+        Some(self)
+    }
+
+    fn pitched(&self) -> Option<&dyn PitchedDriver> {
+        Some(self)
+    }
+
+    fn virtual_memory(&self) -> Option<&dyn VirtualMemoryDriver> {
         Some(self)
     }
 

@@ -70,13 +70,15 @@ pub(super) struct Prepared {
 }
 
 impl Emulated {
-    /// How many of its blocks the device holds at once, by their waves and their shared memory.
+    /// How many of its blocks the device holds at once.
     fn resident_blocks(&self, launch: &RawLaunch<'_>) -> u64 {
-        let gpu = &self.gpu;
-        let waves = launch.block.iter().product::<u32>().div_ceil(gpu.wave_size);
-        let shared = launch.shared_bytes + launch.kernel.group_segment_size;
-        let each = (gpu.max_waves_per_compute_unit / waves).min(gpu.lds_size / shared.max(1));
-        u64::from(each) * u64::from(gpu.compute_units)
+        let each = self.blocks_per_compute_unit(crate::driver::Blocks {
+            function: launch.function,
+            kernel: launch.kernel,
+            threads: launch.block.iter().product(),
+            shared_bytes: launch.shared_bytes,
+        });
+        u64::from(each) * u64::from(self.gpu.compute_units)
     }
 
     pub(super) fn prepare(&self, launch: &RawLaunch<'_>) -> Arc<Prepared> {

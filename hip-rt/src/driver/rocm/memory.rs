@@ -84,15 +84,11 @@ impl MemoryDriver for Rocm {
 
     unsafe fn copy(&self, stream: &RawStream, from: Place, to: Place, bytes: usize) -> Result<()> {
         let _current = self.make_current()?;
-        let (from, to) = (locate(from), locate(to));
-        let direction = hipMemcpyKind::hipMemcpyDefault;
+        let (direction, stream) = (hipMemcpyKind::hipMemcpyDefault, pointer(stream.0));
         // SAFETY: passed on to the caller. HIP knows both ranges, so it can tell the direction.
-        unsafe {
-            call!(
-                self.hip,
-                hipMemcpyAsync(to, from, bytes, direction, pointer(stream.0))
-            )
-        }
+        self.across_mappings([from, to], bytes, |[from, to], bytes| unsafe {
+            call!(self.hip, hipMemcpyAsync(to, from, bytes, direction, stream))
+        })
     }
 
     unsafe fn fill(
@@ -103,10 +99,10 @@ impl MemoryDriver for Rocm {
         bytes: usize,
     ) -> Result<()> {
         let _current = self.make_current()?;
-        let (hip, to, stream) = (self.hip, locate(to), pointer(stream.0));
-        let count = bytes / with.width();
+        let (hip, stream) = (self.hip, pointer(stream.0));
         // SAFETY: passed on to the caller.
-        unsafe {
+        self.across_mappings([to], bytes, |[to], bytes| unsafe {
+            let count = bytes / with.width();
             match with {
                 Pattern::U8(value) => call!(hip, hipMemsetD8Async(to, value, count, stream)),
                 Pattern::U16(value) => call!(hip, hipMemsetD16Async(to, value, count, stream)),
@@ -115,7 +111,7 @@ impl MemoryDriver for Rocm {
                     hipMemsetD32Async(to, value.cast_signed(), count, stream)
                 ),
             }
-        }
+        })
     }
 }
 

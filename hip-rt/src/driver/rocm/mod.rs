@@ -1,13 +1,25 @@
 //! The driver for AMD GPUs, over `libamdhip64`.
 
+mod advice;
 mod call;
 mod capture;
+mod external;
 mod graph;
 mod interop;
+mod ipc;
+mod masks;
 mod memory;
 mod module;
 mod multi_grid;
+mod occupancy;
+mod pitched;
+mod pools;
+mod queries;
+mod signals;
 mod stream;
+mod textures;
+mod timed;
+mod virtual_memory;
 
 use std::ffi::{c_char, c_int};
 
@@ -15,7 +27,10 @@ use call::call;
 use hip_sys::{Hip, Version, hipError_t};
 
 use super::{
-    CaptureDriver, Driver, GraphDriver, HandleDriver, MultiGridDriver, Opened, PointerDriver,
+    AdviceDriver, AttributeDriver, CaptureDriver, Driver, ExternalMemoryDriver, GraphDriver,
+    HandleDriver, IdentityDriver, IpcDriver, MaskDriver, MultiGridDriver, OccupancyDriver, Opened,
+    PitchedDriver, PointerDriver, PoolDriver, SettingsDriver, SignalDriver, TextureDriver,
+    TimedLaunchDriver, VirtualMemoryDriver,
 };
 use crate::{Backend, Error, Properties, Result};
 
@@ -27,6 +42,7 @@ struct Rocm {
     /// With no other device, this one is always current.
     is_only_device: bool,
     has_multi_grid: bool,
+    offers: queries::Offers,
 }
 
 pub(crate) fn open() -> Result<Opened> {
@@ -56,6 +72,7 @@ pub(crate) fn open() -> Result<Opened> {
             ordinal,
             is_only_device: count == 1,
             has_multi_grid: multi_grid::is_supported(hip, ordinal),
+            offers: queries::Offers::of(hip, version, ordinal),
         }) as _
     };
     Ok(Opened {
@@ -132,6 +149,62 @@ impl Driver for Rocm {
 
     fn handles(&self) -> Option<&dyn HandleDriver> {
         Some(self)
+    }
+
+    fn attributes(&self) -> Option<&dyn AttributeDriver> {
+        Some(self)
+    }
+
+    fn identity(&self) -> Option<&dyn IdentityDriver> {
+        Some(self)
+    }
+
+    fn settings(&self) -> Option<&dyn SettingsDriver> {
+        Some(self)
+    }
+
+    fn occupancy(&self) -> Option<&dyn OccupancyDriver> {
+        Some(self)
+    }
+
+    fn timed_launches(&self) -> Option<&dyn TimedLaunchDriver> {
+        Some(self)
+    }
+
+    fn masks(&self) -> Option<&dyn MaskDriver> {
+        Some(self)
+    }
+
+    fn signals(&self) -> Option<&dyn SignalDriver> {
+        self.offers.signals.then_some(self)
+    }
+
+    fn pitched(&self) -> Option<&dyn PitchedDriver> {
+        Some(self)
+    }
+
+    fn textures(&self) -> Option<&dyn TextureDriver> {
+        self.offers.textures.then_some(self)
+    }
+
+    fn advice(&self) -> Option<&dyn AdviceDriver> {
+        Some(self)
+    }
+
+    fn pools(&self) -> Option<&dyn PoolDriver> {
+        self.offers.pools.then_some(self)
+    }
+
+    fn virtual_memory(&self) -> Option<&dyn VirtualMemoryDriver> {
+        self.offers.virtual_memory.then_some(self)
+    }
+
+    fn ipc(&self) -> Option<&dyn IpcDriver> {
+        cfg!(unix).then_some(self)
+    }
+
+    fn external_memory(&self) -> Option<&dyn ExternalMemoryDriver> {
+        cfg!(unix).then_some(self)
     }
 
     fn pointers(&self) -> Option<&dyn PointerDriver> {

@@ -1,0 +1,143 @@
+//! What a device tells only when asked: attributes and identity.
+
+use std::fmt;
+
+use crate::{Device, Feature, Result};
+
+/// A fact about a device beyond its [`Properties`](crate::Properties). Flags are 0 or 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[doc(alias = "hipDeviceAttribute_t")]
+pub enum Attribute {
+    /// The size of the level 2 cache.
+    L2CacheBytes,
+    /// The peak clock of device memory.
+    MemoryClockKhz,
+    /// The width of the bus to device memory.
+    MemoryBusBits,
+    /// The room for `__constant__` variables.
+    ConstantBytes,
+    /// The shared memory that the blocks on one compute unit divide.
+    SharedBytesPerComputeUnit,
+    /// How fast `wall_clock64` counts.
+    WallClockKhz,
+    /// Whether the device shares the host's memory.
+    Integrated,
+    /// Whether memory errors are corrected.
+    Ecc,
+    /// Whether long kernels are ended by a watchdog.
+    KernelTimeout,
+    /// Whether the host and the device can use managed memory at the same time.
+    ConcurrentManagedAccess,
+    /// Whether kernels reach host memory that is not pinned.
+    PageableMemoryAccess,
+    /// The alignment, in bytes, of memory that a texture reads.
+    TextureAlignment,
+    /// The alignment, in bytes, of that memory's pitch.
+    TexturePitchAlignment,
+    /// The most elements in a 1D [`Array`](crate::texture::Array).
+    MaxArray1d,
+    /// The greatest width of a 2D array.
+    MaxArray2dWidth,
+    /// The greatest height of a 2D array.
+    MaxArray2dHeight,
+    /// The greatest width of a 3D array.
+    MaxArray3dWidth,
+    /// The greatest height of a 3D array.
+    MaxArray3dHeight,
+    /// The greatest depth of a 3D array.
+    MaxArray3dDepth,
+}
+
+/// A device's unique name, which other processes and APIs know it by too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[doc(alias = "hipUUID")]
+pub struct Uuid([u8; 16]);
+
+impl Uuid {
+    /// Its bytes, as Vulkan's `deviceUUID` has them.
+    pub fn as_bytes(&self) -> &[u8; 16] {
+        &self.0
+    }
+}
+
+/// As in `01234567-89ab-cdef-0123-456789abcdef`.
+impl fmt::Display for Uuid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().enumerate().try_for_each(|(index, byte)| {
+            let dash = if matches!(index, 4 | 6 | 8 | 10) {
+                "-"
+            } else {
+                ""
+            };
+            write!(f, "{dash}{byte:02x}")
+        })
+    }
+}
+
+/// The direct path from one device to another's memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PeerLink {
+    /// Whether atomic operations cross it.
+    pub has_atomics: bool,
+    /// How many links it takes, if the runtime tells.
+    pub hops: Option<u32>,
+}
+
+impl Device {
+    /// Asks for one attribute.
+    ///
+    /// # Errors
+    /// Fails without [`Feature::Attributes`], or if this runtime does not report that one.
+    #[doc(alias = "hipDeviceGetAttribute")]
+    pub fn attribute(&self, attribute: Attribute) -> Result<u64> {
+        self.context()
+            .call(|driver| {
+                self.need(Feature::Attributes, driver.attributes())?
+                    .attribute(attribute)
+            })?
+            .ok_or_else(|| self.unsupported(format!("the attribute `{attribute:?}`")))
+    }
+
+    /// Its unique name.
+    ///
+    /// # Errors
+    /// Fails without [`Feature::Identity`].
+    #[doc(alias = "hipDeviceGetUuid")]
+    pub fn uuid(&self) -> Result<Uuid> {
+        self.context().call(|driver| {
+            self.need(Feature::Identity, driver.identity())?
+                .uuid()
+                .map(Uuid)
+        })
+    }
+
+    /// Where it is plugged in, as Linux names it: `0000:c1:00.0`.
+    ///
+    /// # Errors
+    /// Fails without [`Feature::Identity`].
+    #[doc(alias = "hipDeviceGetPCIBusId")]
+    pub fn pci_address(&self) -> Result<String> {
+        let address = self.context().call(|driver| {
+            self.need(Feature::Identity, driver.identity())?
+                .pci_address()
+        })?;
+        Ok(address.to_ascii_lowercase())
+    }
+
+    /// The [direct path](Device::can_access_peer) to `peer`'s memory, if there is one.
+    ///
+    /// # Errors
+    /// Fails without [`Feature::Identity`].
+    #[doc(alias("hipDeviceGetP2PAttribute", "hipExtGetLinkTypeAndHopCount"))]
+    pub fn peer_link(&self, peer: &Self) -> Result<Option<PeerLink>> {
+        let is_linked = self.can_access_peer(peer)?;
+        self.context().call(|driver| {
+            let driver = self.need(Feature::Identity, driver.identity())?;
+            is_linked
+                .then(|| driver.peer_link(peer.ordinal()))
+                .transpose()
+        })
+    }
+}

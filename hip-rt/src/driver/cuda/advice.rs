@@ -1,0 +1,48 @@
+//! Advice and prefetches on CUDA, by the calls that take an ordinal, which every driver exports.
+
+use super::Cuda;
+use super::call::call;
+use crate::driver::{AdviceDriver, RawStream};
+use crate::{Advice, Location, Placement, Result};
+
+impl AdviceDriver for Cuda {
+    fn advise(&self, address: u64, bytes: usize, advice: Advice) -> Result<()> {
+        let _current = self.make_current()?;
+        let (advice, location) = advice.encode(Location::Device(self.device as usize));
+        // SAFETY: the range is managed memory, whose contents advice leaves alone.
+        unsafe {
+            call!(
+                self.api,
+                cuMemAdvise(address, bytes, advice, location.number())
+            )
+        }
+    }
+
+    fn placement(&self, address: u64, bytes: usize) -> Result<Placement> {
+        let _current = self.make_current()?;
+        // SAFETY: `value` has that size, and the range is managed memory.
+        Placement::gather(|attribute, value| unsafe {
+            call!(
+                self.api,
+                cuMemRangeGetAttribute(value, size_of::<i32>(), attribute, address, bytes)
+            )
+        })
+    }
+
+    unsafe fn prefetch(
+        &self,
+        stream: &RawStream,
+        address: u64,
+        bytes: usize,
+        to: Location,
+    ) -> Result<()> {
+        let _current = self.make_current()?;
+        // SAFETY: passed on to the caller.
+        unsafe {
+            call!(
+                self.api,
+                cuMemPrefetchAsync(address, bytes, to.number(), stream.0)
+            )
+        }
+    }
+}

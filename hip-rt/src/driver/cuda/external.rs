@@ -1,0 +1,128 @@
+//! Other APIs' memory and semaphores on CUDA.
+
+use std::ffi::c_int;
+
+use super::Cuda;
+use super::call::call;
+use super::descriptors::{
+    Descriptor, ImportedRange, MemoryImport, SemaphoreImport, SemaphoreValue,
+};
+use crate::Result;
+use crate::driver::{ExternalMemoryDriver, RawExternal, RawSemaphore, RawStream, SemaphoreDriver};
+
+const OPAQUE_FD: u32 = 1;
+const TIMELINE_FD: u32 = 9;
+
+impl ExternalMemoryDriver for Cuda {
+    unsafe fn import_memory(
+        &self,
+        fd: c_int,
+        bytes: usize,
+        is_dedicated: bool,
+    ) -> Result<RawExternal> {
+        let _current = self.make_current()?;
+        let import = MemoryImport {
+            kind: OPAQUE_FD,
+            handle: Descriptor { fd, rest: [0; 3] },
+            size: bytes as u64,
+            flags: is_dedicated.into(),
+            ..MemoryImport::default()
+        };
+        let mut memory = 0;
+        // SAFETY: `memory` is valid for a write; the rest is the caller's.
+        unsafe { call!(self.api, cuImportExternalMemory(&mut memory, &import)) }?;
+        Ok(RawExternal(memory))
+    }
+
+    fn map_external(&self, memory: RawExternal, bytes: usize) -> Result<u64> {
+        let _current = self.make_current()?;
+        let (mut address, whole) = (
+            0,
+            ImportedRange {
+                size: bytes as u64,
+                ..ImportedRange::default()
+            },
+        );
+        // SAFETY: the import is live and of that size, and `address` is valid for a write.
+        unsafe {
+            call!(
+                self.api,
+                cuExternalMemoryGetMappedBuffer(&mut address, memory.0, &whole)
+            )
+        }?;
+        Ok(address)
+    }
+
+    unsafe fn release_external(&self, memory: RawExternal, address: Option<u64>) -> Result<()> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        // SAFETY: passed on to the caller.
+        unsafe {
+            if let Some(address) = address {
+                call!(self.api, cuMemFree_v2(address))?;
+            }
+            call!(self.api, cuDestroyExternalMemory(memory.0))
+        }
+    }
+}
+
+impl SemaphoreDriver for Cuda {
+    unsafe fn import_semaphore(&self, fd: c_int, is_timeline: bool) -> Result<RawSemaphore> {
+        let _current = self.make_current()?;
+        let import = SemaphoreImport {
+            kind: if is_timeline { TIMELINE_FD } else { OPAQUE_FD },
+            handle: Descriptor { fd, rest: [0; 3] },
+            ..SemaphoreImport::default()
+        };
+        let mut semaphore = 0;
+        // SAFETY: `semaphore` is valid for a write; the rest is the caller's.
+        unsafe { call!(self.api, cuImportExternalSemaphore(&mut semaphore, &import)) }?;
+        Ok(RawSemaphore(semaphore))
+    }
+
+    fn signal_semaphore(
+        &self,
+        stream: &RawStream,
+        semaphore: RawSemaphore,
+        value: u64,
+    ) -> Result<()> {
+        let _current = self.make_current()?;
+        let value = SemaphoreValue {
+            value,
+            rest: [0; 17],
+        };
+        // SAFETY: both handles are live, and each array has one element.
+        unsafe {
+            call!(
+                self.api,
+                cuSignalExternalSemaphoresAsync(&semaphore.0, &value, 1, stream.0)
+            )
+        }
+    }
+
+    fn wait_semaphore(
+        &self,
+        stream: &RawStream,
+        semaphore: RawSemaphore,
+        value: u64,
+    ) -> Result<()> {
+        let _current = self.make_current()?;
+        let value = SemaphoreValue {
+            value,
+            rest: [0; 17],
+        };
+        // SAFETY: both handles are live, and each array has one element.
+        unsafe {
+            call!(
+                self.api,
+                cuWaitExternalSemaphoresAsync(&semaphore.0, &value, 1, stream.0)
+            )
+        }
+    }
+
+    unsafe fn destroy_semaphore(&self, semaphore: RawSemaphore) -> Result<()> {
+        let _current = self.make_current()?;
+        // SAFETY: passed on to the caller.
+        unsafe { call!(self.api, cuDestroyExternalSemaphore(semaphore.0)) }
+    }
+}

@@ -1,0 +1,65 @@
+//! Sharing with other processes on CUDA.
+
+use super::Cuda;
+use super::api::flag;
+use super::call::call;
+use super::descriptors::IpcHandle;
+use crate::Result;
+use crate::driver::{IpcDriver, RawEvent, Token};
+
+const LAZY_PEER_ACCESS: u32 = 1;
+const EVENT_INTERPROCESS: u32 = 4;
+
+impl IpcDriver for Cuda {
+    fn export_memory(&self, address: u64) -> Result<Token> {
+        let _current = self.make_current()?;
+        let mut handle = IpcHandle([0; 64]);
+        // SAFETY: `handle` is valid for a write, and the memory is live.
+        unsafe { call!(self.api, cuIpcGetMemHandle(&mut handle, address)) }?;
+        Ok(handle.0)
+    }
+
+    unsafe fn open_memory(&self, token: Token) -> Result<u64> {
+        let _current = self.make_current()?;
+        let mut address = 0;
+        // SAFETY: `address` is valid for a write; the rest is the caller's.
+        unsafe {
+            call!(
+                self.api,
+                cuIpcOpenMemHandle_v2(&mut address, IpcHandle(token), LAZY_PEER_ACCESS)
+            )
+        }?;
+        Ok(address)
+    }
+
+    unsafe fn close_memory(&self, address: u64) -> Result<()> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        // SAFETY: passed on to the caller.
+        unsafe { call!(self.api, cuIpcCloseMemHandle(address)) }
+    }
+
+    fn create_shared_event(&self) -> Result<RawEvent> {
+        let _current = self.make_current()?;
+        let (mut event, flags) = (0, EVENT_INTERPROCESS | flag::EVENT_DISABLE_TIMING);
+        // SAFETY: `event` is valid for a write.
+        unsafe { call!(self.api, cuEventCreate(&mut event, flags)) }?;
+        Ok(RawEvent(event))
+    }
+
+    fn export_event(&self, event: &RawEvent) -> Result<Token> {
+        let _current = self.make_current()?;
+        let mut handle = IpcHandle([0; 64]);
+        // SAFETY: `handle` is valid for a write, and the event is live.
+        unsafe { call!(self.api, cuIpcGetEventHandle(&mut handle, event.0)) }?;
+        Ok(handle.0)
+    }
+
+    unsafe fn open_event(&self, token: Token) -> Result<RawEvent> {
+        let _current = self.make_current()?;
+        let mut event = 0;
+        // SAFETY: `event` is valid for a write; the rest is the caller's.
+        unsafe { call!(self.api, cuIpcOpenEventHandle(&mut event, IpcHandle(token))) }?;
+        Ok(RawEvent(event))
+    }
+}

@@ -1,0 +1,79 @@
+//! Memory pools on CUDA.
+
+use super::Cuda;
+use super::call::call;
+use crate::driver::{PoolDriver, RawPool, RawStream};
+use crate::{PoolStats, Result};
+
+const RELEASE_THRESHOLD: u32 = 4;
+
+impl PoolDriver for Cuda {
+    fn create_pool(&self) -> Result<RawPool> {
+        let _current = self.make_current()?;
+        let mut pool = 0;
+        // SAFETY: `pool` is valid for a write.
+        unsafe { call!(self.api, cuMemPoolCreate(&mut pool, &self.own_memory())) }?;
+        Ok(RawPool(pool))
+    }
+
+    unsafe fn destroy_pool(&self, pool: RawPool) -> Result<()> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        // SAFETY: passed on to the caller.
+        unsafe { call!(self.api, cuMemPoolDestroy(pool.0)) }
+    }
+
+    fn allocate_from(&self, pool: RawPool, stream: &RawStream, bytes: usize) -> Result<u64> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        let mut address = 0;
+        // SAFETY: both handles are live, and `address` is valid for a write.
+        unsafe {
+            call!(
+                self.api,
+                cuMemAllocFromPoolAsync(&mut address, bytes, pool.0, stream.0)
+            )
+        }?;
+        Ok(address)
+    }
+
+    unsafe fn free_to_pool(&self, stream: &RawStream, address: u64) -> Result<()> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        // SAFETY: passed on to the caller.
+        unsafe { call!(self.api, cuMemFreeAsync(address, stream.0)) }
+    }
+
+    fn set_release_threshold(&self, pool: RawPool, mut bytes: u64) -> Result<()> {
+        let _current = self.make_current()?;
+        // SAFETY: the pool is live, and this attribute is a `u64`.
+        unsafe {
+            call!(
+                self.api,
+                cuMemPoolSetAttribute(pool.0, RELEASE_THRESHOLD, &mut bytes)
+            )
+        }
+    }
+
+    fn trim_pool(&self, pool: RawPool, kept: usize) -> Result<()> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        // SAFETY: the pool is live.
+        unsafe { call!(self.api, cuMemPoolTrimTo(pool.0, kept)) }
+    }
+
+    fn pool_stats(&self, pool: RawPool) -> Result<PoolStats> {
+        let _current = self.make_current()?;
+        PoolStats::gather(|attribute| {
+            let mut bytes = 0;
+            // SAFETY: the pool is live, and these attributes are `u64`s.
+            unsafe {
+                call!(
+                    self.api,
+                    cuMemPoolGetAttribute(pool.0, attribute, &mut bytes)
+                )
+            }?;
+            Ok(bytes)
+        })
+    }
+}

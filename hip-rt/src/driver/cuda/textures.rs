@@ -1,0 +1,165 @@
+//! Arrays, textures and surfaces on CUDA.
+
+use std::ptr;
+
+use super::Cuda;
+use super::call::call;
+use super::descriptors::{ArrayDescription, Resource, Sampling};
+use super::parameters::CopyEnd;
+use crate::Result;
+use crate::driver::{ArrayCopy, Backing, RawArray, RawStream, TextureDriver};
+use crate::texture::{Channel, Format, Sampler};
+
+const MEMORY_ARRAY: u32 = 3;
+const SURFACE_LOAD_STORE: u32 = 2;
+const READ_AS_INTEGER: u32 = 1;
+const NORMALIZED_COORDINATES: u32 = 2;
+const RESOURCE_ARRAY: u32 = 0;
+const RESOURCE_LINEAR: u32 = 2;
+const RESOURCE_ROWS: u32 = 3;
+
+impl TextureDriver for Cuda {
+    fn create_array(&self, format: Format, extent: [usize; 3]) -> Result<RawArray> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        let description = ArrayDescription {
+            extent,
+            format: number(format),
+            channels: format.channels.into(),
+            flags: SURFACE_LOAD_STORE,
+        };
+        let mut array = 0;
+        // SAFETY: `array` is valid for a write.
+        unsafe { call!(self.api, cuArray3DCreate_v2(&mut array, &description)) }?;
+        Ok(RawArray(array))
+    }
+
+    unsafe fn destroy_array(&self, array: RawArray) -> Result<()> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        // SAFETY: passed on to the caller.
+        unsafe { call!(self.api, cuArrayDestroy(array.0)) }
+    }
+
+    unsafe fn copy_array(&self, stream: &RawStream, copy: ArrayCopy) -> Result<()> {
+        let ([x, y, z], [width, height, depth]) = (copy.origin, copy.extent);
+        let array = CopyEnd {
+            memory_type: MEMORY_ARRAY,
+            array: copy.array.0,
+            x_bytes: x * copy.element_size,
+            y,
+            z,
+            ..CopyEnd::default()
+        };
+        let (from, to) = match copy.is_into_array {
+            true => (copy.rows.into(), array),
+            false => (array, copy.rows.into()),
+        };
+        // SAFETY: passed on to the caller.
+        unsafe { self.copy_box(stream, from, to, [width * copy.element_size, height, depth]) }
+    }
+
+    unsafe fn create_texture(
+        &self,
+        backing: Backing,
+        format: Format,
+        sampler: Sampler,
+    ) -> Result<u64> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        let is_integer = format.channel != Channel::Float && !sampler.has_normalized_values;
+        let flag = |is_set, flag| if is_set { flag } else { 0 };
+        let sampling = Sampling {
+            addressing: [sampler.addressing as u32; 3],
+            filter: sampler.filter as u32,
+            flags: flag(is_integer, READ_AS_INTEGER)
+                | flag(sampler.has_normalized_coordinates, NORMALIZED_COORDINATES),
+            ..Sampling::default()
+        };
+        let (mut texture, resource) = (0, resource(backing, format));
+        // SAFETY: `texture` is valid for a write; the rest is the caller's.
+        unsafe {
+            call!(
+                self.api,
+                cuTexObjectCreate(&mut texture, &resource, &sampling, ptr::null())
+            )
+        }?;
+        Ok(texture)
+    }
+
+    unsafe fn destroy_texture(&self, texture: u64) -> Result<()> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        // SAFETY: passed on to the caller.
+        unsafe { call!(self.api, cuTexObjectDestroy(texture)) }
+    }
+
+    unsafe fn create_surface(&self, array: RawArray) -> Result<u64> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        let mut surface = 0;
+        // SAFETY: `surface` is valid for a write; the rest is the caller's.
+        unsafe {
+            call!(
+                self.api,
+                cuSurfObjectCreate(&mut surface, &array_resource(array))
+            )
+        }?;
+        Ok(surface)
+    }
+
+    unsafe fn destroy_surface(&self, surface: u64) -> Result<()> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        // SAFETY: passed on to the caller.
+        unsafe { call!(self.api, cuSurfObjectDestroy(surface)) }
+    }
+}
+
+/// `CUarray_format`.
+fn number(format: Format) -> u32 {
+    let doublings = (format.bits / 8).ilog2();
+    match format.channel {
+        Channel::Unsigned => 0x01 + doublings,
+        Channel::Signed => 0x08 + doublings,
+        Channel::Float => format.bits.into(),
+    }
+}
+
+fn array_resource(array: RawArray) -> Resource {
+    Resource {
+        kind: RESOURCE_ARRAY,
+        address: array.0 as u64,
+        ..Resource::default()
+    }
+}
+
+fn resource(backing: Backing, format: Format) -> Resource {
+    let typed = Resource {
+        format: number(format),
+        channels: format.channels.into(),
+        ..Resource::default()
+    };
+    match backing {
+        Backing::Array(array) => array_resource(array),
+        Backing::Linear { address, len } => Resource {
+            kind: RESOURCE_LINEAR,
+            address,
+            width: len * format.size(),
+            ..typed
+        },
+        Backing::Rows {
+            address,
+            width,
+            height,
+            pitch,
+        } => Resource {
+            kind: RESOURCE_ROWS,
+            address,
+            width,
+            height,
+            pitch,
+            ..typed
+        },
+    }
+}

@@ -1,0 +1,99 @@
+//! Virtual memory on CUDA.
+
+use super::Cuda;
+use super::call::call;
+use super::descriptors::{MemoryAccess, MemoryLocation, MemoryProperties};
+use crate::Result;
+use crate::driver::{Mapping, VirtualMemoryDriver};
+
+const LOCATION_DEVICE: u32 = 1;
+const ALLOCATION_PINNED: u32 = 1;
+const GRANULARITY_RECOMMENDED: u32 = 1;
+const READ_WRITE: u32 = 3;
+
+impl Cuda {
+    fn location(&self) -> MemoryLocation {
+        MemoryLocation {
+            kind: LOCATION_DEVICE,
+            id: self.device,
+        }
+    }
+
+    pub(super) fn own_memory<Rest: Default>(&self) -> MemoryProperties<Rest> {
+        MemoryProperties {
+            kind: ALLOCATION_PINNED,
+            location: self.location(),
+            ..Default::default()
+        }
+    }
+}
+
+impl VirtualMemoryDriver for Cuda {
+    fn granularity(&self) -> Result<usize> {
+        let _current = self.make_current()?;
+        let mut bytes = 0;
+        // SAFETY: `bytes` is valid for a write.
+        unsafe {
+            call!(
+                self.api,
+                cuMemGetAllocationGranularity(
+                    &mut bytes,
+                    &self.own_memory(),
+                    GRANULARITY_RECOMMENDED
+                )
+            )
+        }?;
+        Ok(bytes)
+    }
+
+    fn reserve(&self, bytes: usize) -> Result<u64> {
+        let _current = self.make_current()?;
+        let mut address = 0;
+        // SAFETY: `address` is valid for a write.
+        unsafe { call!(self.api, cuMemAddressReserve(&mut address, bytes, 0, 0, 0)) }?;
+        Ok(address)
+    }
+
+    unsafe fn unreserve(&self, address: u64, bytes: usize) -> Result<()> {
+        let _current = self.make_current()?;
+        // SAFETY: passed on to the caller.
+        unsafe { call!(self.api, cuMemAddressFree(address, bytes)) }
+    }
+
+    unsafe fn map(&self, address: u64, bytes: usize) -> Result<Mapping> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        let (api, mut handle) = (self.api, 0);
+        let access = MemoryAccess {
+            location: self.location(),
+            flags: READ_WRITE,
+        };
+        // SAFETY: `handle` is valid for a write, and the range is the caller's to map. What a
+        // failure undoes has not been used.
+        unsafe {
+            call!(api, cuMemCreate(&mut handle, bytes, &self.own_memory(), 0))?;
+            if let Err(error) = call!(api, cuMemMap(address, bytes, 0, handle, 0)) {
+                return call!(api, cuMemRelease(handle)).and(Err(error));
+            }
+            let mapping = Mapping {
+                address,
+                bytes,
+                handle,
+            };
+            match call!(api, cuMemSetAccess(address, bytes, &access, 1)) {
+                Ok(()) => Ok(mapping),
+                Err(error) => self.unmap(mapping).and(Err(error)),
+            }
+        }
+    }
+
+    unsafe fn unmap(&self, mapping: Mapping) -> Result<()> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        // SAFETY: the mapping is given up here; the rest is the caller's.
+        unsafe {
+            call!(self.api, cuMemUnmap(mapping.address, mapping.bytes))?;
+            call!(self.api, cuMemRelease(mapping.handle))
+        }
+    }
+}

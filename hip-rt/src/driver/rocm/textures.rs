@@ -1,0 +1,167 @@
+//! Arrays, textures and surfaces on HIP.
+
+use std::ffi::c_int;
+use std::{mem, ptr};
+
+use hip_sys::{
+    hipChannelFormatDesc, hipChannelFormatKind, hipMemcpyKind, hipPos, hipResourceDesc,
+    hipResourceType, hipTextureAddressMode, hipTextureDesc, hipTextureFilterMode,
+    hipTextureReadMode,
+};
+
+use super::Rocm;
+use super::call::{call, pointer};
+use super::pitched::{copy_of, extent_of, pitched};
+use crate::Result;
+use crate::driver::{ArrayCopy, Backing, RawArray, RawStream, TextureDriver};
+use crate::texture::{Channel, Format, Sampler};
+
+impl TextureDriver for Rocm {
+    fn create_array(&self, format: Format, extent: [usize; 3]) -> Result<RawArray> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        let (mut array, format, flags) =
+            (ptr::null_mut(), channels(format), hip_sys::hipArrayDefault);
+        // SAFETY: `array` is valid for a write.
+        unsafe {
+            call!(
+                self.hip,
+                hipMalloc3DArray(&mut array, &format, extent_of(extent), flags)
+            )
+        }?;
+        Ok(RawArray(array.expose_provenance()))
+    }
+
+    unsafe fn destroy_array(&self, array: RawArray) -> Result<()> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        // SAFETY: passed on to the caller.
+        unsafe { call!(self.hip, hipFreeArray(pointer(array.0))) }
+    }
+
+    unsafe fn copy_array(&self, stream: &RawStream, what: ArrayCopy) -> Result<()> {
+        let _current = self.make_current()?;
+        let mut copy = copy_of(what.extent, hipMemcpyKind::hipMemcpyDeviceToDevice);
+        let [x, y, z] = what.origin;
+        let ends = (
+            pointer(what.array.0),
+            hipPos { x, y, z },
+            pitched(what.rows),
+        );
+        if what.is_into_array {
+            (copy.dstArray, copy.dstPos, copy.srcPtr) = ends;
+        } else {
+            (copy.srcArray, copy.srcPos, copy.dstPtr) = ends;
+        }
+        // SAFETY: passed on to the caller. With an array at one end, HIP counts in elements.
+        unsafe { call!(self.hip, hipMemcpy3DAsync(&copy, pointer(stream.0))) }
+    }
+
+    unsafe fn create_texture(
+        &self,
+        backing: Backing,
+        format: Format,
+        sampler: Sampler,
+    ) -> Result<u64> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        let sampling = hipTextureDesc {
+            addressMode: [hipTextureAddressMode(sampler.addressing as u32); 3],
+            filterMode: hipTextureFilterMode(sampler.filter as u32),
+            readMode: hipTextureReadMode(sampler.has_normalized_values.into()),
+            normalizedCoords: sampler.has_normalized_coordinates.into(),
+            // SAFETY: the struct holds only numbers.
+            ..unsafe { mem::zeroed() }
+        };
+        let (mut texture, resource) = (ptr::null_mut(), resource(backing, format));
+        // SAFETY: `texture` is valid for a write; the rest is the caller's.
+        unsafe {
+            call!(
+                self.hip,
+                hipCreateTextureObject(&mut texture, &resource, &sampling, ptr::null())
+            )
+        }?;
+        Ok(texture.expose_provenance() as u64)
+    }
+
+    unsafe fn destroy_texture(&self, texture: u64) -> Result<()> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        // SAFETY: passed on to the caller.
+        unsafe { call!(self.hip, hipDestroyTextureObject(pointer(texture as usize))) }
+    }
+
+    unsafe fn create_surface(&self, array: RawArray) -> Result<u64> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        let (mut surface, resource) = (ptr::null_mut(), array_resource(array));
+        // SAFETY: `surface` is valid for a write; the rest is the caller's.
+        unsafe { call!(self.hip, hipCreateSurfaceObject(&mut surface, &resource)) }?;
+        Ok(surface.expose_provenance() as u64)
+    }
+
+    unsafe fn destroy_surface(&self, surface: u64) -> Result<()> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        // SAFETY: passed on to the caller.
+        unsafe { call!(self.hip, hipDestroySurfaceObject(pointer(surface as usize))) }
+    }
+}
+
+fn channels(format: Format) -> hipChannelFormatDesc {
+    let bits = |channel| {
+        if channel < format.channels {
+            c_int::from(format.bits)
+        } else {
+            0
+        }
+    };
+    let f = match format.channel {
+        Channel::Signed => hipChannelFormatKind::hipChannelFormatKindSigned,
+        Channel::Unsigned => hipChannelFormatKind::hipChannelFormatKindUnsigned,
+        Channel::Float => hipChannelFormatKind::hipChannelFormatKindFloat,
+    };
+    let [x, y, z, w] = [0, 1, 2, 3].map(bits);
+    hipChannelFormatDesc { x, y, z, w, f }
+}
+
+fn empty_resource(kind: hipResourceType) -> hipResourceDesc {
+    // SAFETY: the struct holds only integers and raw pointers.
+    hipResourceDesc {
+        resType: kind,
+        ..unsafe { mem::zeroed() }
+    }
+}
+
+fn array_resource(array: RawArray) -> hipResourceDesc {
+    let mut resource = empty_resource(hipResourceType::hipResourceTypeArray);
+    resource.res.array.array = pointer(array.0);
+    resource
+}
+
+fn resource(backing: Backing, format: Format) -> hipResourceDesc {
+    match backing {
+        Backing::Array(array) => array_resource(array),
+        Backing::Linear { address, len } => {
+            let mut resource = empty_resource(hipResourceType::hipResourceTypeLinear);
+            resource.res.linear.devPtr = pointer(address as usize);
+            resource.res.linear.desc = channels(format);
+            resource.res.linear.sizeInBytes = len * format.size();
+            resource
+        }
+        Backing::Rows {
+            address,
+            width,
+            height,
+            pitch,
+        } => {
+            let mut resource = empty_resource(hipResourceType::hipResourceTypePitch2D);
+            resource.res.pitch2D.devPtr = pointer(address as usize);
+            resource.res.pitch2D.desc = channels(format);
+            resource.res.pitch2D.width = width;
+            resource.res.pitch2D.height = height;
+            resource.res.pitch2D.pitchInBytes = pitch;
+            resource
+        }
+    }
+}

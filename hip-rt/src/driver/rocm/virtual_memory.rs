@@ -1,0 +1,146 @@
+//! Virtual memory on HIP.
+
+use std::ffi::c_void;
+use std::{mem, ptr};
+
+use hip_sys::{
+    hipError_t, hipMemAccessDesc, hipMemAccessFlags, hipMemAllocationGranularity_flags,
+    hipMemAllocationProp, hipMemAllocationType, hipMemLocation, hipMemLocationType,
+};
+
+use super::Rocm;
+use super::call::{call, pointer};
+use super::memory::locate;
+use crate::driver::{Mapping, Place, PointerDriver, VirtualMemoryDriver};
+use crate::{Error, Result};
+
+impl Rocm {
+    pub(super) fn location(&self) -> hipMemLocation {
+        hipMemLocation {
+            type_: hipMemLocationType::hipMemLocationTypeDevice,
+            id: self.ordinal,
+        }
+    }
+
+    /// Queues a copy or a fill through `queue`: whole or, since HIP 6.3 refuses one that runs from
+    /// one mapping of virtual memory into the next, a mapping at a time.
+    #[inline]
+    pub(super) fn across_mappings<const N: usize>(
+        &self,
+        places: [Place; N],
+        bytes: usize,
+        queue: impl Fn([*mut c_void; N], usize) -> Result<()>,
+    ) -> Result<()> {
+        let starts = places.map(locate);
+        match queue(starts, bytes) {
+            Err(Error::Driver { code, .. }) if code == hipError_t::hipErrorInvalidValue.0 => {}
+            result => return result,
+        }
+        let mut done = 0;
+        while done < bytes {
+            let mut piece = bytes - done;
+            for place in places.iter().filter(|place| place.host.is_none()) {
+                let address = place.address + done as u64;
+                let mapping = self
+                    .allocation_at(address)?
+                    .filter(|mapping| mapping.contains(&address));
+                piece =
+                    mapping.map_or(piece, |mapping| piece.min((mapping.end - address) as usize));
+            }
+            queue(starts.map(|start| start.wrapping_byte_add(done)), piece)?;
+            done += piece;
+        }
+        Ok(())
+    }
+
+    fn own_memory(&self) -> hipMemAllocationProp {
+        hipMemAllocationProp {
+            type_: hipMemAllocationType::hipMemAllocationTypePinned,
+            location: self.location(),
+            // SAFETY: the struct holds only integers and a raw pointer.
+            ..unsafe { mem::zeroed() }
+        }
+    }
+}
+
+impl VirtualMemoryDriver for Rocm {
+    fn granularity(&self) -> Result<usize> {
+        let _current = self.make_current()?;
+        let (mut bytes, which) = (
+            0,
+            hipMemAllocationGranularity_flags::hipMemAllocationGranularityRecommended,
+        );
+        // SAFETY: `bytes` is valid for a write.
+        unsafe {
+            call!(
+                self.hip,
+                hipMemGetAllocationGranularity(&mut bytes, &self.own_memory(), which)
+            )
+        }?;
+        Ok(bytes)
+    }
+
+    fn reserve(&self, bytes: usize) -> Result<u64> {
+        let _current = self.make_current()?;
+        let mut start = ptr::null_mut();
+        // SAFETY: `start` is valid for a write.
+        unsafe {
+            call!(
+                self.hip,
+                hipMemAddressReserve(&mut start, bytes, 0, ptr::null_mut(), 0)
+            )
+        }?;
+        Ok(start.expose_provenance() as u64)
+    }
+
+    unsafe fn unreserve(&self, address: u64, bytes: usize) -> Result<()> {
+        let _current = self.make_current()?;
+        // SAFETY: passed on to the caller.
+        unsafe {
+            call!(
+                self.hip,
+                hipMemAddressFree(pointer(address as usize), bytes)
+            )
+        }
+    }
+
+    unsafe fn map(&self, address: u64, bytes: usize) -> Result<Mapping> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        let (hip, start, mut handle) = (self.hip, pointer(address as usize), ptr::null_mut());
+        let access = hipMemAccessDesc {
+            location: self.location(),
+            flags: hipMemAccessFlags::hipMemAccessFlagsProtReadWrite,
+        };
+        // SAFETY: `handle` is valid for a write, and the range is the caller's to map. What a
+        // failure undoes has not been used.
+        unsafe {
+            call!(hip, hipMemCreate(&mut handle, bytes, &self.own_memory(), 0))?;
+            if let Err(error) = call!(hip, hipMemMap(start, bytes, 0, handle, 0)) {
+                return call!(hip, hipMemRelease(handle)).and(Err(error));
+            }
+            let mapping = Mapping {
+                address,
+                bytes,
+                handle: handle.expose_provenance() as u64,
+            };
+            match call!(hip, hipMemSetAccess(start, bytes, &access, 1)) {
+                Ok(()) => Ok(mapping),
+                Err(error) => self.unmap(mapping).and(Err(error)),
+            }
+        }
+    }
+
+    unsafe fn unmap(&self, mapping: Mapping) -> Result<()> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        // SAFETY: the mapping is given up here; the rest is the caller's.
+        unsafe {
+            call!(
+                self.hip,
+                hipMemUnmap(pointer(mapping.address as usize), mapping.bytes)
+            )?;
+            call!(self.hip, hipMemRelease(pointer(mapping.handle as usize)))
+        }
+    }
+}

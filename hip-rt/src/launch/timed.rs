@@ -1,0 +1,90 @@
+//! Launches that are timed by events of their own.
+
+use std::time::Duration;
+
+use super::{Launch, LaunchTarget, sealed};
+use crate::context::PooledEvent;
+use crate::driver::{Driver, EventKind, RawStream};
+use crate::trace::{What, traced};
+use crate::{Device, Result, Stream};
+
+/// A [`LaunchTarget`] that launches on a stream and returns a [`LaunchTime`].
+#[derive(Clone, Copy, Debug)]
+pub struct TimedStream<'a>(&'a Stream);
+
+/// How long one kernel runs, without the time that it waits for other streams.
+#[derive(Debug)]
+pub struct LaunchTime {
+    device: Device,
+    /// Its start and its end; `None` if it covered no items.
+    events: Option<[PooledEvent; 2]>,
+}
+
+impl Stream {
+    /// Times the launches that are given this in place of the stream, on every backend.
+    ///
+    /// HIP takes the times from the kernel's own dispatch. Elsewhere, and for a cooperative
+    /// launch, they are those of events just before and after it.
+    #[doc(alias("hipExtModuleLaunchKernel", "hipExtLaunchKernel"))]
+    pub fn timed(&self) -> TimedStream<'_> {
+        TimedStream(self)
+    }
+}
+
+impl LaunchTime {
+    /// Waits for the kernel, and gives its time on the device's clock.
+    ///
+    /// # Errors
+    /// Fails if a kernel faulted.
+    pub fn elapsed(&self) -> Result<Duration> {
+        let Some([start, end]) = &self.events else {
+            return Ok(Duration::ZERO);
+        };
+        self.device.context().check()?;
+        traced(
+            &self.device,
+            || end.synchronize(),
+            |_| What::Synchronize("LaunchTime::elapsed"),
+        )?;
+        end.elapsed_since(start)
+    }
+}
+
+impl sealed::Sealed for TimedStream<'_> {}
+
+impl LaunchTarget for TimedStream<'_> {
+    type Output = LaunchTime;
+
+    unsafe fn submit(&self, launch: Launch<'_>) -> Result<LaunchTime> {
+        let device = self.0.device().clone();
+        let context = device.context();
+        context.check()?;
+        let Some(raw) = launch.check(&device)? else {
+            return Ok(LaunchTime {
+                device,
+                events: None,
+            });
+        };
+        let events = [
+            context.event(EventKind::Timed)?,
+            context.event(EventKind::Timed)?,
+        ];
+        let [start, end] = events.each_ref().map(PooledEvent::raw);
+        // SAFETY: `check` passed, `launch_through` orders and keeps the memory, and the rest is
+        // the caller's promise.
+        let queue = |driver: &dyn Driver, stream: &RawStream| unsafe {
+            if let Some(driver) = driver.timed_launches().filter(|_| !raw.cooperative) {
+                return driver.launch_timed(stream, &raw, [start, end]);
+            }
+            driver.record_event(start, stream)?;
+            driver.launch(stream, &raw)?;
+            driver.record_event(end, stream)
+        };
+        self.0
+            .launch_through(launch.function, launch.parameters, &raw, queue)?;
+        Ok(LaunchTime {
+            device,
+            events: Some(events),
+        })
+    }
+}

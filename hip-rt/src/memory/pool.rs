@@ -1,0 +1,175 @@
+//! The vendor's own stream-ordered allocator, for programs that ask for it.
+
+#![allow(unsafe_code)]
+
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use super::{Use, bytes_of};
+use crate::driver::{Driver, PoolDriver, RawPool, RawStream};
+use crate::trace::{What, traced};
+use crate::{Device, DeviceBuffer, Feature, Priority, Result, Stream, process};
+
+/// A pool of the vendor's runtime, which splits and joins its blocks as the caching allocator
+/// behind [`Stream::alloc`] does not. Clones are the same pool, and its buffers keep it alive.
+///
+/// A dropped buffer goes back to it once its work has finished. It keeps that memory until it is
+/// [trimmed](Self::trim_to) or dropped, because several HIP releases corrupt pools that shrink by
+/// themselves.
+#[derive(Clone, Debug)]
+#[doc(alias("hipMemPool_t", "hipMemPoolDestroy"))]
+pub struct MemoryPool(Arc<Inner>);
+
+#[derive(Debug)]
+struct Inner {
+    device: Device,
+    raw: RawPool,
+    /// Takes the frees and nothing else, so it is never busy for long.
+    frees: ManuallyDrop<RawStream>,
+}
+
+/// What a [`MemoryPool`] holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PoolStats {
+    /// What it has taken from the device.
+    pub reserved_bytes: u64,
+    /// The most that has been.
+    pub peak_reserved_bytes: u64,
+    /// What its buffers occupy, with dropped ones that work still uses.
+    pub used_bytes: u64,
+    /// The most that has been.
+    pub peak_used_bytes: u64,
+}
+
+impl MemoryPool {
+    /// An empty pool of `device`'s memory.
+    ///
+    /// # Errors
+    /// Fails without [`Feature::MemoryPools`].
+    #[doc(alias = "hipMemPoolCreate")]
+    pub fn new(device: &Device) -> Result<Self> {
+        device.retired().release_finished(device.context())?;
+        let inner = device.context().call(|driver| {
+            let pools = device.need(Feature::MemoryPools, driver.pools())?;
+            let frees = driver.create_stream(Priority::Normal)?;
+            match pools.create_pool() {
+                Ok(raw) => Ok(Inner {
+                    device: device.clone(),
+                    raw,
+                    frees: ManuallyDrop::new(frees),
+                }),
+                Err(error) => driver.destroy_stream(frees).and(Err(error)),
+            }
+        })?;
+        let pool = Self(Arc::new(inner));
+        pool.set_release_threshold(u64::MAX)?;
+        Ok(pool)
+    }
+
+    /// A buffer of `len` elements whose values are unspecified, but valid. Any stream may use it.
+    ///
+    /// # Errors
+    /// Fails if `stream` is another device's, or memory runs out.
+    #[doc(alias("hipMallocFromPoolAsync", "hipMallocAsync", "hipFreeAsync"))]
+    pub fn alloc<T: Pod>(&self, stream: &Stream, len: usize) -> Result<DeviceBuffer<T>> {
+        let device = &self.0.device;
+        if stream.device() != device {
+            return Err(stream.device().foreign(
+                "the memory pool".to_owned(),
+                device,
+                "make a pool on each device",
+            ));
+        }
+        let bytes = bytes_of::<T>(len, device.properties().total_memory)?;
+        if bytes == 0 {
+            return stream.alloc(len);
+        }
+        let allocate = || {
+            device.retired().release_finished(device.context())?;
+            let address = device.with_memory(|| {
+                self.call(|pools| pools.allocate_from(self.0.raw, stream.queue().stream(), bytes))
+            })?;
+            let pool = self.clone();
+            let buffer = DeviceBuffer::uncached(device, address, len, move |driver| {
+                // SAFETY: this runs once, after the buffer's last use.
+                unsafe { pool.0.pools(driver)?.free_to_pool(&pool.0.frees, address) }
+            });
+            // Other streams may use it only after this point of `stream`.
+            stream.claim(Use::write(&buffer)).map(|()| buffer)
+        };
+        traced(stream, allocate, |_| What::Other("MemoryPool::alloc"))
+    }
+
+    /// What it holds.
+    ///
+    /// # Errors
+    /// Fails if the device has.
+    #[doc(alias = "hipMemPoolGetAttribute")]
+    pub fn stats(&self) -> Result<PoolStats> {
+        self.settle()?;
+        self.call(|pools| pools.pool_stats(self.0.raw))
+    }
+
+    /// Gives unused memory back to the device, until it holds about `bytes`.
+    ///
+    /// # Errors
+    /// Fails if the device has.
+    #[doc(alias = "hipMemPoolTrimTo")]
+    pub fn trim_to(&self, bytes: usize) -> Result<()> {
+        let trim = || {
+            self.settle()
+                .and_then(|()| self.call(|pools| pools.trim_pool(self.0.raw, bytes)))
+        };
+        traced(&self.0.device, trim, |_| What::Other("MemoryPool::trim_to"))
+    }
+
+    /// Lets it give back by itself what it holds beyond `bytes`.
+    ///
+    /// # Errors
+    /// Fails if the device has.
+    #[doc(alias = "hipMemPoolSetAttribute")]
+    pub fn set_release_threshold(&self, bytes: u64) -> Result<()> {
+        self.call(|pools| pools.set_release_threshold(self.0.raw, bytes))
+    }
+
+    /// Returns to the pool every dropped buffer whose work has finished.
+    fn settle(&self) -> Result<()> {
+        let device = &self.0.device;
+        device.retired().release_finished(device.context())?;
+        device.context().synchronize_stream(&self.0.frees)
+    }
+
+    fn call<R>(&self, call: impl FnOnce(&dyn PoolDriver) -> Result<R>) -> Result<R> {
+        self.0
+            .device
+            .context()
+            .call(|driver| call(self.0.pools(driver)?))
+    }
+}
+
+impl Inner {
+    fn pools<'a>(&self, driver: &'a dyn Driver) -> Result<&'a dyn PoolDriver> {
+        self.device.need(Feature::MemoryPools, driver.pools())
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        if process::is_forked() {
+            return;
+        }
+        // SAFETY: the field is not used again.
+        let (raw, frees) = (self.raw, unsafe { ManuallyDrop::take(&mut self.frees) });
+        self.device.retired().add(Vec::new(), move |driver| {
+            driver.synchronize_stream(&frees)?;
+            // SAFETY: each buffer kept the pool until it was freed, and the frees have finished.
+            driver
+                .pools()
+                .map_or(Ok(()), |pools| unsafe { pools.destroy_pool(raw) })?;
+            driver.destroy_stream(frees)
+        });
+    }
+}

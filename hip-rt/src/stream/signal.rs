@@ -1,0 +1,188 @@
+//! An integer that streams and the host write, and that streams wait for.
+
+#![allow(unsafe_code)]
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use crate::driver::{MemoryKind, RawStream, SignalDriver, Word};
+use crate::memory::Use;
+use crate::{Device, Feature, HostFlags, PinnedBuffer, Result, Stream};
+
+/// A `u32` or a `u64` that streams can write and wait for, and the host can read and write, all at
+/// the same time. Clones are the same signal.
+///
+/// Unlike an [`Event`](crate::Event), it can be waited for before the write has been submitted.
+/// That can deadlock: streams share hardware queues, and freeing memory waits for all of them. So
+/// let a wait end by a write that is submitted already, or by one from the host.
+#[derive(Clone)]
+pub struct Signal<T = u32> {
+    /// Every submission counts as reading it, which keeps it alive and orders nothing.
+    memory: Arc<PinnedBuffer<u64>>,
+    value: PhantomData<T>,
+}
+
+/// `u32` or `u64`.
+pub trait SignalValue: sealed::Integer {}
+
+impl<T: sealed::Integer> SignalValue for T {}
+
+mod sealed {
+    pub trait Integer: Copy + Into<u64> {
+        fn narrow(value: u64) -> Self;
+    }
+
+    impl Integer for u32 {
+        fn narrow(value: u64) -> Self {
+            value as u32
+        }
+    }
+
+    impl Integer for u64 {
+        fn narrow(value: u64) -> Self {
+            value
+        }
+    }
+}
+
+/// What a stream waits for a [`Signal`] to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Condition<T> {
+    /// This or more. Vendors disagree about values with the top bit set.
+    AtLeast(T),
+    /// Exactly this.
+    Equal(T),
+    /// Any value that has one of these bits.
+    AnyBit(T),
+}
+
+impl<T: SignalValue> Signal<T> {
+    /// A signal for the streams of `device`, and of the others of its backend.
+    ///
+    /// # Errors
+    /// Fails without [`Feature::Signals`], or if memory runs out.
+    pub fn new(device: &Device, value: T) -> Result<Self> {
+        device.require(Feature::Signals)?;
+        let mut memory = PinnedBuffer::alloc(device, MemoryKind::Pinned(HostFlags::Coherent), 1)?;
+        memory.write()?[0] = 0;
+        let signal = Self {
+            memory: Arc::new(memory),
+            value: PhantomData,
+        };
+        signal.store(value);
+        Ok(signal)
+    }
+
+    /// Its value now.
+    pub fn load(&self) -> T {
+        // SAFETY: the word lives as long as this signal.
+        T::narrow(unsafe { self.word().load() })
+    }
+
+    /// Sets its value now.
+    pub fn store(&self, value: T) {
+        // SAFETY: the word lives as long as this signal.
+        unsafe { self.word().store(value.into()) }
+    }
+
+    /// Where kernels find it. They must use atomics, and end before its last clone is dropped.
+    pub fn address(&self) -> u64 {
+        self.memory.address()
+    }
+
+    fn word(&self) -> Word {
+        Word {
+            place: Use::read(&self.memory).place(),
+            is_wide: size_of::<T>() == 8,
+        }
+    }
+}
+
+impl<T: SignalValue> fmt::Debug for Signal<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Signal").field(&self.load().into()).finish()
+    }
+}
+
+impl Word {
+    /// # Safety
+    /// The word must be allocated.
+    pub(crate) unsafe fn load(self) -> u64 {
+        // SAFETY: it is aligned, and only ever accessed atomically and at this width.
+        unsafe {
+            match self.is_wide {
+                true => AtomicU64::from_ptr(self.on_host()).load(SeqCst),
+                false => AtomicU32::from_ptr(self.on_host()).load(SeqCst).into(),
+            }
+        }
+    }
+
+    /// # Safety
+    /// The word must be allocated.
+    pub(crate) unsafe fn store(self, value: u64) {
+        // SAFETY: as for a load.
+        unsafe {
+            match self.is_wide {
+                true => AtomicU64::from_ptr(self.on_host()).store(value, SeqCst),
+                false => AtomicU32::from_ptr(self.on_host()).store(value as u32, SeqCst),
+            }
+        }
+    }
+
+    fn on_host<T>(self) -> *mut T {
+        std::ptr::with_exposed_provenance_mut(self.place.host.expect("it is pinned memory"))
+    }
+}
+
+impl Stream {
+    /// Queues a write of `value` to `signal`.
+    ///
+    /// # Errors
+    /// Fails without [`Feature::Signals`], or if `signal` is another backend's.
+    #[doc(alias("hipStreamWriteValue32", "hipStreamWriteValue64"))]
+    pub fn write_value<T: SignalValue>(&self, signal: &Signal<T>, value: T) -> Result<()> {
+        // SAFETY: the word's ledger keeps it until this has finished.
+        self.use_signal("Stream::write_value", signal, |driver, stream| unsafe {
+            driver.write_value(stream, signal.word(), value.into())
+        })
+    }
+
+    /// Makes later work on this stream wait until `signal` meets a condition.
+    ///
+    /// # Errors
+    /// Fails without [`Feature::Signals`], or if `signal` is another backend's.
+    #[doc(alias("hipStreamWaitValue32", "hipStreamWaitValue64"))]
+    pub fn wait_value<T: SignalValue>(
+        &self,
+        signal: &Signal<T>,
+        until: Condition<T>,
+    ) -> Result<()> {
+        let until = match until {
+            Condition::AtLeast(value) => Condition::AtLeast(value.into()),
+            Condition::Equal(value) => Condition::Equal(value.into()),
+            Condition::AnyBit(bits) => Condition::AnyBit(bits.into()),
+        };
+        // SAFETY: the word's ledger keeps it until this has finished.
+        self.use_signal("Stream::wait_value", signal, |driver, stream| unsafe {
+            driver.wait_value(stream, signal.word(), until)
+        })
+    }
+
+    fn use_signal<T>(
+        &self,
+        name: &'static str,
+        signal: &Signal<T>,
+        call: impl FnOnce(&dyn SignalDriver, &RawStream) -> Result<()>,
+    ) -> Result<()> {
+        self.enqueue_call(name, &[Use::read(&signal.memory)], |driver, stream| {
+            call(
+                self.device.need(Feature::Signals, driver.signals())?,
+                stream,
+            )
+        })
+    }
+}

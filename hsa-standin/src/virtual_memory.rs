@@ -1,0 +1,95 @@
+//! Virtual memory. A reservation has its bytes from the start, so a handle holds none: mapping one
+//! at two addresses does not make them the same memory.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::abi::{Out, Status, give};
+use crate::memory::{Region, forget, memory, remember};
+use crate::pool::{CAPACITY, Pool};
+use crate::sync::lock;
+
+static HANDLES: Mutex<BTreeMap<u64, Region>> = Mutex::new(BTreeMap::new());
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_vmem_address_reserve(
+    out: Out<u64>,
+    size: u64,
+    _hint: u64,
+    _flags: u64,
+) -> Status {
+    // No more than a GPU's memory can ever be mapped.
+    let address = memory().allocate(size.min(CAPACITY));
+    address.map_or(Status::OUT_OF_RESOURCES, |address| give(out, address))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_vmem_address_free(address: u64, _size: u64) -> Status {
+    (memory().free(address)).map_or(Status::INVALID_ARGUMENT, |()| Status::SUCCESS)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_vmem_handle_create(
+    pool: Pool,
+    size: u64,
+    _kind: u32,
+    _flags: u64,
+    out: Out<u64>,
+) -> Status {
+    let fits = |used: u64| used.checked_add(size).filter(|&total| total <= CAPACITY);
+    let charged = pool
+        .owner()
+        .device()
+        .map(|device| device.used_bytes.fetch_update(Relaxed, Relaxed, fits));
+    if !matches!(charged, Some(Ok(_))) {
+        return Status::OUT_OF_RESOURCES;
+    }
+    let mut handles = lock(&HANDLES);
+    // libamdhip64 files a handle among its pointers, so these lie far from any address in use.
+    let last = handles.last_key_value();
+    let handle = last.map_or(1 << 56, |(handle, region)| handle + region.size);
+    handles.insert(
+        handle,
+        Region {
+            size,
+            pool,
+            pinned: None,
+        },
+    );
+    give(out, handle)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_vmem_handle_release(handle: u64) -> Status {
+    let Some(region) = lock(&HANDLES).remove(&handle) else {
+        return Status::INVALID_ARGUMENT;
+    };
+    if let Some(device) = region.pool.owner().device() {
+        device.used_bytes.fetch_sub(region.size, Relaxed);
+    }
+    Status::SUCCESS
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_vmem_map(
+    address: u64,
+    size: u64,
+    _offset: u64,
+    handle: u64,
+    _flags: u64,
+) -> Status {
+    let Some(&region) = lock(&HANDLES)
+        .get(&handle)
+        .filter(|region| size <= region.size)
+    else {
+        return Status::INVALID_ARGUMENT;
+    };
+    remember(address, Region { size, ..region });
+    Status::SUCCESS
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_vmem_unmap(address: u64, _size: u64) -> Status {
+    forget(address).map_or(Status::INVALID_ARGUMENT, |_| Status::SUCCESS)
+}

@@ -1,0 +1,118 @@
+//! What the source cannot tell: where each family has run, and why a function has no wrapper.
+//!
+//! A function belongs to the first row that has a pattern for it.
+
+use Ran::{Lacking, Never, Yes};
+
+#[derive(Clone, Copy)]
+pub enum Ran {
+    Yes,
+    /// It is written for that stack, but no test has taken it there.
+    Never,
+    Lacking,
+}
+
+pub struct Family {
+    pub name: &'static str,
+    /// On the emulator, libamdhip64 5.2, libamdhip64 6.3 and an NVIDIA GPU.
+    pub has_run: [Ran; 4],
+    pub patterns: &'static str,
+    pub limits: &'static str,
+}
+
+/// Patterns are separated by spaces, and leave out the `hip`. A `*` at either end is any text.
+pub fn matches(patterns: &str, function: &str) -> bool {
+    let name = function.strip_prefix("hip").unwrap_or(function);
+    patterns.split_whitespace().any(|pattern| {
+        let text = pattern.trim_matches('*');
+        match (pattern.starts_with('*'), pattern.ends_with('*')) {
+            (true, true) => name.contains(text),
+            (true, false) => name.ends_with(text),
+            (false, true) => name.starts_with(text),
+            (false, false) => name == text,
+        }
+    })
+}
+
+const fn family(
+    name: &'static str,
+    has_run: [Ran; 4],
+    patterns: &'static str,
+    limits: &'static str,
+) -> Family {
+    Family {
+        name,
+        has_run,
+        patterns,
+        limits,
+    }
+}
+
+#[rustfmt::skip]
+pub const FAMILIES: &[Family] = &[
+    family("Run-time compilation", [Yes, Yes, Yes, Yes], "rtc*", ""),
+    family("Graphs", [Yes, Yes, Yes, Yes], "Graph*", ""),
+    family("Stream capture", [Lacking, Lacking, Yes, Yes], "*Captur*", ""),
+    family("Cooperative launches", [Yes, Lacking, Yes, Yes], "*CooperativeKernel", ""),
+    family("Cooperative launches across devices", [Lacking, Lacking, Yes, Never], "*MultiDevice", ""),
+    family("Occupancy", [Yes, Yes, Yes, Never], "*Occupancy*", ""),
+    family("Timed launches", [Yes, Yes, Yes, Never], "ExtModuleLaunchKernel", ""),
+    family("Device attributes", [Yes, Yes, Yes, Never], "DeviceGetAttribute", ""),
+    family("Identity and links", [Lacking, Yes, Yes, Never], "*Uuid *PCIBusId *P2P* ExtGetLink*", "Links have not run on NVIDIA."),
+    family("Limits and cache settings", [Lacking, Yes, Yes, Never], "*Limit *CacheConfig", "5.2 sets no limit."),
+    family("Masks of compute units", [Lacking, Yes, Yes, Lacking], "*CUMask", "The stand-in keeps to no mask."),
+    family("Stream waits and writes", [Yes, Yes, Yes, Never], "*Value32 *Value64", ""),
+    family("Pitched copies", [Yes, Yes, Yes, Never], "Memcpy2DAsync Memcpy3DAsync", ""),
+    family("Arrays, textures and surfaces", [Lacking, Yes, Yes, Never], "*Array *TextureObject *SurfaceObject",
+        "On libamdhip64 they are made, copied and passed, but **never sampled**. 5.2 has no surfaces."),
+    family("Advice and prefetches", [Lacking, Yes, Yes, Never], "MemAdvise MemPrefetch* MemRange*",
+        "The stand-in has no HMM, so libamdhip64 takes the hints and ignores them."),
+    family("Memory pools", [Lacking, Lacking, Yes, Never], "*Pool* FreeAsync", ""),
+    family("Virtual memory", [Yes, Lacking, Yes, Never],
+        "MemAddress* MemCreate MemRelease MemMap MemUnmap MemSetAccess *Granularity", ""),
+    family("IPC", [Lacking, Yes, Yes, Never], "Ipc*", ""),
+    family("External memory", [Lacking, Yes, Yes, Never], "*ExternalMemory*", "The stand-in takes a file for a DMA buffer."),
+    family("External semaphores", [Lacking, Lacking, Lacking, Never], "*ExternalSemaphore*",
+        "Written for CUDA alone, and **never run on libamdhip64**."),
+    family("Foreign streams and memory", [Yes, Yes, Yes, Yes],
+        "Pointer* MemGetAddressRange GetStreamDeviceId StreamGet*", "The emulator has no raw streams."),
+    family("Modules and launches", [Yes, Yes, Yes, Yes], "Module*", ""),
+    family("Streams and events", [Yes, Yes, Yes, Yes], "Stream* Event* *PriorityRange LaunchHostFunc", ""),
+    family("Memory, copies and fills", [Yes, Yes, Yes, Yes], "Malloc* Free Host* Mem*", ""),
+    family("Devices", [Yes, Yes, Yes, Yes], "*Device* *Version GetError*", "Peer access has not run on NVIDIA."),
+];
+
+#[rustfmt::skip]
+pub const REASONS: &[(&str, &str)] = &[
+    ("A duplicate for the per-thread default stream; every stream here is explicit", "*_spt"),
+    ("Deprecated: contexts", "Ctx* DevicePrimaryCtx*"),
+    ("Deprecated: texture references", "TexRef* *BindTexture* UnbindTexture *GetTexRef GetTextureReference GetTextureAlignmentOffset"),
+    ("Deprecated: other", "Profiler* MemAllocHost FreeHost MemcpyToArray MemcpyFromArray DeviceComputeCapability *SharedMemConfig"),
+    ("Graphics only", "Graphics* MemMapArrayAsync"),
+    ("Takes a kernel that a C++ compiler registered, which a module's function is not",
+        "ConfigureCall SetupArgument LaunchByPtr LaunchKernelExC *KernelMultiDevice FuncSetAttribute \
+         GetFuncBySymbol KernelNameRefByPtr"),
+    ("Errors are returned by the call that fails, with their names", "*LastError *GetError* ApiName"),
+    ("Would free what live handles refer to, or change state that other code relies on",
+        "DeviceReset *DisablePeerAccess SetValidDevices *DeviceFlags DeviceSetMemPool PointerSetAttribute"),
+    ("Finds functions, which `hip-sys` does", "GetProcAddress GetDriverEntryPoint"),
+    ("Not yet: mipmaps and resource views", "*Mipmapped* *ResourceViewDesc"),
+    ("Not yet: sharing pools and virtual memory with peers and other processes",
+        "MemPool* *ShareableHandle MemGetHandleForAddressRange MemRetainAllocationHandle MemGetAccess"),
+    ("Not yet: graph nodes that allocate, or use events, semaphores or signals",
+        "*MemAllocNode* *MemFreeNode* *GraphMemAttribute *GraphMemTrim *EventRecordNode* *EventWaitNode* \
+         GraphAddExternalSemaphores* GraphExternalSemaphores* GraphExecExternalSemaphores* *BatchMemOpNode*"),
+    ("HIP's Linux runtime imports no semaphores; the Rust type is `ExternalSemaphore`", "*ExternalSemaphore*"),
+    ("Graphs derive their edges, own their resources and are changed through `Graph::update`",
+        "*Graph* UserObject* *CaptureInfo* StreamUpdateCaptureDependencies"),
+    ("Not yet: linking at run time; hip-rt-build links while building", "Link* rtcLink* rtcGetBitcode*"),
+    ("Not yet: launch and stream attributes, batches, and special kinds of memory",
+        "DrvLaunchKernelEx StreamSetAttribute StreamGetAttribute StreamBatchMemOp StreamAttachMemAsync *BatchAsync ExtMallocWithFlags EventRecordWithFlags DeviceGetTexture1DLinearMaxWidth"),
+    ("A duplicate of a wrapped call: blocking, older, with flags or in the driver's style",
+        "Memcpy* Memset* Drv* ArrayCreate Array3DCreate ArrayDestroy Malloc3D TexObjectCreate TexObjectDestroy *_v2 *WithFlags \
+         Library* ModuleLoad* PointerGetAttribute MemPtrGetInfo DeviceGetMemPool DeviceGetDefaultMemPool"),
+    ("Asks what a handle or `Properties` already holds, or what follows from them",
+        "DeviceGet DeviceGetName DeviceTotalMem DeviceGetByPCIBusId ChooseDevice* *Version HostGetFlags Array* \
+         GetChannelDesc GetTextureObject* TexObjectGet* MemGetAllocationPropertiesFromHandle \
+         ModuleGetFunctionCount KernelNameRef StreamGet*"),
+];
