@@ -165,10 +165,10 @@ impl Drop for Inner {
         let (raw, frees) = (self.raw, unsafe { ManuallyDrop::take(&mut self.frees) });
         self.device.retired().add(Vec::new(), move |driver| {
             driver.synchronize_stream(&frees)?;
-            // SAFETY: each buffer kept the pool until it was freed, and the frees have finished.
-            driver
-                .pools()
-                .map_or(Ok(()), |pools| unsafe { pools.destroy_pool(raw) })?;
+            if let Some(pools) = driver.pools() {
+                // SAFETY: each buffer kept the pool until it was freed, and the frees have finished.
+                unsafe { pools.destroy_pool(raw) }?;
+            }
             driver.destroy_stream(frees)
         });
     }

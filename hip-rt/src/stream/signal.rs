@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use crate::driver::{MemoryKind, RawStream, SignalDriver, Word};
 use crate::memory::Use;
-use crate::{Device, Feature, HostFlags, PinnedBuffer, Result, Stream};
+use crate::{Device, Error, Feature, HostFlags, PinnedBuffer, Result, Stream, process};
 
 /// A `u32` or a `u64` that streams can write and wait for, and the host can read and write, all at
 /// the same time. Clones are the same signal.
@@ -73,20 +73,29 @@ impl<T: SignalValue> Signal<T> {
             memory: Arc::new(memory),
             value: PhantomData,
         };
-        signal.store(value);
+        signal.store(value)?;
         Ok(signal)
     }
 
     /// Its value now.
-    pub fn load(&self) -> T {
+    ///
+    /// # Errors
+    /// Fails after a `fork`, which pinned memory does not survive.
+    pub fn load(&self) -> Result<T> {
+        check_not_forked()?;
         // SAFETY: the word lives as long as this signal.
-        T::narrow(unsafe { self.word().load() })
+        Ok(T::narrow(unsafe { self.word().load() }))
     }
 
     /// Sets its value now.
-    pub fn store(&self, value: T) {
+    ///
+    /// # Errors
+    /// Fails after a `fork`, which pinned memory does not survive.
+    pub fn store(&self, value: T) -> Result<()> {
+        check_not_forked()?;
         // SAFETY: the word lives as long as this signal.
-        unsafe { self.word().store(value.into()) }
+        unsafe { self.word().store(value.into()) };
+        Ok(())
     }
 
     /// Where kernels find it. They must use atomics, and end before its last clone is dropped.
@@ -104,7 +113,18 @@ impl<T: SignalValue> Signal<T> {
 
 impl<T: SignalValue> fmt::Debug for Signal<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Signal").field(&self.load().into()).finish()
+        f.debug_tuple("Signal")
+            .field(&self.load().map(Into::<u64>::into))
+            .finish()
+    }
+}
+
+/// The host may use a signal anywhere else, even in a callback.
+fn check_not_forked() -> Result<()> {
+    if process::is_forked() {
+        Err(Error::Forked)
+    } else {
+        Ok(())
     }
 }
 

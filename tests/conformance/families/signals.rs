@@ -19,12 +19,12 @@ fn check<T: SignalValue + PartialEq + Debug>(until: Condition<T>, unmet: T, met:
     stream.wait_value(&go, until)?;
     stream.write_value(&done, met)?;
     thread::sleep(Duration::from_millis(30));
-    let early = (done.load(), stream.is_idle());
-    go.store(met);
+    let early = (done.load()?, stream.is_idle());
+    go.store(met)?;
     drop(go);
     assert_eq!((early.0, early.1?), (unmet, false));
     stream.synchronize()?;
-    assert_eq!(done.load(), met);
+    assert_eq!(done.load()?, met);
     Ok(())
 }
 
@@ -48,6 +48,6 @@ fn a_stream_waits_for_another() -> Result<()> {
     writer.write_value(&signal, 7)?;
     stream.wait_value(&signal, Condition::Equal(7))?;
     stream.synchronize()?;
-    assert_eq!(signal.load(), 7);
+    assert_eq!(signal.load()?, 7);
     Ok(())
 }

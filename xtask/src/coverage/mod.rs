@@ -11,7 +11,7 @@ use anyhow::{Result, bail, ensure};
 use hip_rt_testkit::repository;
 
 use sources::Sources;
-use tables::{FAMILIES, REASONS, matches};
+use tables::{CUDA_ONLY, FAMILIES, REASONS, matches};
 
 const PAGE: &str = "docs/hip-coverage.md";
 
@@ -31,7 +31,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
 fn page(sources: &Sources) -> Result<String> {
     let all = sources.functions.iter().map(String::as_str);
     let (named, unnamed): (Vec<_>, Vec<_>) =
-        all.partition(|name| sources.rust_names(name).is_some());
+        all.partition(|name| sources.rust_names(name).is_some() && !matches(CUDA_ONLY, name));
     let (called, served): (Vec<_>, Vec<_>) = named
         .iter()
         .partition(|name| sources.called.contains(**name));
@@ -46,12 +46,15 @@ fn page(sources: &Sources) -> Result<String> {
          | Of the {} functions in `hip-sys`, hiprtc's included | |\n|---|---|\n\
          | [Wrapped](#wrapped): the ROCm driver calls it for a public item that has its alias | {} |\n\
          | [Served by other calls](#served-by-other-calls): a public item does its job without calling it | {} |\n\
-         | Called only for hip-rt's own needs: {} | {} |\n\
+         | Called only for hip-rt's own needs{} | {} |\n\
          | [Not wrapped](#not-wrapped) | {} |\n",
         sources.functions.len(),
         called.len(),
         served.len(),
-        listed(&inside),
+        inside
+            .iter()
+            .map(|name| format!(", `{name}`"))
+            .collect::<String>(),
         inside.len(),
         absent.len(),
     );

@@ -82,6 +82,9 @@ pub const FAMILIES: &[Family] = &[
     family("Devices", [Yes, Yes, Yes, Yes], "*Device* *Version GetError*", "Peer access has not run on NVIDIA."),
 ];
 
+/// These have an alias, on an item that the ROCm driver does not offer.
+pub const CUDA_ONLY: &str = "*ExternalSemaphore*";
+
 #[rustfmt::skip]
 pub const REASONS: &[(&str, &str)] = &[
     ("A duplicate for the per-thread default stream; every stream here is explicit", "*_spt"),
@@ -102,7 +105,7 @@ pub const REASONS: &[(&str, &str)] = &[
     ("Not yet: graph nodes that allocate, or use events, semaphores or signals",
         "*MemAllocNode* *MemFreeNode* *GraphMemAttribute *GraphMemTrim *EventRecordNode* *EventWaitNode* \
          GraphAddExternalSemaphores* GraphExternalSemaphores* GraphExecExternalSemaphores* *BatchMemOpNode*"),
-    ("HIP's Linux runtime imports no semaphores; the Rust type is `ExternalSemaphore`", "*ExternalSemaphore*"),
+    ("HIP imports no semaphores on Linux, so `ExternalSemaphore` works only on CUDA", CUDA_ONLY),
     ("Graphs derive their edges, own their resources and are changed through `Graph::update`",
         "*Graph* UserObject* *CaptureInfo* StreamUpdateCaptureDependencies"),
     ("Not yet: linking at run time; hip-rt-build links while building", "Link* rtcLink* rtcGetBitcode*"),
