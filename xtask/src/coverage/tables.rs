@@ -66,7 +66,7 @@ pub const FAMILIES: &[Family] = &[
     family("Arrays, textures and surfaces", [Lacking, Yes, Yes, Never], "*Array *TextureObject *SurfaceObject",
         "On libamdhip64 they are made, copied and passed, but **never sampled**. 5.2 has no surfaces."),
     family("Advice and prefetches", [Lacking, Yes, Yes, Never], "MemAdvise MemPrefetch* MemRange*",
-        "The stand-in has no HMM, so libamdhip64 takes the hints and ignores them."),
+        "The stand-in has no HMM, so libamdhip64 ignores the hints, and `hipMemRangeGetAttribute` has **never run**."),
     family("Memory pools", [Lacking, Lacking, Yes, Never], "*Pool* FreeAsync", ""),
     family("Virtual memory", [Yes, Lacking, Yes, Never],
         "MemAddress* MemCreate MemRelease MemMap MemUnmap MemSetAccess *Granularity", ""),

@@ -50,7 +50,8 @@ impl AttributeDriver for Cuda {
             Attribute::PageableMemoryAccess => Raw::PageableMemoryAccess,
             Attribute::TextureAlignment => Raw::TextureAlignment,
             Attribute::TexturePitchAlignment => Raw::TexturePitchAlignment,
-            Attribute::MaxArray1d => Raw::MaxTexture1dWidth,
+            // Every array can back a surface, and here alone that lowers the limit.
+            Attribute::MaxArray1d => Raw::MaxSurface1dWidth,
             Attribute::MaxArray2dWidth => Raw::MaxTexture2dWidth,
             Attribute::MaxArray2dHeight => Raw::MaxTexture2dHeight,
             Attribute::MaxArray3dWidth => Raw::MaxTexture3dWidth,
