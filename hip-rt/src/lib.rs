@@ -81,6 +81,7 @@ mod recording;
 pub mod remote;
 #[cfg(test)]
 mod rule_tests;
+mod spin_lock;
 mod stream;
 mod sync;
 pub mod texture;

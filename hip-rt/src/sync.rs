@@ -5,6 +5,7 @@ use std::sync::PoisonError;
 pub(crate) use std::sync::atomic::AtomicU64;
 
 pub(crate) use crate::backoff::Backoff;
+pub(crate) use crate::spin_lock::{SpinGuard, SpinLock};
 
 /// A mutex that ignores poisoning: no user code runs under one, and `Drop` must not panic.
 #[derive(Debug, Default)]

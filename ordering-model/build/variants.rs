@@ -46,18 +46,18 @@ pub const VARIANTS: &[Variant] = &[
         expected: "races_or_deadlocks",
         edits: &[&[(
             "ledger.rs",
-            "self.enter_above(ledger.lock_order(), accesses)?;",
-            "drop(state);
-             self.enter_above(ledger.lock_order(), accesses)?;
-             let mut state = ledger.0.lock();",
+            "self.check(guard.insert(own[0].ledger.0.lock()), own)?;",
+            "let mut state = own[0].ledger.0.lock();
+             self.check(&state, own)?;
+             self.write(&mut state, own);",
         )]],
     },
     Variant {
         name: "taking_the_other_streams_submit_lock",
         expected: "deadlocks",
         edits: &[&[
-            ("timeline.rs", "marks: Mutex<Marks>,", "marks: Mutex<Marks>, pub(super) submit: Mutex<()>,"),
-            ("timeline.rs", "marks: Mutex::new(", "submit: Mutex::new(()), marks: Mutex::new("),
+            ("timeline.rs", "marks: SpinLock<Marks>,", "marks: SpinLock<Marks>, pub(super) submit: SpinLock<()>,"),
+            ("timeline.rs", "marks: SpinLock::new(", "submit: SpinLock::new(()), marks: SpinLock::new("),
             ("timeline.rs", "let existing =", "let _submit = self.submit.lock(); let existing ="),
             ("queue.rs", "let number =", "let _submit = self.timeline.submit.lock(); let number ="),
         ]],
@@ -66,6 +66,7 @@ pub const VARIANTS: &[Variant] = &[
         name: "entering_after_the_driver_call",
         expected: "races",
         edits: &[&[
+            ("history.rs", "Some(entry) => {", "Some(entry) if number == 0 => false, Some(entry) => {"),
             ("history.rs", "match repeated {", "if number == 0 { return handover; } match repeated {"),
             (
                 "queue.rs",

@@ -18,6 +18,8 @@ impl<T> Mutex<T> {
     }
 }
 
+pub use {Mutex as SpinLock, MutexGuard as SpinGuard};
+
 pub struct Backoff;
 
 impl Backoff {

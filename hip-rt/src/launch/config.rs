@@ -104,12 +104,13 @@ impl LaunchConfig {
         }
     }
 
+    #[inline]
     pub(crate) fn is_cooperative(&self) -> bool {
         self.cooperative
     }
 
     /// The sizes, if they mean anything. Only a configuration that covers no items has a zero.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn geometry(&self) -> Result<Geometry, GeometryError> {
         if !self.empty {
             for (what, sizes) in [("block", self.block), ("grid", self.grid)] {

@@ -18,40 +18,15 @@ impl Geometry {
     /// Whether it covers no items, and so launches nothing.
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        self.grid.contains(&0)
+        matches!(self.grid, [0, _, _] | [_, 0, _] | [_, _, 0])
     }
 
     /// After this, every size fits `u32`.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn check(&self, kernel: &Kernel, device: &Properties) -> Result<(), GeometryError> {
-        for (index, axis) in Axis::ALL.into_iter().enumerate() {
-            let (grid, block) = (self.grid[index], self.block[index]);
-            let (threads, limit) = (
-                u128::from(grid) * u128::from(block),
-                device.max_threads_per_axis,
-            );
-            if threads > limit.into() {
-                return Err(GeometryError::TooManyThreads {
-                    axis,
-                    threads,
-                    limit,
-                });
-            }
-            let limits = [
-                ("block", block, device.max_block),
-                ("grid", grid, device.max_grid),
-            ];
-            for (what, size, limits) in limits {
-                if size > limits[index].into() {
-                    return Err(GeometryError::TooLarge {
-                        what,
-                        axis,
-                        size,
-                        limit: limits[index],
-                    });
-                }
-            }
-        }
+        self.check_axis(Axis::X, device)?;
+        self.check_axis(Axis::Y, device)?;
+        self.check_axis(Axis::Z, device)?;
 
         let threads = self.block.into_iter().fold(1, u64::saturating_mul);
         let limit = kernel
@@ -78,6 +53,36 @@ impl Geometry {
             });
         }
         Ok(())
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn check_axis(&self, axis: Axis, device: &Properties) -> Result<(), GeometryError> {
+        let index = axis as usize;
+        let (grid, block) = (self.grid[index], self.block[index]);
+        let (threads, limit) = (
+            u128::from(grid) * u128::from(block),
+            device.max_threads_per_axis,
+        );
+        if threads > limit.into() {
+            return Err(GeometryError::TooManyThreads {
+                axis,
+                threads,
+                limit,
+            });
+        }
+        let within = |what, size: u64, limit: u32| {
+            if size > limit.into() {
+                return Err(GeometryError::TooLarge {
+                    what,
+                    axis,
+                    size,
+                    limit,
+                });
+            }
+            Ok(())
+        };
+        within("block", block, device.max_block[index])?;
+        within("grid", grid, device.max_grid[index])
     }
 }
 

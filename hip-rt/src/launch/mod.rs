@@ -60,6 +60,8 @@ impl sealed::Sealed for Stream {}
 impl LaunchTarget for Stream {
     type Output = ();
 
+    // In the launcher, most of the checks fold into constants or into the contract's.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn submit(&self, launch: Launch<'_>) -> Result<()> {
         let Some(raw) = launch.check(self.device())? else {
             return self.device().context().check();
@@ -73,7 +75,6 @@ impl Stream {
     /// # Safety
     /// `raw` must come from [`Launch::check`] for this stream's device, and the kernel keep the
     /// promise of [`LaunchTarget::submit`].
-    #[inline]
     pub(crate) unsafe fn launch_checked(
         &self,
         function: &Function,
@@ -127,7 +128,7 @@ impl Stream {
 
 impl Launch<'_> {
     /// Checks all that depends on the device. `None` if there is nothing to launch.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn check(&self, device: &Device) -> Result<Option<RawLaunch<'_>>> {
         let (function, kernel) = (self.function, self.function.kernel());
         // A driver reads each argument at its offset, whatever length it is told.
@@ -163,26 +164,35 @@ impl Launch<'_> {
         }))
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn check_devices(&self, device: &Device) -> Result<()> {
-        let owner = self.function.module().device();
-        if owner != device {
-            let what = format!("the kernel `{}`", self.function.name());
-            return Err(device.foreign(what, owner, "load its module on each device"));
+        let is_own = |memory: &Use<'_>| memory.lease().is_none_or(|lease| lease.device() == device);
+        if self.function.module().device() == device && self.uses.iter().all(is_own) {
+            return Ok(());
         }
-        for memory in self.uses {
-            if let Some(lease) = memory.lease()
-                && !lease.is_visible_to(device)
-            {
-                let what = format!(
-                    "argument {} of `{}`",
-                    memory.argument_index(),
-                    self.function.name()
-                );
-                let remedy = "copy it over with `Stream::copy`, or enable peer access";
-                return Err(device.foreign(what, lease.device(), remedy));
-            }
-        }
-        Ok(())
+        check_other_devices(self.function, self.uses, device)
     }
+}
+
+#[inline(never)]
+fn check_other_devices(function: &Function, uses: &[Use<'_>], device: &Device) -> Result<()> {
+    let owner = function.module().device();
+    if owner != device {
+        let what = format!("the kernel `{}`", function.name());
+        return Err(device.foreign(what, owner, "load its module on each device"));
+    }
+    for memory in uses {
+        if let Some(lease) = memory.lease()
+            && !lease.is_visible_to(device)
+        {
+            let what = format!(
+                "argument {} of `{}`",
+                memory.argument_index(),
+                function.name()
+            );
+            let remedy = "copy it over with `Stream::copy`, or enable peer access";
+            return Err(device.foreign(what, lease.device(), remedy));
+        }
+    }
+    Ok(())
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::block::Block;
 use crate::driver::{Checker, MemoryKind};
 use crate::ordering::Timeline;
-use crate::sync::Mutex;
+use crate::sync::SpinLock;
 
 /// How many of a bin's newest blocks are looked at for one that no other stream is using.
 const SEARCH_DEPTH: usize = 8;
@@ -32,7 +32,7 @@ pub struct CacheStats {
     pub misses: u64,
 }
 
-pub(super) struct Cache(Mutex<State>);
+pub(super) struct Cache(SpinLock<State>);
 
 struct State {
     /// Oldest first within a bin.
@@ -56,7 +56,7 @@ impl Cache {
             limit_bytes,
             ..CacheStats::default()
         };
-        Self(Mutex::new(State {
+        Self(SpinLock::new(State {
             bins: BTreeMap::new(),
             stats,
         }))

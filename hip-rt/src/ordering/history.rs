@@ -20,6 +20,7 @@ impl Entry {
         self.range.start < range.end && range.start < self.range.end
     }
 
+    #[inline]
     fn is_on(&self, timeline: &Arc<Timeline>) -> bool {
         Arc::ptr_eq(&self.point.timeline, timeline)
     }
@@ -56,8 +57,46 @@ impl History {
     ///
     /// Returns whether this is a *handover*: the first access of its stream to depend on another
     /// stream's access to these bytes, whether or not that has finished.
-    #[inline]
+    #[inline(always)]
     pub(super) fn enter(
+        &mut self,
+        timeline: &Arc<Timeline>,
+        number: u64,
+        range: Range<usize>,
+        mode: Mode,
+        follow: impl FnMut(Point),
+    ) -> bool {
+        match self.repeated(timeline, &range, mode) {
+            Some(entry) => {
+                entry.point.number = number;
+                false
+            }
+            None => self.enter_changed(timeline, number, range, mode, follow),
+        }
+    }
+
+    /// The entry of this very access, if no other stream has any: what a loop usually finds.
+    #[inline(always)]
+    fn repeated(
+        &mut self,
+        timeline: &Arc<Timeline>,
+        range: &Range<usize>,
+        mode: Mode,
+    ) -> Option<&mut Entry> {
+        let mut repeated = None;
+        for entry in &mut self.entries {
+            if !entry.is_on(timeline) {
+                return None;
+            }
+            if entry.mode == mode && entry.range == *range {
+                repeated = Some(entry);
+            }
+        }
+        repeated
+    }
+
+    #[inline(never)]
+    fn enter_changed(
         &mut self,
         timeline: &Arc<Timeline>,
         number: u64,

@@ -1,19 +1,23 @@
 //! Who is using one allocation: streams, through its history, and the host, through guards.
 
+use std::array;
 use std::ops::Range;
 use std::ptr;
 use std::sync::Arc;
 
 use super::history::History;
 use super::{Point, Timeline};
-use crate::sync::Mutex;
+use crate::sync::{SpinGuard, SpinLock};
 use crate::{Error, Result};
 
 /// How many uses after a handover get an event of their own, in case the memory moves on again.
 const EAGER_USES: u8 = 8;
 
-/// Up to this many accesses are entered without allocating, in time that grows with their square.
+/// Up to this many accesses are entered without allocating.
 const FEW_ACCESSES: usize = 16;
+
+/// Most submissions have no more than this, and are spared setting up room for the rest.
+const USUAL_ACCESSES: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Mode {
@@ -82,7 +86,7 @@ pub(crate) enum Borrows {
 }
 
 #[derive(Debug)]
-pub(crate) struct Ledger(Mutex<State>);
+pub(crate) struct Ledger(SpinLock<State>);
 
 #[derive(Debug, Default)]
 struct State {
@@ -112,7 +116,7 @@ impl HostGuards {
 
 impl Ledger {
     pub(crate) fn new() -> Self {
-        Self(Mutex::new(State::default()))
+        Self(SpinLock::new(State::default()))
     }
 
     /// The unfinished points that an access to the whole allocation must follow.
@@ -207,70 +211,69 @@ pub(super) struct Entrant<'a> {
 impl Entrant<'_> {
     /// Changes nothing if it fails.
     #[inline]
-    pub(super) fn enter<'a>(
-        &mut self,
-        accesses: impl Iterator<Item = Access<'a>> + Clone,
-    ) -> Result<()> {
+    pub(super) fn enter<'a>(&mut self, accesses: impl Iterator<Item = Access<'a>>) -> Result<()> {
         match accesses.size_hint() {
-            (_, Some(..=FEW_ACCESSES)) => self.enter_above(0, &accesses),
-            _ => self.enter_many(accesses.collect()),
+            (_, Some(..=USUAL_ACCESSES)) => self.enter_few::<USUAL_ACCESSES>(accesses),
+            (_, Some(..=FEW_ACCESSES)) => self.enter_few::<FEW_ACCESSES>(accesses),
+            _ => {
+                let mut accesses: Vec<_> = accesses.collect();
+                let mut guards: Vec<_> = accesses.iter().map(|_| None).collect();
+                self.enter_all(&mut accesses, &mut guards)
+            }
         }
     }
 
-    fn enter_many(&mut self, mut accesses: Vec<Access<'_>>) -> Result<()> {
-        accesses.sort_by_key(|access| access.ledger.lock_order());
-        let mut locked = Vec::new();
-        for own in accesses.chunk_by(|a, b| ptr::eq(a.ledger, b.ledger)) {
-            let state = own[0].ledger.0.lock();
-            self.check(&state, own.iter().cloned())?;
-            locked.push((state, own));
-        }
-        for (mut state, own) in locked {
-            self.write(&mut state, own.iter().cloned());
-        }
-        Ok(())
-    }
-
-    /// Recursion holds every lock at once without a list of guards: each is taken on the way
-    /// down, and its ledger is changed on the way back, when nothing can fail any more.
-    fn enter_above<'a>(
+    #[inline]
+    fn enter_few<'a, const N: usize>(
         &mut self,
-        locked: usize,
-        accesses: &(impl Iterator<Item = Access<'a>> + Clone),
+        mut accesses: impl Iterator<Item = Access<'a>>,
     ) -> Result<()> {
-        let ledgers = accesses.clone().map(|access| access.ledger);
-        let unlocked = ledgers.filter(|ledger| ledger.lock_order() > locked);
-        let Some(ledger) = unlocked.min_by_key(|ledger| ledger.lock_order()) else {
+        let Some(first) = accesses.next() else {
             return Ok(());
         };
-        let own = accesses
-            .clone()
-            .filter(|access| ptr::eq(access.ledger, ledger));
+        let (mut list, mut len): ([_; N], _) = (array::from_fn(|_| first.clone()), 1);
+        accesses.for_each(|access| {
+            list[len] = access;
+            len += 1;
+        });
+        self.enter_all(&mut list[..len], &mut [const { None }; N])
+    }
 
-        let mut state = ledger.0.lock();
-        self.check(&state, own.clone())?;
-        self.enter_above(ledger.lock_order(), accesses)?;
-        self.write(&mut state, own);
+    /// Takes every lock before changing any ledger. `guards` has room for one for each access.
+    #[inline(always)]
+    fn enter_all<'a>(
+        &mut self,
+        accesses: &mut [Access<'a>],
+        guards: &mut [Option<SpinGuard<'a, State>>],
+    ) -> Result<()> {
+        accesses.sort_unstable_by_key(|access| access.ledger.lock_order());
+        let by_ledger = || accesses.chunk_by(|a, b| ptr::eq(a.ledger, b.ledger));
+        for (own, guard) in by_ledger().zip(&mut *guards) {
+            self.check(guard.insert(own[0].ledger.0.lock()), own)?;
+        }
+        for (own, mut state) in by_ledger().zip(guards.iter_mut().map_while(Option::take)) {
+            self.write(&mut state, own);
+        }
         Ok(())
     }
 
     #[inline]
-    fn check<'a>(&self, state: &State, mut own: impl Iterator<Item = Access<'a>>) -> Result<()> {
+    fn check(&self, state: &State, own: &[Access<'_>]) -> Result<()> {
         match self.borrows {
             Borrows::Held => Ok(()),
-            Borrows::Absent => own.try_for_each(|access| state.check_host(&access)),
+            Borrows::Absent => own.iter().try_for_each(|access| state.check_host(access)),
         }
     }
 
-    #[inline]
-    fn write<'a>(&mut self, state: &mut State, own: impl Iterator<Item = Access<'a>>) {
+    #[inline(always)]
+    fn write(&mut self, state: &mut State, own: &[Access<'_>]) {
         self.eager |= state.eager_uses > 0;
         state.eager_uses = state.eager_uses.saturating_sub(1);
         for Access {
             ledger,
             range,
             mode,
-        } in own
+        } in own.iter().cloned()
         {
             state.host.forget_conflicts_with(mode);
             let cause = Some((ledger.lock_order(), range.start));

@@ -13,6 +13,7 @@
 //! | Ledgers, by ascending address, each once | never |
 //! | Leaves, one at a time: a timeline's marks, caches, registries | never |
 //!
+//! Ledgers and marks are behind spin locks, which unlock with a plain store.
 //! A submitter waits only for submissions that entered the ledgers before it did, so there is no
 //! deadlock. Host waits hold no lock.
 //!

@@ -7,7 +7,7 @@ use super::marks::{Marker, Marks};
 use crate::Result;
 use crate::context::{Context, PooledEvent};
 use crate::driver::{EventKind, RawStream};
-use crate::sync::{AtomicU64, Backoff, Mutex};
+use crate::sync::{AtomicU64, Backoff, SpinLock};
 
 /// Counts one stream's submissions, from 1. It outlives the stream while a ledger names it.
 #[derive(Debug)]
@@ -17,12 +17,12 @@ pub(crate) struct Timeline {
     context: Arc<Context>,
     /// Gone only once everything has completed. It outlasts the device's handles, since another
     /// device's memory may still be in use on it.
-    stream: Mutex<Option<Arc<RawStream>>>,
+    stream: SpinLock<Option<Arc<RawStream>>>,
     /// Every submission up to this one has reached the driver.
     submitted: AtomicU64,
     /// Every submission up to this one is known to have finished.
     completed: AtomicU64,
-    marks: Mutex<Marks>,
+    marks: SpinLock<Marks>,
 }
 
 impl Timeline {
@@ -31,10 +31,10 @@ impl Timeline {
         Arc::new(Self {
             id: NEXT_ID.fetch_add(1, Relaxed),
             context,
-            stream: Mutex::new(Some(Arc::clone(stream))),
+            stream: SpinLock::new(Some(Arc::clone(stream))),
             submitted: AtomicU64::new(0),
             completed: AtomicU64::new(0),
-            marks: Mutex::new(Marks::new()),
+            marks: SpinLock::new(Marks::new()),
         })
     }
 

@@ -1,6 +1,7 @@
 //! Calling CUDA: in the right context, with its result code turned into an error.
 
 use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::Cuda;
 use super::api::{Api, Context, Status, status};
@@ -49,10 +50,8 @@ impl Cuda {
     /// Other code shares the thread's current context, so CUDA is asked for it every time.
     #[inline]
     pub(super) fn make_current(&self) -> Result<Current<'_>> {
-        let (own, mut current) = (self.context()?, 0);
-        // SAFETY: `current` is valid for a write.
-        unsafe { call!(self.api, cuCtxGetCurrent(&mut current)) }?;
-        let is_pushed = current != own;
+        let own = self.context()?;
+        let is_pushed = self.api.current_context()? != own;
         if is_pushed {
             // SAFETY: the context is never released.
             unsafe { call!(self.api, cuCtxPushCurrent_v2(own)) }?;
@@ -61,6 +60,26 @@ impl Cuda {
             api: self.api,
             is_pushed,
         })
+    }
+
+    /// Makes a frequent call on a stream or event, and spares it the push and pop if it can.
+    ///
+    /// On a thread with no context, recent drivers take that of the handle. One that does not
+    /// says so, having done nothing, and gets a context from then on.
+    #[inline(always)]
+    pub(super) fn on_handle<T>(&self, call: impl Fn() -> Result<T>) -> Result<T> {
+        let current = self.api.current_context()?;
+        if current == self.context()? || (current == 0 && !self.needs_context.load(Relaxed)) {
+            match call() {
+                Err(Error::Driver {
+                    code: status::INVALID_CONTEXT,
+                    ..
+                }) => self.needs_context.store(true, Relaxed),
+                result => return result,
+            }
+        }
+        let _current = self.make_current()?;
+        call()
     }
 
     /// The primary context, which CUDA's libraries share. It takes hundreds of megabytes on the
@@ -78,6 +97,15 @@ impl Cuda {
 }
 
 impl Api {
+    /// Zero if the thread has none.
+    #[inline]
+    fn current_context(&self) -> Result<Context> {
+        let mut current = 0;
+        // SAFETY: `current` is valid for a write.
+        unsafe { call!(self, cuCtxGetCurrent(&mut current)) }?;
+        Ok(current)
+    }
+
     /// Every call for one device gives the same context, which we never release.
     #[cold]
     pub(super) fn retain_primary_context(&self, device: super::api::Device) -> Result<Context> {

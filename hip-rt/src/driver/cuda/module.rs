@@ -1,6 +1,7 @@
 //! Modules and launches on CUDA.
 
 use std::ffi::{CString, c_int};
+use std::mem::MaybeUninit;
 use std::ptr;
 
 use hip_rt_codeobj::{CodeObject, Global, Kernel};
@@ -108,13 +109,13 @@ impl ModuleDriver for Cuda {
     }
 
     unsafe fn launch(&self, stream: &RawStream, launch: &RawLaunch<'_>) -> Result<()> {
-        let _current = self.make_current()?;
         let ([gx, gy, gz], [bx, by, bz]) = (launch.grid, launch.block);
         let (api, function, shared) = (self.api, launch.function.0, launch.shared_bytes);
         // SAFETY: each pointer is to an argument of the size that the driver expects, which it
         // only reads; the rest is the caller's.
         with_parameters(launch.kernel, launch.kernarg, |each| unsafe {
             if launch.cooperative {
+                let _current = self.make_current()?;
                 call!(
                     api,
                     cuLaunchCooperativeKernel(
@@ -124,12 +125,14 @@ impl ModuleDriver for Cuda {
                 .map_err(|refusal| launch.explain(refusal))
             } else {
                 let extra = ptr::null_mut();
-                call!(
-                    api,
-                    cuLaunchKernel(
-                        function, gx, gy, gz, bx, by, bz, shared, stream.0, each, extra
+                self.on_handle(|| {
+                    call!(
+                        api,
+                        cuLaunchKernel(
+                            function, gx, gy, gz, bx, by, bz, shared, stream.0, each, extra
+                        )
                     )
-                )
+                })
             }
         })
     }
@@ -148,12 +151,11 @@ pub(super) fn with_parameters<T>(
     if pointers.len() > ARGUMENTS_ON_STACK {
         return call(pointers.collect::<Vec<_>>().as_mut_ptr());
     }
-    let mut array = [ptr::null(); ARGUMENTS_ON_STACK];
-    array
-        .iter_mut()
-        .zip(pointers)
-        .for_each(|(slot, pointer)| *slot = pointer);
-    call(array.as_mut_ptr())
+    let mut array = [MaybeUninit::uninit(); ARGUMENTS_ON_STACK];
+    for (slot, pointer) in array.iter_mut().zip(pointers) {
+        slot.write(pointer);
+    }
+    call(array.as_mut_ptr().cast())
 }
 
 #[inline]
