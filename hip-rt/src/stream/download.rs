@@ -5,12 +5,13 @@
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::pin::Pin;
+use std::slice;
 use std::task::{Context, Poll, ready};
-use std::{ptr, slice};
 
 use bytemuck::Pod;
 
 use super::check_lengths;
+use super::host_copy::{as_uninit, copy_chunk};
 use super::staging::{CHUNK_BYTES, share_out};
 use crate::memory::Use;
 use crate::trace::{What, traced};
@@ -62,9 +63,8 @@ impl Stream {
     }
 
     pub(crate) fn download_bytes(&self, from: Use<'_>, host: &mut [u8]) -> Result<()> {
-        // SAFETY: the layouts are the same, and `download_uninit` writes only initialised bytes.
-        let host = unsafe { &mut *(ptr::from_mut(host) as *mut [MaybeUninit<u8>]) };
-        self.download_uninit(from, host)
+        // SAFETY: `download_uninit` writes only initialised bytes.
+        self.download_uninit(from, unsafe { as_uninit(host) })
     }
 
     fn download_uninit(&self, from: Use<'_>, host: &mut [MaybeUninit<u8>]) -> Result<()> {
@@ -84,10 +84,12 @@ impl Stream {
                 let start = index * CHUNK_BYTES;
                 let staged = self.stage_out(from.part(start..start + chunk.len()))?;
                 if let Some((staged, chunk)) = last.replace((staged, chunk)) {
-                    unstage(&staged, chunk)?;
+                    unstage(&staged, chunk, from.byte_len())?;
                 }
             }
-            last.map_or(Ok(()), |(staged, chunk)| unstage(&staged, chunk))
+            last.map_or(Ok(()), |(staged, chunk)| {
+                unstage(&staged, chunk, from.byte_len())
+            })
         })
     }
 }
@@ -108,16 +110,17 @@ impl<T: Pod> Future for Download<T> {
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         ready!(Pin::new(&mut self.copied).poll(context))?;
         // SAFETY: `unstage` writes all of `bytes` when it succeeds.
-        Poll::Ready(unsafe { new_vec(self.len, |bytes| unstage(&self.staged, bytes)) })
+        Poll::Ready(unsafe {
+            new_vec(self.len, |bytes| {
+                unstage(&self.staged, bytes, self.len * size_of::<T>())
+            })
+        })
     }
 }
 
-/// Waits for a staging buffer, and fills `host` from its start.
-fn unstage(staged: &PinnedBuffer<u8>, host: &mut [MaybeUninit<u8>]) -> Result<()> {
-    let staged = staged.read()?;
-    let bytes = &staged[..host.len()];
-    // SAFETY: both are `host.len()` bytes, and `host` is borrowed exclusively.
-    unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), host.as_mut_ptr().cast(), host.len()) };
+/// Waits for a staging buffer, and fills `host` from its start, as part of `total` bytes.
+fn unstage(staged: &PinnedBuffer<u8>, host: &mut [MaybeUninit<u8>], total: usize) -> Result<()> {
+    copy_chunk(&staged.read()?[..host.len()], host, total);
     Ok(())
 }
 

@@ -5,6 +5,7 @@ mod copy;
 mod download;
 mod fill;
 mod foreign;
+mod host_copy;
 mod mask;
 mod pitched;
 mod signal;

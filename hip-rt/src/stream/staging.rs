@@ -13,13 +13,13 @@ use crate::memory::Use;
 use crate::sync::Mutex;
 use crate::{HostFlags, PinnedBuffer, Result, Stream, trace};
 
-pub(super) const CHUNK_BYTES: usize = 4 << 20;
+pub(super) const CHUNK_BYTES: usize = 2 << 20;
 
 /// One core copies at a fraction of the bus's speed, and about this many match it.
-const MAX_THREADS: usize = 8;
+const MAX_THREADS: usize = 12;
 
 /// A thread is worth starting for this many chunks.
-const CHUNKS_PER_THREAD: usize = 4;
+const CHUNKS_PER_THREAD: usize = 8;
 
 pub(super) fn chunks(bytes: usize) -> impl Iterator<Item = Range<usize>> {
     (0..bytes)
