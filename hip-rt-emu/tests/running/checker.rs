@@ -297,10 +297,10 @@ fn a_wild_jump_and_an_unmodelled_instruction_are_reported() {
             fault(rig.run("call", [1, 1], &[0x1000], |_| {})).kind,
             FaultKind::BadJump { address: 0x1000 }
         );
-        let halt = fault(rig.run("halt", [1, 1], &[], |_| {})).to_string();
+        let cube = fault(rig.run("cube_map", [1, 1], &[], |_| {})).to_string();
         assert!(
-            halt.ends_with("the emulator does not support the instruction `s_sethalt`"),
-            "{halt}"
+            cube.ends_with("the emulator does not support the instruction `v_cubeid_f32`"),
+            "{cube}"
         );
     });
 }

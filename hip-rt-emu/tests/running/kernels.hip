@@ -62,7 +62,7 @@ KERNEL poke_global(int constant) { *(volatile int*)(constant ? &primes[1] : &tot
 
 KERNEL call(void (*function)()) { function(); }
 
-KERNEL halt() { asm volatile("s_sethalt 1"); }
+KERNEL cube_map() { asm volatile("v_cubeid_f32 v0, v0, v0, v0" ::: "v0"); }
 
 // Scheduling.
 
