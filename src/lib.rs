@@ -127,3 +127,19 @@ mod tests {
         assert!(check_close(&[1.05], &[1.0], 0.1).is_ok());
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/building-kernels.md")]
+struct BuildingKernels;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/code-objects.md")]
+struct CodeObjects;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/nvidia.md")]
+struct Nvidia;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/run-time-compilation.md")]
+struct RunTimeCompilation;

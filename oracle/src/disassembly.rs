@@ -112,8 +112,17 @@ impl Line {
             .fold(word, |word, suffix| word.trim_end_matches(suffix))
     }
 
-    /// Fails if `listing` is a refusal, or is not this instruction.
+    /// Fails if `listing` is a refusal, or is not this instruction. Those that textures use are not
+    /// modelled, and must be refused.
     pub fn compare(&self, listing: &Listing) -> Result<()> {
+        let name = self.mnemonic();
+        if name.starts_with("image_") || name.starts_with("buffer_load_format") {
+            ensure!(
+                listing.unsupported.is_some(),
+                "taken for another instruction"
+            );
+            return Ok(());
+        }
         ensure!(listing.unsupported.is_none(), "unsupported");
         let partner = self
             .text
