@@ -20,7 +20,7 @@ const NAMES: [&str; 3] = if cfg!(windows) {
     ["libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2"]
 };
 
-/// The files are links to those of hip-rt-build, so that both compile the same dialect.
+/// Copies of files in hip-rt-build, which a test compares, so that both compile the same dialect.
 const HEADERS: &[(&str, &str)] = &[
     ("hip/hip_runtime.h", include_str!("include/hip_runtime.h")),
     ("hip/hip_fp16.h", include_str!("include/hip_fp16.h")),
