@@ -192,7 +192,8 @@ pub(super) fn ended_now(id: u64, start: Instant, origin: Origin, what: What) -> 
 
 fn publish(call: Call) {
     #[cfg(feature = "tracing")]
-    super::bridge::emit(&call);
+    // An inserted wait is published while its stream is locked.
+    crate::process::without_devices(|| super::bridge::emit(&call));
     sink::push(Record::Call(call));
 }
 

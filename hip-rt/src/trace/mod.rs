@@ -20,7 +20,8 @@
 //! ```
 //!
 //! With the feature `tracing`, each call is also a `DEBUG` event of the `tracing` crate with the
-//! target `hip_rt`, and each range a span, whether or not a file is being written.
+//! target `hip_rt`, and each range a span, whether or not a file is being written. A subscriber
+//! that uses a device gets [`Error::InCallback`](crate::Error::InCallback).
 
 mod arguments;
 #[cfg(feature = "tracing")]

@@ -61,7 +61,10 @@ impl Allocations {
     }
 
     pub(super) fn forget_variables_of(&mut self, unloaded: u64) {
-        self.0.retain(|_, allocation| !matches!(allocation, Allocation::Variable { module, .. } if *module == unloaded));
+        self.0.retain(|_, allocation| match allocation {
+            Allocation::Variable { module, .. } => *module != unloaded,
+            Allocation::Buffer(_) => true,
+        });
     }
 
     /// The bytes at `address`, which must lie within one allocation.
