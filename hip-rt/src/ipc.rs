@@ -12,6 +12,7 @@ use bytemuck::Pod;
 use crate::driver::{Driver, IpcDriver, MemoryKind, RawEvent, Token};
 use crate::memory::{Handle, bytes_of, len_of};
 use crate::ordering::Mode;
+use crate::placement::Coherence;
 use crate::trace::{What, traced};
 use crate::{Backend, Device, DeviceBuffer, Error, Feature, Result, Stream};
 
@@ -109,6 +110,30 @@ impl<T: Pod> DeviceBuffer<T> {
     /// be dropped while another process has it open.
     #[doc(alias = "hipIpcGetMemHandle")]
     pub unsafe fn new_shared(stream: &Stream, len: usize) -> Result<(Self, IpcHandle)> {
+        Self::share(stream, len, None)
+    }
+
+    /// Like [`DeviceBuffer::new_shared`], with memory through which the running kernels of several
+    /// processes can talk.
+    ///
+    /// # Errors
+    /// Also fails without the feature that `coherence` needs.
+    ///
+    /// # Safety
+    /// As for [`DeviceBuffer::new_shared`].
+    pub unsafe fn new_shared_coherent(
+        stream: &Stream,
+        len: usize,
+        coherence: Coherence,
+    ) -> Result<(Self, IpcHandle)> {
+        Self::share(stream, len, Some(coherence))
+    }
+
+    fn share(
+        stream: &Stream,
+        len: usize,
+        coherence: Option<Coherence>,
+    ) -> Result<(Self, IpcHandle)> {
         const NAME: &str = "DeviceBuffer::new_shared";
         let device = stream.device();
         device.require(Feature::Ipc)?;
@@ -120,10 +145,7 @@ impl<T: Pod> DeviceBuffer<T> {
             ));
         }
         let make = || {
-            device.retired().release_finished(device.context())?;
-            let memory = device.call_with_memory(|driver| {
-                driver.allocate(MemoryKind::Device, bytes.next_multiple_of(PAGE))
-            })?;
+            let memory = device.allocate_apart(bytes.next_multiple_of(PAGE), coherence)?;
             let mut buffer = Self::uncached(device, memory.address, len, move |driver| {
                 // SAFETY: this runs once, after our last use; the caller answers for the others'.
                 unsafe { driver.free(MemoryKind::Device, memory) }

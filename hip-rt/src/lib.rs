@@ -49,6 +49,8 @@
 //! | `dlpack` | DLPack export and import |
 //! | `tracing` | a bridge to the `tracing` crate |
 
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
 // The tests name this crate as its users do.
 #[cfg(test)]
 extern crate self as hip_rt;
@@ -74,6 +76,7 @@ mod macros;
 mod memory;
 mod module;
 mod ordering;
+pub mod placement;
 mod poller;
 mod process;
 mod recording;
@@ -95,7 +98,7 @@ pub use compile::{Compiled, Source};
 pub use declared::Declared;
 #[doc(hidden)]
 pub use declared::exports as __private;
-pub use device::{Attribute, CachePreference, Device, Feature, Limit, PeerLink, Properties, Uuid};
+pub use device::{Attribute, Device, Feature, PeerLink, Properties, Uuid, settings};
 #[cfg(feature = "dlpack")]
 pub use dlpk;
 #[cfg(feature = "emulator")]
@@ -108,16 +111,16 @@ pub use half::{bf16, f16};
 pub use hip_rt_codeobj as codeobj;
 pub use interop::Lend;
 #[cfg(unix)]
-pub use interop::{ExternalMemory, ExternalSemaphore, SemaphoreKind};
+pub use interop::external;
 pub use launch::{
     Axis, BlockSuggestion, Dimensions, FunctionAttributes, GeometryError, LaunchConfig,
     LaunchTarget, LaunchTime, MultiLaunch, MultiLaunchEntry, Occupancy, TimedStream,
 };
 pub use macros::{KernelArg, kernels};
 pub use memory::{
-    Advice, CacheStats, ChunksMut, DeviceBuffer, DeviceSlice, DeviceView, DeviceViewMut, Extent,
-    GrowableBuffer, HostFlags, Location, ManagedBuffer, MemoryPool, MemoryStats, PinnedBuffer,
-    Pitched, Placement, PoolStats, ReadGuard, RegisterError, WriteGuard,
+    CacheStats, ChunksMut, DeviceBuffer, DeviceSlice, DeviceView, DeviceViewMut, Extent,
+    GrowableBuffer, HostFlags, ManagedBuffer, MemoryPool, MemoryStats, PinnedBuffer, Pitched,
+    PoolStats, ReadGuard, RegisterError, WriteGuard,
 };
 pub use module::{Function, Global, Module};
 pub use recording::{Difference, Recording, Replayed};

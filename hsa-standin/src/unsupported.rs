@@ -28,7 +28,7 @@ succeed! {
     hsa_amd_agents_allow_access hsa_memory_register hsa_memory_deregister
     hsa_amd_profiling_async_copy_enable hsa_amd_profiling_set_profiler_enabled
     hsa_amd_queue_cu_set_mask hsa_amd_queue_set_priority
-    hsa_executable_freeze hsa_amd_vmem_set_access
+    hsa_executable_freeze
 }
 
 refuse! {
@@ -38,6 +38,5 @@ refuse! {
 
     hsa_amd_svm_attributes_get hsa_amd_svm_attributes_set hsa_amd_svm_prefetch_async
 
-    hsa_amd_vmem_get_access hsa_amd_vmem_export_shareable_handle
-    hsa_amd_vmem_import_shareable_handle
+    hsa_amd_vmem_export_shareable_handle hsa_amd_vmem_import_shareable_handle
 }

@@ -2,15 +2,27 @@
 //! at two addresses does not make them the same memory.
 
 use std::collections::BTreeMap;
+use std::slice;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::abi::{Out, Status, give};
+use crate::agent::Agent;
 use crate::memory::{Region, forget, memory, remember};
 use crate::pool::{CAPACITY, Pool};
 use crate::sync::lock;
 
 static HANDLES: Mutex<BTreeMap<u64, Region>> = Mutex::new(BTreeMap::new());
+
+/// The permissions of each mapping and agent. They are reported, but kernels are not held to them.
+static ACCESS: Mutex<BTreeMap<(u64, u64), u32>> = Mutex::new(BTreeMap::new());
+
+/// `hsa_amd_memory_access_desc_t`.
+#[repr(C)]
+struct Access {
+    permissions: u32,
+    agent: Agent,
+}
 
 #[unsafe(no_mangle)]
 extern "C" fn hsa_amd_vmem_address_reserve(
@@ -91,5 +103,30 @@ extern "C" fn hsa_amd_vmem_map(
 
 #[unsafe(no_mangle)]
 extern "C" fn hsa_amd_vmem_unmap(address: u64, _size: u64) -> Status {
+    lock(&ACCESS).retain(|&(mapping, _), _| mapping != address);
     forget(address).map_or(Status::INVALID_ARGUMENT, |_| Status::SUCCESS)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn hsa_amd_vmem_set_access(
+    address: u64,
+    _size: u64,
+    list: *const Access,
+    count: usize,
+) -> Status {
+    // SAFETY: HSA's caller passes that many.
+    let list = unsafe { slice::from_raw_parts(list, count) };
+    let entries = list
+        .iter()
+        .map(|access| ((address, access.agent.0), access.permissions));
+    lock(&ACCESS).extend(entries);
+    Status::SUCCESS
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_vmem_get_access(address: u64, out: Out<u32>, agent: Agent) -> Status {
+    give(
+        out,
+        lock(&ACCESS).get(&(address, agent.0)).copied().unwrap_or(0),
+    )
 }

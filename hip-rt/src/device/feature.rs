@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::placement::Coherence;
 use crate::{Device, Error, Result};
 
 /// Something that only some devices, backends or runtime releases can do.
@@ -28,7 +29,7 @@ pub enum Feature {
     Attributes,
     /// [`Device::uuid`], [`Device::pci_address`] and [`Device::peer_link`].
     Identity,
-    /// [`Device::limit`], [`Device::set_cache_preference`] and the like.
+    /// [`Device::limit`], and all else that takes one of the [`settings`](crate::settings).
     Settings,
     /// [`Function::occupancy`](crate::Function::occupancy), and the blocks chosen from it.
     Occupancy,
@@ -41,15 +42,19 @@ pub enum Feature {
     /// [`DeviceSlice::advise`](crate::DeviceSlice::advise) and
     /// [`Stream::prefetch`](crate::Stream::prefetch).
     MemoryAdvice,
+    /// [`Coherence::FineGrained`].
+    FineGrainedMemory,
+    /// [`Coherence::Uncached`].
+    UncachedMemory,
     /// [`MemoryPool`](crate::MemoryPool).
     MemoryPools,
     /// [`GrowableBuffer`](crate::GrowableBuffer).
     VirtualMemory,
     /// Memory and events that processes share: all of [`ipc`](crate::ipc).
     Ipc,
-    /// `ExternalMemory`, on Unix.
+    /// `external::ExternalMemory`, on Unix.
     ExternalMemory,
-    /// `ExternalSemaphore`, on Unix.
+    /// `external::ExternalSemaphore`, on Unix.
     ExternalSemaphores,
 }
 
@@ -80,6 +85,8 @@ impl Device {
             Feature::Signals => driver.signals().is_some(),
             Feature::Textures => driver.textures().is_some(),
             Feature::MemoryAdvice => driver.advice().is_some(),
+            Feature::FineGrainedMemory => driver.coherent(Coherence::FineGrained).is_some(),
+            Feature::UncachedMemory => driver.coherent(Coherence::Uncached).is_some(),
             Feature::MemoryPools => driver.pools().is_some(),
             Feature::VirtualMemory => driver.virtual_memory().is_some(),
             Feature::Ipc => driver.ipc().is_some(),
@@ -128,6 +135,8 @@ impl fmt::Display for Feature {
             Self::Signals => "stream waits and writes of values",
             Self::Textures => "arrays, textures and surfaces",
             Self::MemoryAdvice => "advice and prefetches",
+            Self::FineGrainedMemory => "fine-grained memory",
+            Self::UncachedMemory => "uncached memory",
             Self::MemoryPools => "memory pools",
             Self::VirtualMemory => "virtual memory",
             Self::Ipc => "sharing with other processes",

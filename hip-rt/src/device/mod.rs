@@ -4,7 +4,7 @@ mod feature;
 mod properties;
 mod queries;
 mod retired;
-mod settings;
+pub mod settings;
 mod streams;
 
 use std::fmt;
@@ -15,7 +15,6 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 pub use feature::Feature;
 pub use properties::Properties;
 pub use queries::{Attribute, PeerLink, Uuid};
-pub use settings::{CachePreference, Limit};
 
 use crate::context::Context;
 use crate::driver::Driver;

@@ -34,7 +34,48 @@ pub enum CachePreference {
     Equal,
 }
 
+/// What a thread does while it waits for a whole stream.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WaitMode {
+    /// As the runtime sees fit, which is usually to spin.
+    #[default]
+    #[doc(alias = "hipDeviceScheduleAuto")]
+    Auto,
+    /// It keeps its processor, and so notices the end soonest.
+    #[doc(alias = "hipDeviceScheduleSpin")]
+    Spin,
+    /// It offers its processor to other threads. HIP spins instead.
+    #[doc(alias = "hipDeviceScheduleYield")]
+    Yield,
+    /// It sleeps until the device interrupts.
+    #[doc(alias = "hipDeviceScheduleBlockingSync")]
+    Block,
+}
+
 impl Device {
+    /// What threads do while they wait for this device's streams.
+    ///
+    /// # Errors
+    /// Fails without [`Feature::Settings`].
+    #[doc(alias = "hipGetDeviceFlags")]
+    pub fn wait_mode(&self) -> Result<WaitMode> {
+        self.context()
+            .call(|driver| self.need(Feature::Settings, driver.settings())?.wait_mode())
+    }
+
+    /// Changes it for the whole process, other libraries included. Do this before queuing work.
+    ///
+    /// # Errors
+    /// Fails without [`Feature::Settings`].
+    #[doc(alias = "hipSetDeviceFlags")]
+    pub fn set_wait_mode(&self, mode: WaitMode) -> Result<()> {
+        self.context().call(|driver| {
+            self.need(Feature::Settings, driver.settings())?
+                .set_wait_mode(mode)
+        })
+    }
+
     /// The size of what the device sets aside.
     ///
     /// # Errors

@@ -1,7 +1,8 @@
 //! The part of a driver that is told where managed memory should be.
 
 use super::RawStream;
-use crate::{Advice, Location, Placement, Result};
+use crate::Result;
+use crate::placement::{Advice, Location, Placement};
 
 /// Ranges are of live managed memory and not empty, and locations are of this family of devices.
 pub(crate) trait AdviceDriver {

@@ -8,6 +8,7 @@
 mod advice;
 mod capture;
 mod checker;
+mod coherent;
 pub(crate) mod cuda;
 #[cfg(feature = "emulator")]
 pub(crate) mod emulator;
@@ -38,6 +39,7 @@ use std::sync::Arc;
 pub(crate) use advice::AdviceDriver;
 pub(crate) use capture::{CaptureDriver, RawTemplate};
 pub(crate) use checker::Checker;
+pub(crate) use coherent::CoherentDriver;
 pub(crate) use external::{ExternalMemoryDriver, RawExternal, RawSemaphore, SemaphoreDriver};
 pub(crate) use graph::{GraphDriver, HostFunction, Links, Operation, RawGraph};
 pub(crate) use handles::{ForeignStream, HandleDriver};
@@ -55,9 +57,10 @@ pub(crate) use signals::{SignalDriver, Word};
 pub(crate) use stream::{Callback, EventKind, StreamDriver};
 pub(crate) use textures::{ArrayCopy, Backing, RawArray, TextureDriver};
 pub(crate) use timed::TimedLaunchDriver;
-pub(crate) use virtual_memory::{Mapping, VirtualMemoryDriver};
+pub(crate) use virtual_memory::{Audience, Mapping, VirtualMemoryDriver};
 
 use crate::compile::{Compiler, Hiprtc};
+use crate::placement::Coherence;
 use crate::{Properties, Result};
 
 /// What opening a backend gives.
@@ -133,6 +136,9 @@ pub(crate) trait Driver: MemoryDriver + ModuleDriver + StreamDriver + Send + Syn
         None
     }
     fn advice(&self) -> Option<&dyn AdviceDriver> {
+        None
+    }
+    fn coherent(&self, _: Coherence) -> Option<&dyn CoherentDriver> {
         None
     }
     fn pools(&self) -> Option<&dyn PoolDriver> {

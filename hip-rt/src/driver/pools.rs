@@ -1,14 +1,27 @@
 //! The part of a driver that allocates in stream order, from the vendor's own pools.
 
+use std::ffi::c_void;
+use std::ptr;
+
 use super::RawStream;
 use crate::{PoolStats, Result};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct RawPool(pub(super) usize);
 
+impl RawPool {
+    pub(crate) fn as_ptr(self) -> *mut c_void {
+        ptr::with_exposed_provenance_mut(self.0)
+    }
+}
+
 /// Every pool that is passed is live.
 pub(crate) trait PoolDriver {
     fn create_pool(&self) -> Result<RawPool>;
+    /// The device's own, which is never destroyed.
+    fn default_pool(&self) -> Result<RawPool>;
+    /// Opens it to [`Audience::Peers`](super::Audience::Peers).
+    fn open_pool_to_peers(&self, pool: RawPool) -> Result<()>;
     /// # Safety
     /// All its memory must have been freed, and the pool never be used again.
     unsafe fn destroy_pool(&self, pool: RawPool) -> Result<()>;

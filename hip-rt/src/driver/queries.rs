@@ -1,7 +1,8 @@
 //! The parts of a driver that describe a device and change its settings.
 
 use super::RawFunction;
-use crate::{Attribute, CachePreference, Limit, PeerLink, Result};
+use crate::settings::{CachePreference, Limit, WaitMode};
+use crate::{Attribute, PeerLink, Result};
 
 pub(crate) trait AttributeDriver {
     /// `None` if this runtime does not report it.
@@ -24,9 +25,34 @@ pub(crate) trait SettingsDriver {
     fn cache_preference(&self) -> Result<CachePreference>;
     /// Sets that of one kernel, or else the device's.
     fn prefer_cache(&self, function: Option<&RawFunction>, split: CachePreference) -> Result<()>;
+
+    /// The word of flags that has the [`WaitMode`] in it.
+    fn device_flags(&self) -> Result<u32>;
+    fn set_device_flags(&self, flags: u32) -> Result<()>;
+
+    fn wait_mode(&self) -> Result<WaitMode> {
+        Ok(match self.device_flags()? & WAIT_FLAGS {
+            1 => WaitMode::Spin,
+            2 => WaitMode::Yield,
+            4 => WaitMode::Block,
+            _ => WaitMode::Auto,
+        })
+    }
+
+    fn set_wait_mode(&self, mode: WaitMode) -> Result<()> {
+        let flag = match mode {
+            WaitMode::Auto => 0,
+            WaitMode::Spin => 1,
+            WaitMode::Yield => 2,
+            WaitMode::Block => 4,
+        };
+        self.set_device_flags(self.device_flags()? & !WAIT_FLAGS | flag)
+    }
 }
 
 // HIP and CUDA number these alike.
+
+const WAIT_FLAGS: u32 = 7;
 
 impl Limit {
     pub(super) fn number(self) -> u32 {

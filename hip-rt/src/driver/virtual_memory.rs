@@ -2,7 +2,15 @@
 
 use crate::Result;
 
-/// Device memory that is mapped for its own device to read and write.
+/// The devices that may read and write some device memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Audience {
+    Owner,
+    /// Also every device that has a direct path to the owner.
+    Peers,
+}
+
+/// Device memory that is mapped.
 #[derive(Debug)]
 pub(crate) struct Mapping {
     pub address: u64,
@@ -21,7 +29,7 @@ pub(crate) trait VirtualMemoryDriver {
     ///
     /// # Safety
     /// The range must be reserved, and not mapped.
-    unsafe fn map(&self, address: u64, bytes: usize) -> Result<Mapping>;
+    unsafe fn map(&self, address: u64, bytes: usize, audience: Audience) -> Result<Mapping>;
     /// # Safety
     /// No work that uses it may be in flight, and none may follow.
     unsafe fn unmap(&self, mapping: Mapping) -> Result<()>;

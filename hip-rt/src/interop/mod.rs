@@ -3,11 +3,9 @@
 #[cfg(feature = "dlpack")]
 mod dlpack;
 #[cfg(unix)]
-mod external;
+pub mod external;
 mod handles;
 mod lend;
 mod memory;
 
-#[cfg(unix)]
-pub use external::{ExternalMemory, ExternalSemaphore, SemaphoreKind};
 pub use lend::Lend;

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::slice::derefs_to_slice;
-use super::{Block, Lease, Region, bytes_of};
-use crate::driver::{Driver, Mapping};
+use super::{Lease, Region, bytes_of};
+use crate::driver::{Audience, Driver, Mapping};
 use crate::sync::Mutex;
 use crate::trace::{What, traced};
 use crate::{Device, Error, Feature, Result, Stream};
@@ -21,11 +21,12 @@ const LARGEST_RESERVATION: u64 = 1 << 47;
 /// Device memory that grows without moving, so nothing is copied and work in flight goes on.
 ///
 /// It reserves addresses for its greatest length, and takes memory only as it grows. It
-/// dereferences to [`DeviceSlice`](crate::DeviceSlice), and only its own device can use it.
+/// dereferences to [`DeviceSlice`](crate::DeviceSlice).
 #[doc(alias("hipMemUnmap", "hipMemRelease", "hipMemAddressFree"))]
 pub struct GrowableBuffer<T> {
     region: Region,
     max_len: usize,
+    audience: Audience,
     granularity: usize,
     mapped_bytes: usize,
     /// Shared with the block's release.
@@ -37,11 +38,25 @@ derefs_to_slice!(GrowableBuffer<T>, mut);
 
 impl<T: Pod> GrowableBuffer<T> {
     /// An empty buffer that can grow to `max_len` elements, which may be more than fit the device.
+    /// Only that device's kernels can use it.
     ///
     /// # Errors
     /// Fails without [`Feature::VirtualMemory`], or if addresses run out.
     #[doc(alias("hipMemAddressReserve", "hipMemGetAllocationGranularity"))]
     pub fn new(device: &Device, max_len: usize) -> Result<Self> {
+        Self::reserve(device, max_len, Audience::Owner)
+    }
+
+    /// Like [`GrowableBuffer::new`], but [peer access](Device::enable_peer_access) extends to it,
+    /// and copies to other devices take the direct path. Growing it takes longer.
+    ///
+    /// # Errors
+    /// Fails as [`GrowableBuffer::new`] does.
+    pub fn with_peer_access(device: &Device, max_len: usize) -> Result<Self> {
+        Self::reserve(device, max_len, Audience::Peers)
+    }
+
+    fn reserve(device: &Device, max_len: usize, audience: Audience) -> Result<Self> {
         let bytes = bytes_of::<T>(max_len, LARGEST_RESERVATION)?;
         device.retired().release_finished(device.context())?;
         let reserve = |driver: &dyn Driver| {
@@ -58,7 +73,7 @@ impl<T: Pod> GrowableBuffer<T> {
 
         let mappings = Arc::new(Mutex::new(Vec::new()));
         let to_release = Arc::clone(&mappings);
-        let block = Block::private(address, size, move |driver| {
+        let lease = Lease::uncached(device, address, size, audience, move |driver| {
             let mappings = mem::take(&mut *to_release.lock());
             // SAFETY: this runs once, after the buffer's last use, and unmaps all before the rest.
             driver.virtual_memory().map_or(Ok(()), |driver| unsafe {
@@ -68,10 +83,11 @@ impl<T: Pod> GrowableBuffer<T> {
                 driver.unreserve(address, size)
             })
         });
-        let region = Region::whole(Lease::new(device, block), 0);
+        let region = Region::whole(lease, 0);
         Ok(Self {
             region,
             max_len,
+            audience,
             granularity,
             mapped_bytes: 0,
             mappings,
@@ -124,7 +140,7 @@ impl<T: Pod> GrowableBuffer<T> {
             unsafe {
                 device
                     .need(Feature::VirtualMemory, driver.virtual_memory())?
-                    .map(start, size)
+                    .map(start, size, self.audience)
             }
         })?;
         self.mappings.lock().push(mapping);

@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use crate::{DeviceSlice, DeviceView, DeviceViewMut, Error, Result};
 
-/// A size or a position in elements: `[x]`, `[x, y]` or `[x, y, z]`.
+/// A size or a position in elements: any integer, or a pair, a triple or an array of them.
 #[doc(alias("hipExtent", "hipPos"))]
 pub trait Extent: sealed::Axes {}
 
@@ -18,18 +18,39 @@ mod sealed {
         fn padded(self, missing: usize) -> [usize; 3];
     }
 
-    macro_rules! ranks {
-        ($($rank:literal)*) => {$(
-            impl Axes for [usize; $rank] {
-                const RANK: usize = $rank;
+    pub trait Integer: Copy + TryInto<usize> {
+        /// A negative number becomes one that is out of every range.
+        fn saturate(self) -> usize {
+            self.try_into().unwrap_or(usize::MAX)
+        }
+    }
+
+    macro_rules! integers {
+        ($($type:ty)*) => {$(impl Integer for $type {})*};
+    }
+    integers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
+
+    macro_rules! shapes {
+        ($(<$($integer:ident),*> $shape:ty = $pattern:pat => $($size:ident)*;)*) => {$(
+            impl<$($integer: Integer),*> Axes for $shape {
+                const RANK: usize = [$(stringify!($size)),*].len();
 
                 fn padded(self, missing: usize) -> [usize; 3] {
-                    std::array::from_fn(|axis| self.get(axis).copied().unwrap_or(missing))
+                    let $pattern = self;
+                    let sizes = [$($size.saturate()),*];
+                    std::array::from_fn(|axis| sizes.get(axis).copied().unwrap_or(missing))
                 }
             }
         )*};
     }
-    ranks!(1 2 3);
+    shapes! {
+        <X> X = x => x;
+        <X, Y> (X, Y) = (x, y) => x y;
+        <X, Y, Z> (X, Y, Z) = (x, y, z) => x y z;
+        <X> [X; 1] = [x] => x;
+        <X> [X; 2] = [x, y] => x y;
+        <X> [X; 3] = [x, y, z] => x y z;
+    }
 }
 
 /// A buffer or a view as a 2D or 3D grid, whose rows may have gaps between them.

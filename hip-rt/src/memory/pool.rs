@@ -2,13 +2,14 @@
 
 #![allow(unsafe_code)]
 
+use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::{Use, bytes_of};
-use crate::driver::{Driver, PoolDriver, RawPool, RawStream};
+use super::{Lease, Region, Use, bytes_of};
+use crate::driver::{Audience, Driver, PoolDriver, RawPool, RawStream};
 use crate::trace::{What, traced};
 use crate::{Device, DeviceBuffer, Feature, Priority, Result, Stream, process};
 
@@ -26,8 +27,16 @@ pub struct MemoryPool(Arc<Inner>);
 struct Inner {
     device: Device,
     raw: RawPool,
+    origin: Origin,
     /// Takes the frees and nothing else, so it is never busy for long.
     frees: ManuallyDrop<RawStream>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Origin {
+    Created(Audience),
+    /// It belongs to the runtime.
+    Default,
 }
 
 /// What a [`MemoryPool`] holds.
@@ -45,28 +54,67 @@ pub struct PoolStats {
 }
 
 impl MemoryPool {
-    /// An empty pool of `device`'s memory.
+    /// An empty pool of `device`'s memory, which only that device's kernels can use.
     ///
     /// # Errors
     /// Fails without [`Feature::MemoryPools`].
     #[doc(alias = "hipMemPoolCreate")]
     pub fn new(device: &Device) -> Result<Self> {
-        device.retired().release_finished(device.context())?;
-        let inner = device.context().call(|driver| {
-            let pools = device.need(Feature::MemoryPools, driver.pools())?;
-            let frees = driver.create_stream(Priority::Normal)?;
-            match pools.create_pool() {
-                Ok(raw) => Ok(Inner {
-                    device: device.clone(),
-                    raw,
-                    frees: ManuallyDrop::new(frees),
-                }),
-                Err(error) => driver.destroy_stream(frees).and(Err(error)),
-            }
-        })?;
-        let pool = Self(Arc::new(inner));
+        Self::create(device, Audience::Owner)
+    }
+
+    /// Like [`MemoryPool::new`], but [peer access](Device::enable_peer_access) extends to its
+    /// buffers, and copies to other devices take the direct path.
+    ///
+    /// # Errors
+    /// Fails without [`Feature::MemoryPools`].
+    #[doc(alias = "hipMemPoolSetAccess")]
+    pub fn with_peer_access(device: &Device) -> Result<Self> {
+        let pool = Self::create(device, Audience::Peers)?;
+        pool.call(|pools| pools.open_pool_to_peers(pool.0.raw))?;
+        Ok(pool)
+    }
+
+    /// The pool that other libraries' `hipMallocAsync` draws on, to watch it, trim it or share its
+    /// memory. Its [release threshold](Self::set_release_threshold) stays as it is: at first, zero.
+    ///
+    /// # Errors
+    /// Fails without [`Feature::MemoryPools`].
+    #[doc(alias = "hipDeviceGetDefaultMemPool")]
+    pub fn default_of(device: &Device) -> Result<Self> {
+        Self::open(device, Origin::Default)
+    }
+
+    fn create(device: &Device, audience: Audience) -> Result<Self> {
+        let pool = Self::open(device, Origin::Created(audience))?;
         pool.set_release_threshold(u64::MAX)?;
         Ok(pool)
+    }
+
+    fn open(device: &Device, origin: Origin) -> Result<Self> {
+        device.retired().release_finished(device.context())?;
+        device.context().call(|driver| {
+            let pools = device.need(Feature::MemoryPools, driver.pools())?;
+            let frees = driver.create_stream(Priority::Normal)?;
+            let raw = match origin {
+                Origin::Created(_) => pools.create_pool(),
+                Origin::Default => pools.default_pool(),
+            };
+            match raw {
+                Ok(raw) => Ok(Self(Arc::new(Inner {
+                    device: device.clone(),
+                    raw,
+                    origin,
+                    frees: ManuallyDrop::new(frees),
+                }))),
+                Err(error) => driver.destroy_stream(frees).and(Err(error)),
+            }
+        })
+    }
+
+    /// The `hipMemPool_t` or `CUmemoryPool`, which is valid while this lives.
+    pub fn as_raw(&self) -> *mut c_void {
+        self.0.raw.as_ptr()
     }
 
     /// A buffer of `len` elements whose values are unspecified, but valid. Any stream may use it.
@@ -93,10 +141,15 @@ impl MemoryPool {
                 self.call(|pools| pools.allocate_from(self.0.raw, stream.queue().stream(), bytes))
             })?;
             let pool = self.clone();
-            let buffer = DeviceBuffer::uncached(device, address, len, move |driver| {
+            let audience = match self.0.origin {
+                Origin::Created(audience) => audience,
+                Origin::Default => Audience::Owner,
+            };
+            let lease = Lease::uncached(device, address, bytes, audience, move |driver| {
                 // SAFETY: this runs once, after the buffer's last use.
                 unsafe { pool.0.pools(driver)?.free_to_pool(&pool.0.frees, address) }
             });
+            let buffer = DeviceBuffer::new(Region::whole(lease, len));
             // Other streams may use it only after this point of `stream`.
             stream.claim(Use::write(&buffer)).map(|()| buffer)
         };
@@ -163,9 +216,10 @@ impl Drop for Inner {
         }
         // SAFETY: the field is not used again.
         let (raw, frees) = (self.raw, unsafe { ManuallyDrop::take(&mut self.frees) });
+        let is_ours = self.origin != Origin::Default;
         self.device.retired().add(Vec::new(), move |driver| {
             driver.synchronize_stream(&frees)?;
-            if let Some(pools) = driver.pools() {
+            if let Some(pools) = driver.pools().filter(|_| is_ours) {
                 // SAFETY: each buffer kept the pool until it was freed, and the frees have finished.
                 unsafe { pools.destroy_pool(raw) }?;
             }

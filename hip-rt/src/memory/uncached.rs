@@ -3,7 +3,7 @@
 use std::any::type_name;
 
 use super::{Block, DeviceBuffer, Lease, Region};
-use crate::driver::{ALIGNMENT, Driver};
+use crate::driver::{ALIGNMENT, Audience, Driver, MemoryKind, RawMemory};
 use crate::{Device, Error, Result};
 
 /// Fails unless GPU memory is aligned enough for `T`.
@@ -41,14 +41,36 @@ pub(crate) fn len_of<T>(bytes: usize) -> Result<usize> {
 
 impl<T> DeviceBuffer<T> {
     /// `len` elements at `address`, which `release` gives back after their last use. Peer access
-    /// does not extend to pools or to imports, so none of these is open to peers.
+    /// does not extend to it.
     pub(crate) fn uncached(
         device: &Device,
         address: u64,
         len: usize,
         release: impl FnOnce(&dyn Driver) -> Result<()> + Send + 'static,
     ) -> Self {
-        let block = Block::private(address, len * size_of::<T>(), release);
-        Self::new(Region::whole(Lease::new(device, block), len))
+        let bytes = len * size_of::<T>();
+        let lease = Lease::uncached(device, address, bytes, Audience::Owner, release);
+        Self::new(Region::whole(lease, len))
+    }
+}
+
+impl Lease {
+    /// `bytes` of device memory at `address`, which `release` gives back after their last use.
+    pub(super) fn uncached(
+        device: &Device,
+        address: u64,
+        bytes: usize,
+        audience: Audience,
+        release: impl FnOnce(&dyn Driver) -> Result<()> + Send + 'static,
+    ) -> Self {
+        let memory = RawMemory {
+            address,
+            host: None,
+        };
+        let block = match audience {
+            Audience::Owner => Block::private(address, bytes, release),
+            Audience::Peers => Block::foreign(memory, MemoryKind::Device, bytes, release),
+        };
+        Self::new(device, block)
     }
 }

@@ -1,6 +1,7 @@
 //! Advice and prefetches.
 
-use hip_rt::{Advice, Backend, Feature, Location, ManagedBuffer, Result};
+use hip_rt::placement::{Advice, Location};
+use hip_rt::{Backend, Feature, ManagedBuffer, Result};
 
 use super::offered;
 use crate::support::{Rig, assert_refused, cover, iota};

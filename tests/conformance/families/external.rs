@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-use hip_rt::{ExternalMemory, ExternalSemaphore, Feature, Result, SemaphoreKind};
+use hip_rt::external::{ExternalMemory, ExternalSemaphore, SemaphoreKind};
+use hip_rt::{Feature, Result};
 use hip_rt_testkit::Stack;
 
 use super::offered;

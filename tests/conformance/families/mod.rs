@@ -2,11 +2,13 @@
 //! refusal where it does not.
 
 mod advice;
+mod coherent;
 #[cfg(unix)]
 mod external;
 mod growable;
 mod ipc;
 mod occupancy;
+mod peers;
 mod pitched;
 mod pools;
 mod queries;
@@ -50,14 +52,14 @@ fn each_stack_offers_the_families_that_it_should() -> Result<()> {
     use Feature::*;
 
     let device = Rig::new()?.device;
-    let everywhere = [Attributes, Occupancy, Signals];
+    let everywhere = [Attributes, Occupancy, Signals, FineGrainedMemory];
     let vendors = [Identity, Settings, MemoryAdvice, Ipc, ExternalMemory];
     let expected = match (device.backend(), Stack::current()) {
         (_, Some(Stack::Hip5_2)) => [&everywhere[..], &vendors, &[ComputeUnitMasks]].concat(),
         (_, Some(_)) => [
             &everywhere[..],
             &vendors,
-            &[ComputeUnitMasks, MemoryPools, VirtualMemory],
+            &[ComputeUnitMasks, MemoryPools, VirtualMemory, UncachedMemory],
         ]
         .concat(),
         (Backend::Cuda, _) => [
@@ -66,7 +68,7 @@ fn each_stack_offers_the_families_that_it_should() -> Result<()> {
             &[Textures, MemoryPools, VirtualMemory],
         ]
         .concat(),
-        (Backend::Emulator, _) => [&everywhere[..], &[VirtualMemory]].concat(),
+        (Backend::Emulator, _) => [&everywhere[..], &[VirtualMemory, UncachedMemory]].concat(),
         _ => Vec::new(),
     };
     let missing: Vec<_> = expected

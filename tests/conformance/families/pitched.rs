@@ -104,6 +104,12 @@ fn shapes_that_do_not_fit_are_refused() -> Result<()> {
     let buffer = stream.zeros::<u8>(14)?;
     Pitched::new(&*buffer, [4, 3], 5)?;
     assert_refused(Pitched::new(&*buffer, [5, 3], 5), &["does not fit in 14"]);
+    assert_eq!(
+        Pitched::packed(&*buffer, (2u8, 3, 2u64))?.extent(),
+        [2, 3, 2]
+    );
+    assert_eq!(Pitched::packed(&*buffer, 14)?.extent(), [14, 1, 1]);
+    assert_refused(Pitched::packed(&*buffer, -1), &["does not fit"]);
     assert_refused(Pitched::new(&*buffer, [4, 2], 3), &["3 apart"]);
     assert_refused(Pitched::new(&*buffer, [1, 3], 1 << 63), &["does not fit"]);
     assert_refused(

@@ -71,3 +71,26 @@ fn work_keeps_a_pooled_buffer_and_the_buffer_its_pool() -> Result<()> {
     rig.device.trim()?;
     rig.assert_usable()
 }
+
+#[test]
+fn the_default_pool_is_one_pool_that_outlives_its_handles() -> Result<()> {
+    let Rig { device, stream, .. } = &Rig::new()?;
+    let Some(pool) = offered(device, Feature::MemoryPools, MemoryPool::default_of(device))? else {
+        return Ok(());
+    };
+    let (raw, before) = (pool.as_raw(), pool.stats()?.used_bytes);
+    drop(pool);
+    device.trim()?;
+    let (pool, twin) = (
+        MemoryPool::default_of(device)?,
+        MemoryPool::default_of(device)?,
+    );
+    assert_eq!(pool.as_raw(), raw);
+    let mut data = pool.alloc::<u32>(stream, LEN)?;
+    stream.fill(&mut data, 4)?;
+    assert_eq!(stream.download(&data.slice(LEN - 1..))?, [4]);
+    assert_eq!(twin.stats()?.used_bytes, before + BYTES);
+    drop(data);
+    assert_eq!(pool.stats()?.used_bytes, before);
+    Ok(())
+}

@@ -1,6 +1,7 @@
 //! Attributes, identity and settings.
 
-use hip_rt::{Attribute, Backend, CachePreference, Error, Feature, Limit, Result};
+use hip_rt::settings::{CachePreference, Limit, WaitMode};
+use hip_rt::{Attribute, Backend, Error, Feature, Result};
 use hip_rt_testkit::Stack;
 
 use super::offered;
@@ -109,4 +110,18 @@ fn cache_preferences_are_kept_where_they_mean_something() -> Result<()> {
         .function("increment")?
         .set_cache_preference(CachePreference::Shared)?;
     rig.assert_usable()
+}
+
+#[test]
+fn a_device_keeps_its_wait_mode_and_works_in_each() -> Result<()> {
+    let rig = Rig::new()?;
+    let Some(first) = offered(&rig.device, Feature::Settings, rig.device.wait_mode())? else {
+        return Ok(());
+    };
+    for mode in [WaitMode::Block, WaitMode::Yield, WaitMode::Spin, first] {
+        rig.device.set_wait_mode(mode)?;
+        assert_eq!(rig.device.wait_mode()?, mode);
+        rig.assert_usable()?;
+    }
+    Ok(())
 }

@@ -60,7 +60,7 @@ fn arrays_hold_what_is_copied_to_them() -> Result<()> {
         values
     );
     assert_eq!(
-        stream.download_array(&stream.upload_array(&values, [12, 5])?)?,
+        stream.download_array(&stream.upload_array(&values, (12u32, 5))?)?,
         values
     );
 
@@ -79,7 +79,8 @@ fn arrays_hold_what_is_copied_to_them() -> Result<()> {
         &["out of range"],
     );
     assert_refused(Array::<f32>::new(&rig.device, [4, 0]), &["height is 0"]);
-    assert_refused(Array::<f32>::new(&rig.device, [1 << 32]), &["width"]);
+    assert_refused(Array::<f32>::new(&rig.device, (4, 4, -1)), &["depth"]);
+    assert_refused(Array::<f32>::new(&rig.device, 1u64 << 32), &["width"]);
     assert_refused(
         stream.upload_array(&values, [7, 7]),
         &["60 elements into 49"],

@@ -2,8 +2,9 @@
 
 use super::Cuda;
 use super::call::call;
+use crate::Result;
 use crate::driver::{AdviceDriver, RawStream};
-use crate::{Advice, Location, Placement, Result};
+use crate::placement::{Advice, Location, Placement};
 
 impl AdviceDriver for Cuda {
     fn advise(&self, address: u64, bytes: usize, advice: Advice) -> Result<()> {

@@ -136,6 +136,8 @@ functions! {
     fn cuDeviceCanAccessPeer(can: *mut c_int, device: Device, peer: Device) -> Status;
 
     fn cuDevicePrimaryCtxRetain(context: *mut Context, device: Device) -> Status;
+    fn cuDevicePrimaryCtxGetState(device: Device, flags: *mut c_uint, is_active: *mut c_int) -> Status;
+    fn cuDevicePrimaryCtxSetFlags_v2(device: Device, flags: c_uint) -> Status;
     fn cuCtxGetCurrent(context: *mut Context) -> Status;
     fn cuCtxPushCurrent_v2(context: Context) -> Status;
     fn cuCtxPopCurrent_v2(context: *mut Context) -> Status;
@@ -263,6 +265,8 @@ functions! {
     fn cuMemRangeGetAttribute(value: *mut c_int, size: usize, attribute: c_uint, address: Address, bytes: usize) -> Status;
 
     fn cuMemPoolCreate(pool: *mut Pool, properties: *const PoolProperties) -> Status;
+    fn cuDeviceGetDefaultMemPool(pool: *mut Pool, device: Device) -> Status;
+    fn cuMemPoolSetAccess(pool: Pool, access: *const MemoryAccess, count: usize) -> Status;
     fn cuMemPoolDestroy(pool: Pool) -> Status;
     fn cuMemPoolTrimTo(pool: Pool, kept: usize) -> Status;
     fn cuMemPoolGetAttribute(pool: Pool, attribute: c_uint, value: *mut u64) -> Status;

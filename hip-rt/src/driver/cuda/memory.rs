@@ -5,7 +5,9 @@ use std::ptr::{self, NonNull};
 use super::Cuda;
 use super::api::{DeviceAttribute, flag};
 use super::call::call;
-use crate::driver::{MemoryDriver, MemoryKind, Pattern, Place, RawMemory, RawStream};
+use crate::driver::{
+    CoherentDriver, MemoryDriver, MemoryKind, Pattern, Place, RawMemory, RawStream,
+};
 use crate::{Error, HostFlags, Result};
 
 impl MemoryDriver for Cuda {
@@ -88,6 +90,9 @@ impl MemoryDriver for Cuda {
         }
     }
 }
+
+/// Atomic operations and fences of system scope work on all of its memory.
+impl CoherentDriver for Cuda {}
 
 impl Cuda {
     fn allocate_pinned(&self, flags: HostFlags, bytes: usize) -> Result<RawMemory> {

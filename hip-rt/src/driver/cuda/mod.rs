@@ -30,12 +30,13 @@ use api::{Api, DeviceAttribute, status};
 use call::call;
 
 use super::{
-    AdviceDriver, AttributeDriver, CaptureDriver, Driver, ExternalMemoryDriver, GraphDriver,
-    HandleDriver, IdentityDriver, IpcDriver, MultiGridDriver, OccupancyDriver, Opened,
+    AdviceDriver, AttributeDriver, CaptureDriver, CoherentDriver, Driver, ExternalMemoryDriver,
+    GraphDriver, HandleDriver, IdentityDriver, IpcDriver, MultiGridDriver, OccupancyDriver, Opened,
     PitchedDriver, PointerDriver, PoolDriver, SemaphoreDriver, SettingsDriver, SignalDriver,
     TextureDriver, VirtualMemoryDriver,
 };
 use crate::compile::{Compiler, Nvrtc};
+use crate::placement::Coherence;
 use crate::{Backend, Error, Properties, Result, library};
 
 const LIBRARY: &str = if cfg!(windows) {
@@ -109,6 +110,13 @@ pub(crate) fn open() -> Result<Opened> {
 }
 
 impl Api {
+    fn has_path(&self, from: api::Device, to: api::Device) -> Result<bool> {
+        let mut can = 0;
+        // SAFETY: `can` is valid for a write.
+        unsafe { call!(self, cuDeviceCanAccessPeer(&mut can, from, to)) }?;
+        Ok(can != 0)
+    }
+
     fn device(&self, ordinal: usize) -> Result<api::Device> {
         let mut device = 0;
         // SAFETY: `device` is valid for a write, and the driver checks the ordinal.
@@ -183,10 +191,7 @@ impl Driver for Cuda {
     }
 
     fn can_access_peer(&self, peer: usize) -> Result<bool> {
-        let (mut can, peer) = (0, self.api.device(peer)?);
-        // SAFETY: `can` is valid for a write.
-        unsafe { call!(self.api, cuDeviceCanAccessPeer(&mut can, self.device, peer)) }?;
-        Ok(can != 0)
+        self.api.has_path(self.device, self.api.device(peer)?)
     }
 
     fn enable_peer_access(&self, peer: usize) -> Result<()> {
@@ -252,6 +257,10 @@ impl Driver for Cuda {
 
     fn pools(&self) -> Option<&dyn PoolDriver> {
         self.offers.pools.then_some(self)
+    }
+
+    fn coherent(&self, coherence: Coherence) -> Option<&dyn CoherentDriver> {
+        (coherence == Coherence::FineGrained).then_some(self)
     }
 
     fn virtual_memory(&self) -> Option<&dyn VirtualMemoryDriver> {

@@ -2,7 +2,7 @@
 
 use super::Cuda;
 use super::call::call;
-use crate::driver::{PoolDriver, RawPool, RawStream};
+use crate::driver::{Audience, PoolDriver, RawPool, RawStream};
 use crate::{PoolStats, Result};
 
 const RELEASE_THRESHOLD: u32 = 4;
@@ -14,6 +14,26 @@ impl PoolDriver for Cuda {
         // SAFETY: `pool` is valid for a write.
         unsafe { call!(self.api, cuMemPoolCreate(&mut pool, &self.own_memory())) }?;
         Ok(RawPool(pool))
+    }
+
+    fn default_pool(&self) -> Result<RawPool> {
+        let _current = self.make_current()?;
+        let mut pool = 0;
+        // SAFETY: `pool` is valid for a write.
+        unsafe { call!(self.api, cuDeviceGetDefaultMemPool(&mut pool, self.device)) }?;
+        Ok(RawPool(pool))
+    }
+
+    fn open_pool_to_peers(&self, pool: RawPool) -> Result<()> {
+        let _current = self.make_current()?;
+        let access = self.access_for(Audience::Peers)?;
+        // SAFETY: the pool is live, and the array has that length.
+        unsafe {
+            call!(
+                self.api,
+                cuMemPoolSetAccess(pool.0, access.as_ptr(), access.len())
+            )
+        }
     }
 
     unsafe fn destroy_pool(&self, pool: RawPool) -> Result<()> {

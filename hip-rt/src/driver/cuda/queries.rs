@@ -6,7 +6,8 @@ use super::Cuda;
 use super::api::DeviceAttribute as Raw;
 use super::call::call;
 use crate::driver::{AttributeDriver, IdentityDriver, RawFunction, SettingsDriver};
-use crate::{Attribute, CachePreference, Limit, PeerLink, Result, library};
+use crate::settings::{CachePreference, Limit};
+use crate::{Attribute, PeerLink, Result, library};
 
 /// `CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED`.
 const NATIVE_ATOMICS: u32 = 3;
@@ -95,6 +96,30 @@ impl IdentityDriver for Cuda {
 }
 
 impl SettingsDriver for Cuda {
+    fn device_flags(&self) -> Result<u32> {
+        let (mut flags, mut is_active) = (0, 0);
+        // SAFETY: both are valid for a write.
+        unsafe {
+            call!(
+                self.api,
+                cuDevicePrimaryCtxGetState(self.device, &mut flags, &mut is_active)
+            )
+        }?;
+        Ok(flags)
+    }
+
+    fn set_device_flags(&self, flags: u32) -> Result<()> {
+        // An active context reports `CU_CTX_MAP_HOST`, which a primary one may not be given.
+        const MAP_HOST: u32 = 8;
+        // SAFETY: the driver checks the flags.
+        unsafe {
+            call!(
+                self.api,
+                cuDevicePrimaryCtxSetFlags_v2(self.device, flags & !MAP_HOST)
+            )
+        }
+    }
+
     fn limit(&self, limit: Limit) -> Result<Option<usize>> {
         let _current = self.make_current()?;
         let mut bytes = 0;

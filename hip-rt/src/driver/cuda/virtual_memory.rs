@@ -4,7 +4,7 @@ use super::Cuda;
 use super::call::call;
 use super::descriptors::{MemoryAccess, MemoryLocation, MemoryProperties};
 use crate::Result;
-use crate::driver::{Mapping, VirtualMemoryDriver};
+use crate::driver::{Audience, Mapping, VirtualMemoryDriver};
 
 const LOCATION_DEVICE: u32 = 1;
 const ALLOCATION_PINNED: u32 = 1;
@@ -17,6 +17,30 @@ impl Cuda {
             kind: LOCATION_DEVICE,
             id: self.device,
         }
+    }
+
+    /// Never empty, since it has this device.
+    pub(super) fn access_for(&self, audience: Audience) -> Result<Vec<MemoryAccess>> {
+        let mut devices = vec![self.device];
+        if audience == Audience::Peers {
+            let mut count = 0;
+            // SAFETY: `count` is valid for a write.
+            unsafe { call!(self.api, cuDeviceGetCount(&mut count)) }?;
+            for ordinal in 0..count as usize {
+                let peer = self.api.device(ordinal)?;
+                if peer != self.device && self.api.has_path(peer, self.device)? {
+                    devices.push(peer);
+                }
+            }
+        }
+        let access = |id| MemoryAccess {
+            location: MemoryLocation {
+                id,
+                ..self.location()
+            },
+            flags: READ_WRITE,
+        };
+        Ok(devices.into_iter().map(access).collect())
     }
 
     pub(super) fn own_memory<Rest: Default>(&self) -> MemoryProperties<Rest> {
@@ -60,14 +84,11 @@ impl VirtualMemoryDriver for Cuda {
         unsafe { call!(self.api, cuMemAddressFree(address, bytes)) }
     }
 
-    unsafe fn map(&self, address: u64, bytes: usize) -> Result<Mapping> {
+    unsafe fn map(&self, address: u64, bytes: usize, audience: Audience) -> Result<Mapping> {
         let _current = self.make_current()?;
         let _relaxed = self.ignore_captures()?;
         let (api, mut handle) = (self.api, 0);
-        let access = MemoryAccess {
-            location: self.location(),
-            flags: READ_WRITE,
-        };
+        let access = self.access_for(audience)?;
         // SAFETY: `handle` is valid for a write, and the range is the caller's to map. What a
         // failure undoes has not been used.
         unsafe {
@@ -80,7 +101,10 @@ impl VirtualMemoryDriver for Cuda {
                 bytes,
                 handle,
             };
-            match call!(api, cuMemSetAccess(address, bytes, &access, 1)) {
+            match call!(
+                api,
+                cuMemSetAccess(address, bytes, access.as_ptr(), access.len())
+            ) {
                 Ok(()) => Ok(mapping),
                 Err(error) => self.unmap(mapping).and(Err(error)),
             }

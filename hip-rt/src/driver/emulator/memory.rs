@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Emulated, Job, JobKind, failed};
 use crate::driver::{
-    MemoryDriver, MemoryKind, Pattern, Place, PointerDriver, RawMemory, RawStream,
+    CoherentDriver, MemoryDriver, MemoryKind, Pattern, Place, PointerDriver, RawMemory, RawStream,
 };
 use crate::ordering::Mode;
 use crate::{Error, Result};
@@ -88,6 +88,9 @@ impl MemoryDriver for Emulated {
         self.enqueue("fill", stream, fill_job(to.address, with, bytes))
     }
 }
+
+/// It has no caches.
+impl CoherentDriver for Emulated {}
 
 pub(super) fn copy_job(from: u64, to: u64, bytes: usize) -> Job {
     let job = Job::new(JobKind::Transfer, "a copy", move |machine| {

@@ -30,9 +30,10 @@ use hip_rt_codeobj::Target;
 use hip_rt_emu::Gpu;
 
 use super::{
-    AttributeDriver, Checker, Driver, GraphDriver, OccupancyDriver, Opened, PitchedDriver,
-    PointerDriver, RawEvent, RawStream, SignalDriver, VirtualMemoryDriver,
+    AttributeDriver, Checker, CoherentDriver, Driver, GraphDriver, OccupancyDriver, Opened,
+    PitchedDriver, PointerDriver, RawEvent, RawStream, SignalDriver, VirtualMemoryDriver,
 };
+use crate::placement::Coherence;
 use crate::sync::Mutex;
 use crate::{Backend, Emulator, EmulatorCall, Error, Properties, Result, process};
 use blocks::Blocks;
@@ -198,6 +199,10 @@ impl Driver for Emulated {
     }
 
     fn pitched(&self) -> Option<&dyn PitchedDriver> {
+        Some(self)
+    }
+
+    fn coherent(&self, _: Coherence) -> Option<&dyn CoherentDriver> {
         Some(self)
     }
 

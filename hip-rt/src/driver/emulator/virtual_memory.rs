@@ -2,7 +2,7 @@
 
 use super::{Emulated, failed};
 use crate::Result;
-use crate::driver::{Mapping, MemoryDriver, MemoryKind, RawMemory, VirtualMemoryDriver};
+use crate::driver::{Audience, Mapping, MemoryDriver, MemoryKind, RawMemory, VirtualMemoryDriver};
 
 impl VirtualMemoryDriver for Emulated {
     fn granularity(&self) -> Result<usize> {
@@ -41,7 +41,7 @@ impl VirtualMemoryDriver for Emulated {
         }
     }
 
-    unsafe fn map(&self, address: u64, bytes: usize) -> Result<Mapping> {
+    unsafe fn map(&self, address: u64, bytes: usize, _: Audience) -> Result<Mapping> {
         self.admit("map")?;
         self.charge(bytes as u64, || {
             Ok(Mapping {

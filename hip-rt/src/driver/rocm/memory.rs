@@ -7,7 +7,10 @@ use hip_sys::hipMemcpyKind;
 
 use super::Rocm;
 use super::call::{call, pointer};
-use crate::driver::{MemoryDriver, MemoryKind, Pattern, Place, RawMemory, RawStream};
+use crate::driver::{
+    CoherentDriver, MemoryDriver, MemoryKind, Pattern, Place, RawMemory, RawStream,
+};
+use crate::placement::Coherence;
 use crate::{Error, HostFlags, Result};
 
 impl MemoryDriver for Rocm {
@@ -112,6 +115,27 @@ impl MemoryDriver for Rocm {
                 ),
             }
         })
+    }
+}
+
+impl CoherentDriver for Rocm {
+    fn allocate_coherent(&self, coherence: Coherence, bytes: usize) -> Result<RawMemory> {
+        let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
+        let flags = match coherence {
+            Coherence::FineGrained => hip_sys::hipDeviceMallocFinegrained,
+            Coherence::Uncached => hip_sys::hipDeviceMallocUncached,
+        };
+        let mut start = ptr::null_mut();
+        // SAFETY: `start` is valid for a write.
+        unsafe { call!(self.hip, hipExtMallocWithFlags(&mut start, bytes, flags)) }?;
+        match start.expose_provenance() as u64 {
+            0 => Err(Error::OutOfMemory { bytes: None }),
+            address => Ok(RawMemory {
+                address,
+                host: None,
+            }),
+        }
     }
 }
 

@@ -27,11 +27,12 @@ use call::call;
 use hip_sys::{Hip, Version, hipError_t};
 
 use super::{
-    AdviceDriver, AttributeDriver, CaptureDriver, Driver, ExternalMemoryDriver, GraphDriver,
-    HandleDriver, IdentityDriver, IpcDriver, MaskDriver, MultiGridDriver, OccupancyDriver, Opened,
-    PitchedDriver, PointerDriver, PoolDriver, SettingsDriver, SignalDriver, TextureDriver,
-    TimedLaunchDriver, VirtualMemoryDriver,
+    AdviceDriver, AttributeDriver, CaptureDriver, CoherentDriver, Driver, ExternalMemoryDriver,
+    GraphDriver, HandleDriver, IdentityDriver, IpcDriver, MaskDriver, MultiGridDriver,
+    OccupancyDriver, Opened, PitchedDriver, PointerDriver, PoolDriver, SettingsDriver,
+    SignalDriver, TextureDriver, TimedLaunchDriver, VirtualMemoryDriver,
 };
+use crate::placement::Coherence;
 use crate::{Backend, Error, Properties, Result};
 
 /// One device.
@@ -81,6 +82,15 @@ pub(crate) fn open() -> Result<Opened> {
     })
 }
 
+impl Rocm {
+    fn has_path(&self, from: c_int, to: c_int) -> Result<bool> {
+        let mut can = 0;
+        // SAFETY: `can` is valid for a write, and the runtime checks the ordinals.
+        unsafe { call!(self.hip, hipDeviceCanAccessPeer(&mut can, from, to)) }?;
+        Ok(can != 0)
+    }
+}
+
 impl Driver for Rocm {
     fn properties(&self) -> Result<Properties> {
         let raw = self.hip.device_properties(self.ordinal);
@@ -115,15 +125,7 @@ impl Driver for Rocm {
     }
 
     fn can_access_peer(&self, peer: usize) -> Result<bool> {
-        let mut can = 0;
-        // SAFETY: `can` is valid for a write, and the runtime checks the ordinals.
-        unsafe {
-            call!(
-                self.hip,
-                hipDeviceCanAccessPeer(&mut can, self.ordinal, peer as c_int)
-            )
-        }?;
-        Ok(can != 0)
+        self.has_path(self.ordinal, peer as c_int)
     }
 
     fn enable_peer_access(&self, peer: usize) -> Result<()> {
@@ -193,6 +195,14 @@ impl Driver for Rocm {
 
     fn pools(&self) -> Option<&dyn PoolDriver> {
         self.offers.pools.then_some(self)
+    }
+
+    fn coherent(&self, coherence: Coherence) -> Option<&dyn CoherentDriver> {
+        let is_offered = match coherence {
+            Coherence::FineGrained => self.offers.fine_grained,
+            Coherence::Uncached => self.offers.uncached,
+        };
+        is_offered.then_some(self)
     }
 
     fn virtual_memory(&self) -> Option<&dyn VirtualMemoryDriver> {

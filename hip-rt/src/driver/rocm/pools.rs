@@ -6,7 +6,7 @@ use hip_sys::{hipMemAllocationType, hipMemPoolAttr, hipMemPoolProps};
 
 use super::Rocm;
 use super::call::{call, pointer};
-use crate::driver::{PoolDriver, RawPool, RawStream};
+use crate::driver::{Audience, PoolDriver, RawPool, RawStream};
 use crate::{Error, PoolStats, Result};
 
 impl PoolDriver for Rocm {
@@ -22,6 +22,30 @@ impl PoolDriver for Rocm {
         // SAFETY: `pool` is valid for a write.
         unsafe { call!(self.hip, hipMemPoolCreate(&mut pool, &properties)) }?;
         Ok(RawPool(pool.expose_provenance()))
+    }
+
+    fn default_pool(&self) -> Result<RawPool> {
+        let mut pool = ptr::null_mut();
+        // SAFETY: `pool` is valid for a write.
+        unsafe {
+            call!(
+                self.hip,
+                hipDeviceGetDefaultMemPool(&mut pool, self.ordinal)
+            )
+        }?;
+        Ok(RawPool(pool.expose_provenance()))
+    }
+
+    fn open_pool_to_peers(&self, pool: RawPool) -> Result<()> {
+        let _current = self.make_current()?;
+        let access = self.access_for(Audience::Peers)?;
+        // SAFETY: the pool is live, and the array has that length.
+        unsafe {
+            call!(
+                self.hip,
+                hipMemPoolSetAccess(pointer(pool.0), access.as_ptr(), access.len())
+            )
+        }
     }
 
     unsafe fn destroy_pool(&self, pool: RawPool) -> Result<()> {

@@ -10,13 +10,16 @@ use hip_sys::{
 use super::call::call;
 use super::{Rocm, text};
 use crate::driver::{AttributeDriver, IdentityDriver, RawFunction, SettingsDriver};
-use crate::{Attribute, CachePreference, Error, Limit, PeerLink, Result};
+use crate::settings::{CachePreference, Limit};
+use crate::{Attribute, Error, PeerLink, Result};
 
 /// The optional families that depend on the device.
 #[derive(Clone, Copy)]
 pub(super) struct Offers {
     pub textures: bool,
     pub signals: bool,
+    pub fine_grained: bool,
+    pub uncached: bool,
     pub pools: bool,
     pub virtual_memory: bool,
 }
@@ -24,9 +27,13 @@ pub(super) struct Offers {
 impl Offers {
     pub(super) fn of(hip: &Hip, version: Version, ordinal: c_int) -> Self {
         let has = |attribute| read(hip, attribute, ordinal).is_ok_and(|value| value != 0);
-        // Earlier releases export these two families before they work, and with other structs.
+        // Earlier releases export these families before they work, and with other structs.
         let is_recent = version >= Version::new(6, 0);
+        // Without this, HIP quietly gives ordinary memory, or none.
+        let fine_grained = has(Raw::hipDeviceAttributeFineGrainSupport);
         Self {
+            fine_grained,
+            uncached: is_recent && fine_grained,
             textures: has(Raw::hipDeviceAttributeImageSupport),
             signals: has(Raw::hipDeviceAttributeCanUseStreamWaitValue),
             pools: is_recent && has(Raw::hipDeviceAttributeMemoryPoolsSupported),
@@ -121,6 +128,20 @@ impl IdentityDriver for Rocm {
 }
 
 impl SettingsDriver for Rocm {
+    fn device_flags(&self) -> Result<u32> {
+        let _current = self.make_current()?;
+        let mut flags = 0;
+        // SAFETY: `flags` is valid for a write.
+        unsafe { call!(self.hip, hipGetDeviceFlags(&mut flags)) }?;
+        Ok(flags)
+    }
+
+    fn set_device_flags(&self, flags: u32) -> Result<()> {
+        let _current = self.make_current()?;
+        // SAFETY: the runtime checks the flags.
+        unsafe { call!(self.hip, hipSetDeviceFlags(flags)) }
+    }
+
     fn limit(&self, limit: Limit) -> Result<Option<usize>> {
         let _current = self.make_current()?;
         let (mut bytes, limit) = (0, hipLimit_t(limit.number()));

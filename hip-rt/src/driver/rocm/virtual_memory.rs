@@ -11,7 +11,7 @@ use hip_sys::{
 use super::Rocm;
 use super::call::{call, pointer};
 use super::memory::locate;
-use crate::driver::{Mapping, Place, PointerDriver, VirtualMemoryDriver};
+use crate::driver::{Audience, Mapping, Place, PointerDriver, VirtualMemoryDriver};
 use crate::{Error, Result};
 
 impl Rocm {
@@ -20,6 +20,29 @@ impl Rocm {
             type_: hipMemLocationType::hipMemLocationTypeDevice,
             id: self.ordinal,
         }
+    }
+
+    /// Never empty, since it has this device.
+    pub(super) fn access_for(&self, audience: Audience) -> Result<Vec<hipMemAccessDesc>> {
+        let mut ordinals = vec![self.ordinal];
+        if audience == Audience::Peers {
+            let mut count = 0;
+            // SAFETY: `count` is valid for a write.
+            unsafe { call!(self.hip, hipGetDeviceCount(&mut count)) }?;
+            for peer in (0..count).filter(|&peer| peer != self.ordinal) {
+                if self.has_path(peer, self.ordinal)? {
+                    ordinals.push(peer);
+                }
+            }
+        }
+        let access = |id| hipMemAccessDesc {
+            location: hipMemLocation {
+                id,
+                ..self.location()
+            },
+            flags: hipMemAccessFlags::hipMemAccessFlagsProtReadWrite,
+        };
+        Ok(ordinals.into_iter().map(access).collect())
     }
 
     /// Queues a copy or a fill through `queue`: whole or, since HIP 6.3 refuses one that runs from
@@ -104,14 +127,11 @@ impl VirtualMemoryDriver for Rocm {
         }
     }
 
-    unsafe fn map(&self, address: u64, bytes: usize) -> Result<Mapping> {
+    unsafe fn map(&self, address: u64, bytes: usize, audience: Audience) -> Result<Mapping> {
         let _current = self.make_current()?;
         let _relaxed = self.ignore_captures()?;
         let (hip, start, mut handle) = (self.hip, pointer(address as usize), ptr::null_mut());
-        let access = hipMemAccessDesc {
-            location: self.location(),
-            flags: hipMemAccessFlags::hipMemAccessFlagsProtReadWrite,
-        };
+        let access = self.access_for(audience)?;
         // SAFETY: `handle` is valid for a write, and the range is the caller's to map. What a
         // failure undoes has not been used.
         unsafe {
@@ -124,7 +144,10 @@ impl VirtualMemoryDriver for Rocm {
                 bytes,
                 handle: handle.expose_provenance() as u64,
             };
-            match call!(hip, hipMemSetAccess(start, bytes, &access, 1)) {
+            match call!(
+                hip,
+                hipMemSetAccess(start, bytes, access.as_ptr(), access.len())
+            ) {
                 Ok(()) => Ok(mapping),
                 Err(error) => self.unmap(mapping).and(Err(error)),
             }
