@@ -187,7 +187,7 @@ pub enum Error {
     #[non_exhaustive]
     Contract {
         /// The kernel, as it is declared.
-        kernel: &'static str,
+        kernel: String,
         /// The clause of `#[requires]`, or the default of a `safe fn`.
         clause: String,
         /// What went wrong in evaluating it.
@@ -336,11 +336,13 @@ pub enum Error {
 
     /// A raw stream cannot be given back yet.
     #[error("the stream is still in use; drop its other handles and the tensors exported to it")]
-    StreamInUse,
+    #[non_exhaustive]
+    StreamInUse {},
 
     /// Work conflicts with a guard through which the host is using the same memory.
     #[error("the host is using this memory; drop the guard from `read()` or `write()` first")]
-    HostAccess,
+    #[non_exhaustive]
+    HostAccess {},
 
     /// A host callback, or the closure of [`Stream::lend`](crate::Stream::lend), tried to use a
     /// device, which could deadlock.

@@ -80,6 +80,7 @@ pub mod placement;
 mod poller;
 mod process;
 mod recording;
+mod rejected;
 #[cfg(feature = "remote")]
 pub mod remote;
 #[cfg(test)]
@@ -124,4 +125,5 @@ pub use memory::{
 };
 pub use module::{Function, Global, Module};
 pub use recording::{Difference, Recording, Replayed};
+pub use rejected::Rejected;
 pub use stream::{Condition, Download, Priority, Signal, SignalValue, Stream};

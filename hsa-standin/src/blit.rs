@@ -69,6 +69,13 @@ pub fn run(queue: &Queue, kernel: &Kernel, kernarg: u64) -> Result<bool> {
             copy::rectangular(image, buffer, extent)?;
         }
 
+        ("copyImage", &[from, to, from_xy, from_z, to_xy, to_z, size_xy, size_z]) => {
+            let (from, element) = image::at(from, ints([from_xy, from_z]));
+            let (to, _) = image::at(to, ints([to_xy, to_z]));
+            let [width, height, depth] = ints([size_xy, size_z]);
+            copy::rectangular(from, to, [width * element, height, depth])?;
+        }
+
         ("streamOpsWrite", &[narrow, wide, value, ..]) => {
             let (to, size) = chosen(&[narrow, wide], 4);
             memory().write(to, &value.to_le_bytes()[..size as usize])?;
@@ -136,6 +143,11 @@ fn copy_box(arguments: &[u64], unit: u64) -> Result<()> {
     )
 }
 
+/// The first three of an `int4`.
+fn ints([xy, z]: [u64; 2]) -> [u64; 3] {
+    [xy as u32, (xy >> 32) as u32, z as u32].map(u64::from)
+}
+
 /// The two sides of a copy between an image and a buffer, and its extent. `shape` is an `int4`
 /// extent, a `uint4` format, and the buffer's pitches in elements.
 fn image_copy(
@@ -145,7 +157,6 @@ fn image_copy(
     offset: u64,
     shape: &[u64],
 ) -> (Pitched, Pitched, [u64; 3]) {
-    let ints = |[xy, z]: [u64; 2]| [xy as u32, (xy >> 32) as u32, z as u32].map(u64::from);
     let (image, element) = image::at(image, ints(origin));
     let ([width, height, depth], [_, _, units]) =
         (ints([shape[0], shape[1]]), ints([shape[2], shape[3]]));

@@ -29,7 +29,7 @@ type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug)]
 enum Error {
-    HostAccess,
+    HostAccess {},
     LaunchFailed,
 }
 

@@ -79,7 +79,7 @@ impl World {
                 queue.submit(self.submission(&touches), |stream, _| self.launch(stream, &touches))
             }
         };
-        assert!(matches!(outcome, Ok(()) | Err(Error::HostAccess | Error::LaunchFailed)));
+        assert!(matches!(outcome, Ok(()) | Err(Error::HostAccess { .. } | Error::LaunchFailed)));
     }
 
     fn submit_jointly(&self, queues: [&Queue; 2]) -> Result<()> {

@@ -11,6 +11,10 @@ extern "C" __global__ void sample_3d(hipTextureObject_t texture, float x, float 
     *out = tex3D<int>(texture, x, y, z);
 }
 
+extern "C" __global__ void sample_layer(hipTextureObject_t texture, float x, float y, int layer, float* out) {
+    *out = tex2DLayered<float>(texture, x, y, layer);
+}
+
 extern "C" __global__ void fetch_pairs(hipTextureObject_t texture, unsigned* sums, unsigned n) {
     const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i >= n) return;

@@ -95,7 +95,7 @@ fn a_host_guard_still_keeps_launches_out() {
             // SAFETY: it reads elements 2 and 1, and writes element 0.
             let shift = || unsafe { kernels.shift(stream, one, from.clone(), to.clone()) };
             let guard = host.write()?;
-            assert!(matches!(shift(), Err(Error::HostAccess)));
+            assert!(matches!(shift(), Err(Error::HostAccess { .. })));
             drop(guard);
             shift()?;
             assert_eq!(*host.read()?, [320, 20, 300]);

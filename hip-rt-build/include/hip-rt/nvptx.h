@@ -98,6 +98,9 @@ template <class T> __HIP_RT_INLINE T tex1D(hipTextureObject_t texture, float x) 
 template <class T> __HIP_RT_INLINE T tex2D(hipTextureObject_t texture, float x, float y) {
     __HIP_RT_FETCH("2d", "f32", "{%5, %6}", "f"(x), "f"(y))
 }
+template <class T> __HIP_RT_INLINE T tex2DLayered(hipTextureObject_t texture, float x, float y, int layer) {
+    __HIP_RT_FETCH("a2d", "f32", "{%5, %6, %7, %7}", "r"(layer), "f"(x), "f"(y))
+}
 template <class T> __HIP_RT_INLINE T tex3D(hipTextureObject_t texture, float x, float y, float z) {
     __HIP_RT_FETCH("3d", "f32", "{%5, %6, %7, %7}", "f"(x), "f"(y), "f"(z))
 }

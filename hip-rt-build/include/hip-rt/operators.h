@@ -13,12 +13,17 @@ template <class V> struct vector {};
     };
 #define __HIP_RT_FAMILY(name) \
     __HIP_RT_VECTOR(name##1, 1) __HIP_RT_VECTOR(name##2, 2) __HIP_RT_VECTOR(name##3, 3) __HIP_RT_VECTOR(name##4, 4)
-// CUDA 13 deprecates `double4` and the other 32-byte vectors.
-#pragma nv_diag_suppress 1444
+// CUDA 13 deprecates `double4` and the other 32-byte vectors, and has macros that hush both nvcc and
+// the host's compiler.
+#ifdef __NV_SILENCE_DEPRECATION_BEGIN
+__NV_SILENCE_DEPRECATION_BEGIN
+#endif
 __HIP_RT_FAMILY(char) __HIP_RT_FAMILY(short) __HIP_RT_FAMILY(int) __HIP_RT_FAMILY(long) __HIP_RT_FAMILY(longlong)
 __HIP_RT_FAMILY(uchar) __HIP_RT_FAMILY(ushort) __HIP_RT_FAMILY(uint) __HIP_RT_FAMILY(ulong) __HIP_RT_FAMILY(ulonglong)
 __HIP_RT_FAMILY(float) __HIP_RT_FAMILY(double)
-#pragma nv_diag_default 1444
+#ifdef __NV_SILENCE_DEPRECATION_END
+__NV_SILENCE_DEPRECATION_END
+#endif
 
 #define __HIP_RT_FOR_VECTORS \
     template <class V, int N = __hip_rt::vector<V>::size> static __host__ __device__ __forceinline__

@@ -31,7 +31,7 @@ pub(crate) trait Compiler: Sync {
 }
 
 /// An image that was compiled from a [`Source`].
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Compiled {
     image: Vec<u8>,
     log: String,

@@ -203,7 +203,7 @@ impl<'a> Check<'a> {
             _ => Fault::False,
         };
         Error::Contract {
-            kernel: self.kernel.name,
+            kernel: self.kernel.name.to_owned(),
             clause,
             problem: fault.explanation(),
             values,

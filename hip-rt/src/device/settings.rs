@@ -1,7 +1,8 @@
 //! What a program can change about a device.
 
 use crate::driver::RawFunction;
-use crate::{Device, Feature, Function, Result};
+use crate::sync::Mutex;
+use crate::{Device, Error, Feature, Function, Result};
 
 /// Memory that a device sets aside for kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -94,11 +95,20 @@ impl Device {
     ///
     /// # Errors
     /// Fails without [`Feature::Settings`], or if this runtime cannot set it, or not to that.
+    /// The stack can only grow, since kernels that were declared safe count on it.
     #[doc(alias = "hipDeviceSetLimit")]
     pub fn set_limit(&self, limit: Limit, bytes: usize) -> Result<()> {
+        static TURN: Mutex<()> = Mutex::new(());
         self.call_with_memory(|driver| {
-            self.need(Feature::Settings, driver.settings())?
-                .set_limit(limit, bytes)
+            let settings = self.need(Feature::Settings, driver.settings())?;
+            let _turn = TURN.lock();
+            if limit == Limit::StackBytes
+                && let Some(now) = settings.limit(limit)?.filter(|&now| now > bytes)
+            {
+                let reason = format!("the stack has {now} bytes, and can only grow");
+                return Err(Error::invalid("Device::set_limit", reason));
+            }
+            settings.set_limit(limit, bytes)
         })?
         .ok_or_else(|| self.unsupported(format!("setting the limit `{limit:?}`")))
     }

@@ -9,7 +9,7 @@ use crate::context::Context;
 use crate::driver::RawStream;
 use crate::ordering::{Point, Queue, Timeline};
 use crate::sync::Mutex;
-use crate::{Error, Priority, Result};
+use crate::{Priority, Result};
 
 /// How many dropped streams outlast a `synchronize`.
 const KEPT_SPARES: usize = 8;
@@ -59,19 +59,28 @@ impl Streams {
         Arc::clone(queue)
     }
 
-    /// Forgets a stream whose work has finished, unless something else holds its queue.
-    pub(crate) fn forget(&self, queue: Arc<Queue>) -> Result<()> {
+    /// Forgets a stream whose work has finished, or gives its queue back if something else holds it.
+    pub(crate) fn forget(&self, queue: Arc<Queue>) -> Result<(), Arc<Queue>> {
         let mut queue = {
-            let State { all, foreign, .. } = &mut *self.0.lock();
+            let State {
+                all,
+                foreign,
+                single_use,
+                ..
+            } = &mut *self.0.lock();
             let handle = queue.stream().as_ptr().addr();
             let is_adopted = (foreign.get(&handle)).is_some_and(|own| Arc::ptr_eq(own, &queue));
-            if Arc::strong_count(&queue) > 1 + usize::from(is_adopted)
+            let single = single_use.iter().position(|own| Arc::ptr_eq(own, &queue));
+            if Arc::strong_count(&queue) > 1 + usize::from(is_adopted || single.is_some())
                 || !queue.timeline().latest().is_known_finished()
             {
-                return Err(Error::StreamInUse);
+                return Err(queue);
             }
             if is_adopted {
                 foreign.remove(&handle);
+            }
+            if let Some(index) = single {
+                single_use.swap_remove(index);
             }
             all.remove(&queue.timeline().id());
             Arc::into_inner(queue)

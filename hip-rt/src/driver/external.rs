@@ -13,8 +13,10 @@ pub(crate) struct RawExternal(pub(super) usize);
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct RawSemaphore(pub(super) usize);
 
-/// An import that succeeds takes over its file descriptor.
 pub(crate) trait ExternalMemoryDriver {
+    /// Whether an import that succeeds takes over its file descriptor. If not, that must be closed
+    /// after the release.
+    fn takes_descriptors(&self) -> bool;
     /// # Safety
     /// `fd` must stand for an allocation of `bytes` (never zero) on this device.
     unsafe fn import_memory(
@@ -30,7 +32,7 @@ pub(crate) trait ExternalMemoryDriver {
     unsafe fn release_external(&self, memory: RawExternal, address: Option<u64>) -> Result<()>;
 }
 
-/// Binary semaphores ignore values.
+/// An import that succeeds takes over its file descriptor. Binary semaphores ignore values.
 pub(crate) trait SemaphoreDriver {
     /// # Safety
     /// `fd` must stand for a semaphore of that kind on this device.

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use super::{Pattern, Place, RawLaunch, RawStream, RawTemplate};
+use super::{Pattern, Place, RawLaunch, RawStream, RawTemplate, RowCopy};
 use crate::Result;
 use crate::memory::Use;
 
@@ -11,16 +11,16 @@ use crate::memory::Use;
 ///
 /// Nodes are numbered from 0 as they are added. No two calls on one graph overlap.
 pub(crate) trait GraphDriver {
-    /// Whether later work waits for a host node to return. If not, no graph is given one.
-    fn has_host_nodes(&self) -> bool {
-        true
+    /// Whether the runtime would run it as a node, and in its turn. If not, no graph is given it.
+    fn takes(&self, _: &Operation<'_>) -> Result<bool> {
+        Ok(true)
     }
     /// How many branches a graph of so many nodes may have. With 1 it is a chain.
     fn max_branches(&self, nodes: usize, has_template: bool) -> usize;
 
     fn create_graph(&self) -> Result<RawGraph>;
     /// # Safety
-    /// The operation must be valid as for a stream, and is not a cooperative launch.
+    /// The operation must be valid as for a stream, be taken, and not be a cooperative launch.
     unsafe fn add_node(
         &self,
         graph: &mut RawGraph,
@@ -36,7 +36,7 @@ pub(crate) trait GraphDriver {
     /// Changes a node for later replays. `false` asks for a new graph instead.
     ///
     /// # Safety
-    /// The operation must be valid, and of the node's kind and kernel. A host function may be
+    /// The operation must be valid, taken, and of the node's kind and kernel. A host function may be
     /// replaced only while no replay is in flight, since HIP looks it up when its turn comes.
     unsafe fn update_node(
         &self,
@@ -93,6 +93,7 @@ pub(crate) enum Operation<'a> {
         to: Place,
         bytes: usize,
     },
+    CopyRows(RowCopy),
     Fill {
         to: Place,
         with: Pattern,
@@ -103,6 +104,8 @@ pub(crate) enum Operation<'a> {
         &'a Arc<HostFunction>,
         #[cfg_attr(not(feature = "emulator"), allow(dead_code))] Option<Use<'a>>,
     ),
+    /// It only has edges.
+    Nothing,
     /// The graph takes a copy of it.
     Template(&'a RawTemplate),
 }

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use super::{RawEvent, RawFunction, RawStream};
+use super::{RawEvent, RawFunction, RawModule, RawStream};
 use crate::{Priority, Result};
 
 /// A driver that has this uses the vendor's own handles as ours, and takes a null stream for its
@@ -49,6 +49,12 @@ impl RawEvent {
         Self(handle.expose_provenance())
     }
 
+    pub(crate) fn as_ptr(&self) -> *mut c_void {
+        ptr::with_exposed_provenance_mut(self.0)
+    }
+}
+
+impl RawModule {
     pub(crate) fn as_ptr(&self) -> *mut c_void {
         ptr::with_exposed_provenance_mut(self.0)
     }

@@ -69,6 +69,16 @@ pub(crate) struct Place {
     pub kind: MemoryKind,
 }
 
+impl Place {
+    pub(super) fn offset(self, bytes: usize) -> Self {
+        Self {
+            address: self.address + bytes as u64,
+            host: self.host.map(|host| host + bytes),
+            ..self
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Pattern {
     U8(u8),

@@ -49,13 +49,13 @@ pub(crate) use memory::{ALIGNMENT, MemoryDriver, MemoryKind, Pattern, Place, Raw
 pub(crate) use module::{ModuleDriver, RawLaunch};
 pub(crate) use multi_grid::MultiGridDriver;
 pub(crate) use occupancy::{Blocks, OccupancyDriver};
-pub(crate) use pitched::{PitchedDriver, Rows};
+pub(crate) use pitched::{PitchedDriver, RowCopy, Rows};
 pub(crate) use pointers::PointerDriver;
 pub(crate) use pools::{PoolDriver, RawPool};
 pub(crate) use queries::{AttributeDriver, IdentityDriver, SettingsDriver};
 pub(crate) use signals::{SignalDriver, Word};
 pub(crate) use stream::{Callback, EventKind, StreamDriver};
-pub(crate) use textures::{ArrayCopy, Backing, RawArray, TextureDriver};
+pub(crate) use textures::{ArrayCopy, ArrayEnd, Backing, RawArray, TextureDriver};
 pub(crate) use timed::TimedLaunchDriver;
 pub(crate) use virtual_memory::{Audience, Mapping, VirtualMemoryDriver};
 

@@ -38,6 +38,7 @@ pub(crate) trait PoolDriver {
 impl PoolStats {
     /// `get` is given the number of a pool's attribute, which is the same for HIP and CUDA.
     pub(super) fn gather(get: impl Fn(u32) -> Result<u64>) -> Result<Self> {
+        let get = |attribute| get(attribute).map(|bytes| bytes as usize);
         Ok(Self {
             reserved_bytes: get(5)?,
             peak_reserved_bytes: get(6)?,

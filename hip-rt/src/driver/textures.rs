@@ -2,7 +2,7 @@
 
 use super::{RawStream, Rows};
 use crate::Result;
-use crate::texture::{Format, Sampler};
+use crate::texture::{Addressing, Filter, Format, Sampler};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct RawArray(pub(super) usize);
@@ -23,21 +23,54 @@ pub(crate) enum Backing {
     },
 }
 
-/// A copy between a box within an array and device memory. Sizes count elements.
+/// A copy of a box, with an array at one end or both. Sizes count elements.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ArrayCopy {
-    pub array: RawArray,
-    pub origin: [usize; 3],
+    pub from: ArrayEnd,
+    pub to: ArrayEnd,
     pub extent: [usize; 3],
     pub element_size: usize,
-    pub rows: Rows,
-    pub is_into_array: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum ArrayEnd {
+    /// With where the box starts.
+    Array(RawArray, [usize; 3]),
+    Memory(Rows),
+}
+
+// HIP and CUDA number these alike.
+
+impl Addressing {
+    pub(super) fn number(self) -> u32 {
+        match self {
+            Self::Wrap => 0,
+            Self::Clamp => 1,
+            Self::Mirror => 2,
+            Self::Border => 3,
+        }
+    }
+}
+
+impl Filter {
+    pub(super) fn number(self) -> u32 {
+        match self {
+            Self::Nearest => 0,
+            Self::Linear => 1,
+        }
+    }
 }
 
 /// Textures and surfaces are the numbers that kernels are given.
 pub(crate) trait TextureDriver {
     /// `extent` is within the device's limits, and zero along the axes that the array lacks.
-    fn create_array(&self, format: Format, extent: [usize; 3]) -> Result<RawArray>;
+    /// If it `is_layered`, the third axis counts 2D layers.
+    fn create_array(
+        &self,
+        format: Format,
+        extent: [usize; 3],
+        is_layered: bool,
+    ) -> Result<RawArray>;
     /// # Safety
     /// Nothing may use it any more: no work, texture or surface.
     unsafe fn destroy_array(&self, array: RawArray) -> Result<()>;

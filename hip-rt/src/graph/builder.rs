@@ -3,16 +3,18 @@
 #![allow(unsafe_code)]
 
 use std::fmt;
+use std::ops::{Deref, DerefMut};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytemuck::Pod;
 
-use super::work::Work;
+use super::step::Step;
+use super::work::{Kind, Work};
 use crate::launch::{Launch, sealed};
 use crate::sync::Mutex;
 use crate::trace::{What, traced};
-use crate::{Device, DeviceSlice, Graph, LaunchTarget, Node, Result};
+use crate::{Device, DeviceSlice, Global, Graph, LaunchTarget, Node, Pitched, Result};
 
 /// Collects the nodes of a [`Graph`]. Nothing runs until that is launched.
 ///
@@ -39,13 +41,53 @@ impl Device {
 }
 
 impl GraphBuilder {
-    /// Adds a copy between two slices that the device's kernels could take.
+    /// Adds a copy between two slices that the device's kernels could take. If one is a peer's, the
+    /// other must be the device's own memory.
     ///
     /// # Errors
     /// Fails if the lengths differ, or the device cannot reach a slice.
     #[doc(alias = "hipGraphAddMemcpyNode1D")]
     pub fn copy<T: Pod>(&self, from: &DeviceSlice<T>, to: &mut DeviceSlice<T>) -> Result<Node> {
         Ok(self.add(Work::copy(&self.device, from, to)?))
+    }
+
+    /// Adds a copy between two grids, which leaves gaps alone.
+    ///
+    /// # Errors
+    /// Fails if the extents differ, or as [`GraphBuilder::copy`] does.
+    #[doc(alias = "hipGraphAddMemcpyNode")]
+    pub fn copy_pitched<T: Pod>(
+        &self,
+        from: &Pitched<impl Deref<Target = DeviceSlice<T>>>,
+        to: &mut Pitched<impl DerefMut<Target = DeviceSlice<T>>>,
+    ) -> Result<Node> {
+        Ok(self.add(Work::copy_pitched(&self.device, from, to)?))
+    }
+
+    /// Adds a copy of the bytes of `from` into a module's variable.
+    ///
+    /// # Errors
+    /// Fails if their sizes differ, or the device cannot reach either.
+    #[doc(alias = "hipGraphAddMemcpyNodeToSymbol")]
+    pub fn copy_to_global<T: Pod>(
+        &self,
+        from: &DeviceSlice<T>,
+        to: &Global<impl ?Sized>,
+    ) -> Result<Node> {
+        Ok(self.add(Work::copy_to_global(&self.device, from, to)?))
+    }
+
+    /// Adds a copy of the bytes of a module's variable into `to`.
+    ///
+    /// # Errors
+    /// Fails if their sizes differ, or the device cannot reach either.
+    #[doc(alias = "hipGraphAddMemcpyNodeFromSymbol")]
+    pub fn copy_from_global<T: Pod>(
+        &self,
+        from: &Global<impl ?Sized>,
+        to: &mut DeviceSlice<T>,
+    ) -> Result<Node> {
+        Ok(self.add(Work::copy_from_global(&self.device, from, to)?))
     }
 
     /// Adds a node that sets every element of `slice` to `value`.
@@ -88,6 +130,13 @@ impl GraphBuilder {
     #[doc(alias = "hipGraphAddChildGraphNode")]
     pub fn child(&self, child: &Graph) -> Result<Node> {
         Ok(self.add(Work::child(&self.device, child)?))
+    }
+
+    /// Adds a node that does nothing, after all earlier nodes and before all later ones. It orders
+    /// nodes whose arguments do not show that they depend on each other.
+    #[doc(alias = "hipGraphAddEmptyNode")]
+    pub fn barrier(&self) -> Node {
+        self.add(Work::new(Kind::Barrier, [Step::Barrier]))
     }
 
     /// Derives the edges, and readies the graph for replay.

@@ -42,6 +42,7 @@ fn label(work: &Work) -> String {
         }
         Kind::Copy { bytes } => format!("copy\n{bytes} bytes"),
         Kind::Fill { bytes } => format!("fill\n{bytes} bytes"),
+        Kind::Barrier => "barrier".to_owned(),
         Kind::Host => "host function".to_owned(),
         Kind::Child { nodes } => format!("child graph\n{nodes} nodes"),
         Kind::Captured => "captured work".to_owned(),

@@ -109,6 +109,9 @@ impl Executable {
             return Ok(false);
         }
         let replaced = self.replays.device().context().call(|driver| {
+            if !new.is_native_to(graphs(driver))? {
+                return Ok(false);
+            }
             // SAFETY: the step was checked, is like the old one, and is a host function only if
             // no replay is in flight.
             new.with_operation(|operation| unsafe {
@@ -122,7 +125,10 @@ impl Executable {
     }
 
     fn enable(&mut self, node: usize, enabled: bool) -> Result<bool> {
-        if matches!(*self.steps[node], Step::Host { .. } | Step::Captured { .. }) {
+        if matches!(
+            *self.steps[node],
+            Step::Host { .. } | Step::Barrier | Step::Captured { .. }
+        ) {
             return Ok(false);
         }
         let context = self.replays.device().context();

@@ -80,13 +80,17 @@ impl Replay {
     fn new_plan(&self, nodes: &[Work]) -> Result<Plan> {
         let device = self.replays.device();
         let steps = || enabled_steps(nodes);
-        let is_native = |driver: &dyn Driver| {
-            (driver.graphs()).is_some_and(|graphs| steps().all(|step| step.is_native_to(graphs)))
+        let is_native = |driver: &dyn Driver| match driver.graphs() {
+            Some(graphs) => {
+                steps().try_fold(true, |all, step| Ok(all && step.is_native_to(graphs)?))
+            }
+            None => Ok(false),
         };
-        if steps().next().is_none() || !device.context().offers(is_native) {
+        if steps().next().is_none() || !device.context().call(is_native)? {
             if steps().any(|step| step.is_captured()) {
-                let reason = "captured work cannot share a graph with a cooperative launch, nor \
-                              before HIP 5.5 with a host function; split it in two";
+                let reason = "captured work cannot share a graph with a cooperative launch, nor on \
+                              ROCm with a node that HIP's graphs get wrong; \
+                              split it in two";
                 return Err(Error::Graph { reason });
             }
             return Ok(Plan::InOrder);

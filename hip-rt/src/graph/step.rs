@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use super::capture::Template;
 use super::edges::Reach;
-use crate::driver::{Driver, GraphDriver, HostFunction, Operation, Pattern, RawStream};
+use crate::driver::{Driver, GraphDriver, HostFunction, Operation, Pattern, RawStream, RowCopy};
 use crate::launch::SavedLaunch;
 use crate::memory::{OwnedUse, Use};
 use crate::ordering::Mode;
 use crate::trace::{What, traced};
-use crate::{Result, Stream};
+use crate::{Module, Result, Stream};
 
 /// Each was checked for the graph's device, and touches at least one byte of any memory it names.
 pub(super) enum Step {
@@ -21,6 +21,14 @@ pub(super) enum Step {
     Copy {
         from: OwnedUse,
         to: OwnedUse,
+        /// Keeps an end that is one of its variables.
+        _module: Option<Module>,
+    },
+    /// The same for two local spans, on a device that copies rows.
+    CopyRows {
+        from: OwnedUse,
+        to: OwnedUse,
+        rows: RowCopy,
     },
     /// `to` is as a driver's `fill` needs it.
     Fill {
@@ -32,6 +40,7 @@ pub(super) enum Step {
         /// Without any, nothing says what the function has to do with other steps.
         memory: Option<OwnedUse>,
     },
+    Barrier,
     Captured {
         template: Template,
         memory: Vec<OwnedUse>,
@@ -43,7 +52,10 @@ impl Step {
     pub(super) fn uses(&self) -> Vec<Use<'_>> {
         match self {
             Self::Launch(launch) => launch.uses(),
-            Self::Copy { from, to } => vec![from.as_use(), to.as_use()],
+            Self::Copy { from, to, .. } | Self::CopyRows { from, to, .. } => {
+                vec![from.as_use(), to.as_use()]
+            }
+            Self::Barrier => Vec::new(),
             Self::Fill { to, .. } => vec![to.as_use()],
             Self::Host { memory, .. } => memory.iter().map(OwnedUse::as_use).collect(),
             Self::Captured { memory, .. } => memory.iter().map(OwnedUse::as_use).collect(),
@@ -57,13 +69,15 @@ impl Step {
     pub(super) fn reach(&self) -> Reach<'_> {
         let uses = match self {
             Self::Launch(launch) if launch.unchecked_pointers => return Reach::Anything,
-            Self::Host { memory: None, .. } | Self::Captured { .. } => return Reach::Anything,
+            Self::Host { memory: None, .. } | Self::Barrier | Self::Captured { .. } => {
+                return Reach::Anything;
+            }
             Self::Launch(launch) => {
                 let module = launch.function.module();
                 let has_state = (module.program().globals()).any(|global| global.writable);
-                let globals = module.globals_use().filter(|_| has_state);
+                let mode = if has_state { Mode::Write } else { Mode::Read };
                 let mut uses = launch.arguments();
-                uses.extend(globals.map(|globals| globals.with_mode(Mode::Write)));
+                uses.extend(module.globals_use().map(|globals| globals.with_mode(mode)));
                 uses
             }
             _ => self.uses(),
@@ -104,19 +118,20 @@ impl Step {
     }
 
     /// Whether it can be a node of the driver's own graphs.
-    pub(super) fn is_native_to(&self, driver: &dyn GraphDriver) -> bool {
+    pub(super) fn is_native_to(&self, driver: &dyn GraphDriver) -> Result<bool> {
         match self {
             // HIP's kernel nodes launch a cooperative kernel as an ordinary one.
-            Self::Launch(launch) => !launch.cooperative,
-            Self::Host { .. } => driver.has_host_nodes(),
-            _ => true,
+            Self::Launch(launch) if launch.cooperative => Ok(false),
+            _ => self.with_operation(|operation| driver.takes(operation)),
         }
     }
 
     pub(super) fn with_operation<T>(&self, call: impl FnOnce(&Operation<'_>) -> T) -> T {
         match self {
             Self::Launch(launch) => call(&Operation::Launch(launch.raw(&launch.arguments()))),
-            Self::Copy { from, to } => call(&Operation::Copy {
+            &Self::CopyRows { rows, .. } => call(&Operation::CopyRows(rows)),
+            Self::Barrier => call(&Operation::Nothing),
+            Self::Copy { from, to, .. } => call(&Operation::Copy {
                 from: from.as_use().place(),
                 to: to.as_use().place(),
                 bytes: to.as_use().byte_len(),
@@ -142,7 +157,15 @@ impl Step {
     ) -> Result<()> {
         let what = match self {
             Self::Launch(launch) => return launch.observe(stream, enqueue),
-            Self::Copy { from, to } => What::copy("copy", Some(from.as_use()), Some(to.as_use())),
+            Self::Copy { from, to, .. } => {
+                What::copy("copy", Some(from.as_use()), Some(to.as_use()))
+            }
+            Self::CopyRows { from, to, rows } => {
+                let bytes = 0..rows.extent.iter().product();
+                let [from, to] = [from, to].map(|end| Some(end.as_use().part(bytes.clone())));
+                What::copy("copy_pitched", from, to)
+            }
+            Self::Barrier => What::Other("barrier"),
             Self::Fill { to, .. } => What::Fill {
                 bytes: to.as_use().byte_len(),
             },
@@ -171,6 +194,10 @@ impl Step {
                         None => driver.add_callback(stream, callback),
                     }
                 }
+                Operation::CopyRows(copy) => {
+                    (driver.pitched()).map_or(Ok(()), |driver| driver.copy_rows(stream, copy))
+                }
+                Operation::Nothing => Ok(()),
                 Operation::Template(_) => unreachable!("captured work needs a native graph"),
             }
         })

@@ -3,13 +3,14 @@
 #![allow(unsafe_code)]
 
 use std::mem;
+use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
 
 use super::work::Work;
 use crate::launch::{Launch, sealed};
 use crate::sync::Mutex;
-use crate::{Device, DeviceSlice, Graph, LaunchTarget, Node, Result};
+use crate::{Device, DeviceSlice, Global, Graph, LaunchTarget, Node, Pitched, Result};
 
 /// Replaces one node, from [`Graph::update`].
 ///
@@ -42,6 +43,45 @@ impl<'a> NodeUpdate<'a> {
     #[doc(alias = "hipGraphExecMemcpyNodeSetParams1D")]
     pub fn copy<T: Pod>(&self, from: &DeviceSlice<T>, to: &mut DeviceSlice<T>) -> Result<()> {
         self.replace(Work::copy(&self.device, from, to)?)
+    }
+
+    /// Makes the node a copy between two grids.
+    ///
+    /// # Errors
+    /// Fails as [`GraphBuilder::copy_pitched`](crate::GraphBuilder::copy_pitched) does.
+    #[doc(alias = "hipGraphExecMemcpyNodeSetParams")]
+    pub fn copy_pitched<T: Pod>(
+        &self,
+        from: &Pitched<impl Deref<Target = DeviceSlice<T>>>,
+        to: &mut Pitched<impl DerefMut<Target = DeviceSlice<T>>>,
+    ) -> Result<()> {
+        self.replace(Work::copy_pitched(&self.device, from, to)?)
+    }
+
+    /// Makes the node a copy into a module's variable.
+    ///
+    /// # Errors
+    /// Fails as [`GraphBuilder::copy_to_global`](crate::GraphBuilder::copy_to_global) does.
+    #[doc(alias = "hipGraphExecMemcpyNodeSetParamsToSymbol")]
+    pub fn copy_to_global<T: Pod>(
+        &self,
+        from: &DeviceSlice<T>,
+        to: &Global<impl ?Sized>,
+    ) -> Result<()> {
+        self.replace(Work::copy_to_global(&self.device, from, to)?)
+    }
+
+    /// Makes the node a copy from a module's variable.
+    ///
+    /// # Errors
+    /// Fails as [`GraphBuilder::copy_from_global`](crate::GraphBuilder::copy_from_global) does.
+    #[doc(alias = "hipGraphExecMemcpyNodeSetParamsFromSymbol")]
+    pub fn copy_from_global<T: Pod>(
+        &self,
+        from: &Global<impl ?Sized>,
+        to: &mut DeviceSlice<T>,
+    ) -> Result<()> {
+        self.replace(Work::copy_from_global(&self.device, from, to)?)
     }
 
     /// Makes the node a fill.

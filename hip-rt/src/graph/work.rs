@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
@@ -10,11 +11,13 @@ use bytemuck::Pod;
 use super::edges::Reach;
 use super::step::Step;
 use crate::launch::Launch;
-use crate::memory::{OwnedUse, Use};
-use crate::stream::{FillPiece, check_lengths, plan_fill};
+use crate::memory::{GridCopy, OwnedUse, Use};
+use crate::stream::{FillPiece, Grid, check_lengths, plan_fill};
 use crate::sync::Mutex;
 use crate::user_value::UserValue;
-use crate::{Device, DeviceSlice, Error, Function, Graph, PinnedBuffer, Result};
+use crate::{
+    Device, DeviceSlice, Error, Function, Global, Graph, Module, PinnedBuffer, Pitched, Result,
+};
 
 #[derive(Clone)]
 pub(super) struct Work {
@@ -31,6 +34,7 @@ pub(super) enum Kind {
     Copy { bytes: usize },
     Fill { bytes: usize },
     Host,
+    Barrier,
     Child { nodes: usize },
     Captured,
 }
@@ -55,11 +59,67 @@ impl Work {
         to: &mut DeviceSlice<T>,
     ) -> Result<Self> {
         check_lengths("copy", from.len(), to.len())?;
-        let (from, to) = (Use::read(from), Use::write(to));
-        device.check_visible("copy", &[from, to])?;
+        Self::copy_bytes(device, Use::read(from), Use::write(to), None)
+    }
+
+    pub(super) fn copy_to_global<T: Pod>(
+        device: &Device,
+        from: &DeviceSlice<T>,
+        to: &Global<impl ?Sized>,
+    ) -> Result<Self> {
+        let from = Use::read(from);
+        let variable = to.copied_with("copy_to_global", device, from)?;
+        Self::copy_bytes(device, from, variable, Some(to.module()))
+    }
+
+    pub(super) fn copy_from_global<T: Pod>(
+        device: &Device,
+        from: &Global<impl ?Sized>,
+        to: &mut DeviceSlice<T>,
+    ) -> Result<Self> {
+        let to = Use::write(to);
+        let variable = from.copied_with("copy_from_global", device, to)?;
+        Self::copy_bytes(device, variable, to, Some(from.module()))
+    }
+
+    fn copy_bytes(
+        device: &Device,
+        from: Use<'_>,
+        to: Use<'_>,
+        module: Option<&Module>,
+    ) -> Result<Self> {
+        check_path(device, from, to)?;
         let bytes = to.byte_len();
-        let step = (bytes != 0).then(|| copy_step(from, to));
+        let step = (bytes != 0).then(|| Step::Copy {
+            from: from.retain(),
+            to: to.retain(),
+            _module: module.cloned(),
+        });
         Ok(Self::new(Kind::Copy { bytes }, step))
+    }
+
+    pub(super) fn copy_pitched<T: Pod>(
+        device: &Device,
+        from: &Pitched<impl Deref<Target = DeviceSlice<T>>>,
+        to: &mut Pitched<impl DerefMut<Target = DeviceSlice<T>>>,
+    ) -> Result<Self> {
+        Grid::with_pair(from, to, |from, to| {
+            check_path(device, from.memory, to.memory)?;
+            let kind = Kind::Copy {
+                bytes: to.byte_len(),
+            };
+            Ok(match from.plan_copy(to, device) {
+                GridCopy::Whole => Self::copy_bytes(device, from.memory, to.memory, None)?,
+                GridCopy::Native(rows) => {
+                    let (from, to) = (from.memory.retain(), to.memory.retain());
+                    Self::new(kind, [Step::CopyRows { from, to, rows }])
+                }
+                GridCopy::RowByRow => {
+                    let rows = from.each_row().zip(to.each_row());
+                    Self::new(kind, rows.map(|(from, to)| copy_step(from, to)))
+                }
+            })
+        })
     }
 
     pub(super) fn fill<T: Pod>(device: &Device, to: &mut DeviceSlice<T>, value: T) -> Result<Self> {
@@ -156,7 +216,25 @@ fn copy_step(from: Use<'_>, to: Use<'_>) -> Step {
     Step::Copy {
         from: from.retain(),
         to: to.retain(),
+        _module: None,
     }
+}
+
+/// Fails unless `device` can copy between the two by itself.
+fn check_path(device: &Device, from: Use<'_>, to: Use<'_>) -> Result<()> {
+    device.check_visible("copy", &[from, to])?;
+    let (Some(from), Some(to)) = (from.lease(), to.lease()) else {
+        return Ok(());
+    };
+    for (end, other) in [(from, to), (to, from)] {
+        let is_near = other.device() == device && other.block().is_open_to_peers();
+        if !end.is_local_to(device) && !is_near {
+            let remedy = "a graph copies it only to or from an ordinary buffer of its own device";
+            let what = "the memory passed to `copy`".to_owned();
+            return Err(device.foreign(what, end.device(), remedy));
+        }
+    }
+    Ok(())
 }
 
 /// Aligned and initialised elements of pinned or managed memory, as the host finds them.

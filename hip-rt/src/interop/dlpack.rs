@@ -13,7 +13,7 @@ use dlpk::{DLPackTensor, GetDLPackDataType};
 
 use crate::driver::Driver;
 use crate::memory::Use;
-use crate::{DeviceBuffer, Error, Result, Stream, process};
+use crate::{DeviceBuffer, Error, Rejected, Result, Stream, process};
 
 impl Stream {
     /// Gives `buffer` away as a row-major tensor of `shape`, for use on this stream.
@@ -32,21 +32,30 @@ impl Stream {
     ///
     /// # Errors
     /// Fails without [`Feature::ForeignMemory`](crate::Feature::ForeignMemory), if `shape` does not
-    /// have as many elements as `buffer`, or if that is another device's.
+    /// have as many elements as `buffer`, or if that is another device's. The error has the buffer.
     pub fn export_dlpack<T: Pod + GetDLPackDataType>(
         &self,
         buffer: DeviceBuffer<T>,
         shape: &[usize],
+    ) -> Result<DLPackTensor, Rejected<DeviceBuffer<T>>> {
+        (self.export(&buffer, shape)).map_err(|error| Rejected::new(error, buffer))
+    }
+
+    /// The tensor keeps the memory, and the caller gives up `buffer`.
+    fn export<T: Pod + GetDLPackDataType>(
+        &self,
+        buffer: &DeviceBuffer<T>,
+        shape: &[usize],
     ) -> Result<DLPackTensor> {
         let device = self.dlpack_device()?;
         self.device()
-            .check_local("export_dlpack", Use::write(&buffer))?;
+            .check_local("export_dlpack", Use::write(buffer))?;
         let layout = Layout::row_major(shape).filter(|layout| layout.len == buffer.len());
         let mut layout = layout.ok_or_else(|| Error::ElementLayout {
             element: type_name::<T>(),
             reason: format!("{} elements do not have the shape {shape:?}", buffer.len()),
         })?;
-        self.claim(Use::write(&buffer))?;
+        self.claim(Use::write(buffer))?;
 
         let address = if buffer.is_empty() {
             0

@@ -75,13 +75,14 @@ impl ExternalMemory {
         let import = |driver: &dyn Driver| unsafe {
             let driver = device.need(Feature::ExternalMemory, driver.external_memory())?;
             let raw = driver.import_memory(fd.as_raw_fd(), bytes, is_dedicated)?;
-            mem::forget(fd);
+            let mut fd = Some(fd);
+            mem::forget(fd.take_if(|_| driver.takes_descriptors()));
             match driver.map_external(raw, bytes) {
-                Ok(address) => Ok((raw, address)),
+                Ok(address) => Ok((raw, address, fd)),
                 Err(error) => driver.release_external(raw, None).and(Err(error)),
             }
         };
-        let (raw, address) = traced(
+        let (raw, address, fd) = traced(
             device,
             || device.context().call(import),
             |_| What::Other(NAME),
@@ -91,6 +92,7 @@ impl ExternalMemory {
             address,
             len,
             move |driver| {
+                let _closed_afterwards = fd;
                 // SAFETY: this runs once, after the buffer's last use.
                 driver.external_memory().map_or(Ok(()), |driver| unsafe {
                     driver.release_external(raw, Some(address))

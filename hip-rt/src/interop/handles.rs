@@ -7,7 +7,7 @@ use std::{iter, ptr};
 
 use crate::driver::{ForeignStream, RawEvent, RawStream};
 use crate::ordering::{Borrows, Mark};
-use crate::{Device, Error, Event, Feature, Function, Priority, Result, Stream};
+use crate::{Device, Error, Event, Feature, Function, Priority, Rejected, Result, Stream};
 
 /// HIP and CUDA give these numbers to the default stream, and to each thread's own.
 const LEGACY_STREAM: usize = 1;
@@ -77,11 +77,17 @@ impl Stream {
     ///
     /// # Errors
     /// Fails without [`Feature::RawHandles`], if a kernel faulted, or while another `Stream` of
-    /// the same handle, or a tensor exported to it, lives. The handle must then stay alive.
-    pub fn into_raw(self) -> Result<*mut c_void> {
-        let raw = self.as_raw()?;
-        self.synchronize()?;
-        self.unregister().map(|()| raw)
+    /// the same handle, or a tensor exported to it, lives. The error has the stream, whose handle
+    /// must then stay alive.
+    pub fn into_raw(self) -> Result<*mut c_void, Rejected<Self>> {
+        let idle = self
+            .as_raw()
+            .and_then(|raw| self.synchronize().map(|()| raw));
+        match idle {
+            Ok(raw) => (self.unregister().map(|()| raw))
+                .map_err(|stream| Rejected::new(Error::StreamInUse {}, stream)),
+            Err(error) => Err(Rejected::new(error, self)),
+        }
     }
 
     /// The `hipStream_t` or `CUstream`, which is valid while this lives. It must not capture.

@@ -2,6 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
+use crate::driver::RowCopy;
 use crate::{DeviceSlice, DeviceView, DeviceViewMut, Error, Result};
 
 /// A size or a position in elements: any integer, or a pair, a triple or an array of them.
@@ -128,6 +129,15 @@ impl Layout {
             window,
         )
     }
+}
+
+/// How one grid gets into another.
+pub(crate) enum GridCopy {
+    /// Neither has gaps, or there are no bytes.
+    Whole,
+    /// Both are local, and the device has a [`PitchedDriver`](crate::driver::PitchedDriver).
+    Native(RowCopy),
+    RowByRow,
 }
 
 /// Whether a box lies within `whole`.

@@ -44,13 +44,13 @@ enum Origin {
 #[non_exhaustive]
 pub struct PoolStats {
     /// What it has taken from the device.
-    pub reserved_bytes: u64,
+    pub reserved_bytes: usize,
     /// The most that has been.
-    pub peak_reserved_bytes: u64,
+    pub peak_reserved_bytes: usize,
     /// What its buffers occupy, with dropped ones that work still uses.
-    pub used_bytes: u64,
+    pub used_bytes: usize,
     /// The most that has been.
-    pub peak_used_bytes: u64,
+    pub peak_used_bytes: usize,
 }
 
 impl MemoryPool {
@@ -87,7 +87,7 @@ impl MemoryPool {
 
     fn create(device: &Device, audience: Audience) -> Result<Self> {
         let pool = Self::open(device, Origin::Created(audience))?;
-        pool.set_release_threshold(u64::MAX)?;
+        pool.set_release_threshold(usize::MAX)?;
         Ok(pool)
     }
 
@@ -110,6 +110,11 @@ impl MemoryPool {
                 Err(error) => driver.destroy_stream(frees).and(Err(error)),
             }
         })
+    }
+
+    /// The device whose memory it has.
+    pub fn device(&self) -> &Device {
+        &self.0.device
     }
 
     /// The `hipMemPool_t` or `CUmemoryPool`, which is valid while this lives.
@@ -184,8 +189,8 @@ impl MemoryPool {
     /// # Errors
     /// Fails if the device has.
     #[doc(alias = "hipMemPoolSetAttribute")]
-    pub fn set_release_threshold(&self, bytes: u64) -> Result<()> {
-        self.call(|pools| pools.set_release_threshold(self.0.raw, bytes))
+    pub fn set_release_threshold(&self, bytes: usize) -> Result<()> {
+        self.call(|pools| pools.set_release_threshold(self.0.raw, bytes as u64))
     }
 
     /// Returns to the pool every dropped buffer whose work has finished.

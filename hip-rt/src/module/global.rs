@@ -10,7 +10,7 @@ use bytemuck::Pod;
 
 use crate::memory::Use;
 use crate::ordering::Mode;
-use crate::{Error, Module, Result, Stream};
+use crate::{Device, DeviceSlice, Error, Module, Result, Stream};
 
 /// A `__device__`, `__constant__` or `__managed__` variable. It keeps its module loaded.
 ///
@@ -85,17 +85,68 @@ impl<T: ?Sized> Global<T> {
         self.size
     }
 
-    /// Counts as a write even for a download, since a launch may write a variable undeclared.
+    pub(crate) fn module(&self) -> &Module {
+        &self.module
+    }
+
     pub(crate) fn memory(&self, stream: &Stream) -> Result<Use<'_>> {
+        self.memory_on(stream.device())
+    }
+
+    /// As one end of a copy on `device`, whose other end is `other`.
+    pub(crate) fn copied_with(
+        &self,
+        call: &'static str,
+        device: &Device,
+        other: Use<'_>,
+    ) -> Result<Use<'_>> {
+        let (own, other) = (self.size, other.byte_len());
+        if own != other {
+            let reason = format!(
+                "the variable is {own} bytes, but the slice is {other}; pass one of its size"
+            );
+            return Err(Error::invalid(call, reason));
+        }
+        self.memory_on(device)
+    }
+
+    /// Counts as a write even for a download, since a launch may write a variable undeclared.
+    fn memory_on(&self, device: &Device) -> Result<Use<'_>> {
         let owner = self.module.device();
-        if stream.device() != owner {
+        if device != owner {
             let what = "the module's variable".to_owned();
-            return Err(stream
-                .device()
-                .foreign(what, owner, "use a stream of its own device"));
+            return Err(device.foreign(what, owner, "use a stream of its own device"));
         }
         let of_globals = |globals| Use::new(globals, self.address as usize, self.size, Mode::Write);
         Ok(self.module.0.globals.as_ref().map_or(Use::NONE, of_globals))
+    }
+}
+
+impl Stream {
+    /// Queues a copy of the bytes of `from` into a module's variable.
+    ///
+    /// # Errors
+    /// Fails if their sizes differ, or the variable is another device's.
+    pub fn copy_to_global<T: Pod>(
+        &self,
+        from: &DeviceSlice<T>,
+        to: &Global<impl ?Sized>,
+    ) -> Result<()> {
+        let from = Use::read(from);
+        self.copy_bytes(from, to.copied_with("copy_to_global", self.device(), from)?)
+    }
+
+    /// Queues a copy of the bytes of a module's variable into `to`, and returns without waiting.
+    ///
+    /// # Errors
+    /// Fails if their sizes differ, or the variable is another device's.
+    pub fn copy_from_global<T: Pod>(
+        &self,
+        from: &Global<impl ?Sized>,
+        to: &mut DeviceSlice<T>,
+    ) -> Result<()> {
+        let to = Use::write(to);
+        self.copy_bytes(from.copied_with("copy_from_global", self.device(), to)?, to)
     }
 }
 

@@ -7,6 +7,7 @@ mod global;
 mod instance;
 mod shared;
 
+use std::ffi::c_void;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -20,7 +21,7 @@ pub(crate) use shared::SharedModules;
 
 use crate::memory::{Lease, Use};
 use crate::ordering::Mode;
-use crate::{Device, Error, Result, process};
+use crate::{Device, Error, Feature, Result, process};
 
 /// The kernels and variables of one image, loaded on one device. Clones share one instance.
 ///
@@ -106,6 +107,24 @@ impl Module {
     /// What was loaded: its target, kernels and variables.
     pub fn program(&self) -> &Program {
         &self.0.instance.program
+    }
+
+    /// The `hipModule_t` or `CUmodule`, which is valid while this lives. Launch its kernels inside
+    /// [`Stream::lend`](crate::Stream::lend), so that it outlasts them.
+    ///
+    /// # Errors
+    /// Fails without [`Feature::RawHandles`], or if the image was a host binary with several
+    /// code objects for the device.
+    pub fn as_raw(&self) -> Result<*mut c_void> {
+        self.device().require(Feature::RawHandles)?;
+        match self.program().code_objects().len() {
+            1 => Ok(self.0.instance.module(0).as_ptr()),
+            count => {
+                let reason =
+                    format!("it is {count} modules to the runtime; use `Function::as_raw`");
+                Err(Error::invalid("Module::as_raw", reason))
+            }
+        }
     }
 
     /// Makes launches count as writing the module's variables, so that they follow each other

@@ -181,7 +181,7 @@ impl State {
     #[inline]
     fn check_host(&self, access: &Access<'_>) -> Result<()> {
         if self.host.conflict_with(access.mode) {
-            return Err(Error::HostAccess);
+            return Err(Error::HostAccess {});
         }
         Ok(())
     }

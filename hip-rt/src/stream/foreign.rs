@@ -1,9 +1,9 @@
 //! Streams that other code queues work on too.
 
-use std::iter;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::{iter, mem};
 
 use crate::driver::RawStream;
 use crate::ordering::{Borrows, Mark};
@@ -44,10 +44,16 @@ impl Stream {
     }
 
     /// Makes the device forget this stream, whose work has finished.
-    pub(crate) fn unregister(mut self) -> Result<()> {
-        self.is_pooled = false;
-        let (device, queue) = (self.device.clone(), Arc::clone(&self.queue));
+    pub(crate) fn unregister(mut self) -> Result<(), Self> {
+        let is_pooled = mem::replace(&mut self.is_pooled, false);
+        let (device, queue, priority) =
+            (self.device.clone(), Arc::clone(&self.queue), self.priority);
         drop(self);
-        device.streams().forget(queue)
+        device.streams().forget(queue).map_err(|queue| {
+            let mut stream = Self::new(device, queue, priority);
+            stream.is_pooled = is_pooled;
+            stream.expose();
+            stream
+        })
     }
 }

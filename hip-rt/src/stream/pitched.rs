@@ -7,11 +7,11 @@ use std::ops::{Deref, DerefMut};
 use bytemuck::Pod;
 
 use super::check_lengths;
-use crate::driver::{ALIGNMENT, Rows};
-use crate::memory::{Layout, Use};
+use crate::driver::{ALIGNMENT, Driver, MemoryKind, RowCopy, Rows};
+use crate::memory::{GridCopy, Layout, Use};
 use crate::ordering::{Borrows, Mark};
 use crate::trace::{What, traced};
-use crate::{DeviceBuffer, DeviceSlice, Error, Extent, Pitched, Result, Stream};
+use crate::{Device, DeviceBuffer, DeviceSlice, Error, Extent, Pitched, Result, Stream};
 
 impl Stream {
     /// New zeros in rows that each start on a boundary of 256 bytes, which suits kernels and
@@ -41,22 +41,15 @@ impl Stream {
         from: &Pitched<impl Deref<Target = DeviceSlice<T>>>,
         to: &mut Pitched<impl DerefMut<Target = DeviceSlice<T>>>,
     ) -> Result<()> {
-        let (source, target) = (from.extent(), to.extent());
-        if source != target {
-            let reason =
-                format!("it is from {source:?} into {target:?}; take a window of one side");
-            return Err(Error::invalid("copy_pitched", reason));
-        }
-        let (from, to) = (from.view(), to.view_mut());
-        let from = Grid::new(Use::read(from.as_slice()), &from);
-        let to = Grid::new(Use::write(to.as_slice()), &to);
-        let bytes = 0..to.layout.len() * size_of::<T>();
-        let [source, target] = [from, to].map(|grid| Some(grid.memory.part(bytes.clone())));
-        traced(
-            self,
-            || self.copy_grid(from, to),
-            |_| What::copy("copy_pitched", source, target),
-        )
+        Grid::with_pair(from, to, |from, to| {
+            let bytes = 0..to.byte_len();
+            let [source, target] = [from, to].map(|grid| Some(grid.memory.part(bytes.clone())));
+            traced(
+                self,
+                || self.copy_grid(from, to),
+                |_| What::copy("copy_pitched", source, target),
+            )
+        })
     }
 
     /// Copies `host`, which has no gaps, into `to`, as [`Stream::upload`] does.
@@ -96,42 +89,59 @@ impl Stream {
         to: &mut Pitched<impl DerefMut<Target = DeviceSlice<T>>>,
         value: T,
     ) -> Result<()> {
-        // The vendors' own fills take few kinds of value, and HIP 5.2's overruns short rows.
-        let mut values = self.alloc(to.layout().len())?;
+        let mut view = to.view_mut();
+        let grid = Grid::new(Use::write(view.as_slice()), &view);
+        if grid.byte_len() == 0 {
+            return self.device.context().check();
+        }
+        if let Some((rows, byte)) = self.as_row_fill(grid, bytemuck::bytes_of(&value)) {
+            return self.enqueue_call("fill_pitched", &[grid.memory], |driver, stream| {
+                // SAFETY: the rows lie within the span, which is entered in its ledger.
+                driver.pitched().map_or(Ok(()), |driver| unsafe {
+                    driver.fill_rows(stream, rows, grid.byte_extent(), byte)
+                })
+            });
+        }
+        if !grid.has_gaps() && grid.is_local_to(&self.device) {
+            return self.fill(view.as_mut_slice(), value);
+        }
+        let mut values = self.alloc(view.layout().len())?;
         self.fill(&mut values, value)?;
-        self.copy_pitched(&Pitched::packed(values, to.extent())?, to)
+        self.copy_pitched(&Pitched::packed(values, view.extent())?, &mut view)
+    }
+
+    /// What the driver's own fill is given, if it can do the job. It repeats only a byte.
+    fn as_row_fill(&self, to: Grid<'_>, value: &[u8]) -> Option<(Rows, u8)> {
+        let (rows, &byte) = (to.rows()?, value.first()?);
+        let takes_it = |driver: &dyn Driver| {
+            (driver.pitched()).is_some_and(|driver| driver.can_fill_rows(rows, to.byte_extent()))
+        };
+        let suits = to.has_gaps()
+            && value.iter().all(|&other| other == byte)
+            && rows.start.kind == MemoryKind::Device
+            && to.is_local_to(&self.device)
+            && self.device.context().offers(takes_it);
+        suits.then_some((rows, byte))
     }
 
     fn copy_grid(&self, from: Grid<'_>, to: Grid<'_>) -> Result<()> {
-        if to.memory.byte_len() == 0 || !(from.layout.has_gaps() || to.layout.has_gaps()) {
-            return self.copy_anywhere(from.memory, to.memory);
-        }
-        let uses = [from.memory, to.memory];
-        let is_local = uses
-            .iter()
-            .filter_map(Use::lease)
-            .all(|lease| lease.is_local_to(&self.device));
-        let is_native = is_local
-            && self
-                .device
-                .context()
-                .offers(|driver| driver.pitched().is_some());
-        let [width, height, depth] = to.layout.extent;
-        let extent = [width * to.element_size, height, depth];
-        let Some((source, target)) = from.rows().zip(to.rows()).filter(|_| is_native) else {
-            let mut rows = (0..depth).flat_map(|z| (0..height).map(move |y| (y, z)));
-            return rows.try_for_each(|(y, z)| self.copy_anywhere(from.row(y, z), to.row(y, z)));
+        let copy = match from.plan_copy(to, &self.device) {
+            GridCopy::Whole => return self.copy_anywhere(from.memory, to.memory),
+            GridCopy::Native(copy) => copy,
+            GridCopy::RowByRow => {
+                let mut rows = from.each_row().zip(to.each_row());
+                return rows.try_for_each(|(from, to)| self.copy_anywhere(from, to));
+            }
         };
         self.enqueue(
-            uses.iter(),
+            [from.memory, to.memory].iter(),
             Borrows::Held,
             Mark::Always,
             |driver, stream| {
                 // SAFETY: the rows lie within the two spans, which are local and entered in their
                 // ledgers. `to` is borrowed exclusively, so they are disjoint.
-                driver.pitched().map_or(Ok(()), |driver| unsafe {
-                    driver.copy_rows(stream, source, target, extent)
-                })
+                (driver.pitched())
+                    .map_or(Ok(()), |driver| unsafe { driver.copy_rows(stream, copy) })
             },
         )
     }
@@ -162,17 +172,80 @@ impl<'a> Grid<'a> {
     pub(crate) fn rows(&self) -> Option<Rows> {
         let pitch = self.layout.pitch.checked_mul(self.element_size)?;
         let per_layer = self.layout.rows_per_layer;
-        let largest = pitch.max(per_layer).max(self.layout.extent[2]);
-        i32::try_from(largest).is_ok().then(|| Rows {
+        let depth = self.layout.extent[2];
+        let layer = if depth > 1 {
+            pitch.checked_mul(per_layer)?
+        } else {
+            0
+        };
+        let fits =
+            i32::try_from(pitch.max(per_layer).max(depth)).is_ok() && u32::try_from(layer).is_ok();
+        fits.then(|| Rows {
             start: self.memory.place(),
             pitch,
             per_layer,
         })
     }
 
-    fn row(&self, y: usize, z: usize) -> Use<'a> {
-        let start = self.layout.index([0, y, z]) * self.element_size;
-        self.memory
-            .part(start..start + self.layout.extent[0] * self.element_size)
+    /// Calls `copy` with the two ends of a copy, if their extents are equal.
+    pub(crate) fn with_pair<T, R>(
+        from: &Pitched<impl Deref<Target = DeviceSlice<T>>>,
+        to: &mut Pitched<impl DerefMut<Target = DeviceSlice<T>>>,
+        copy: impl FnOnce(Grid<'_>, Grid<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let (source, target) = (from.extent(), to.extent());
+        if source != target {
+            let reason =
+                format!("it is from {source:?} into {target:?}; take a window of one side");
+            return Err(Error::invalid("copy_pitched", reason));
+        }
+        let (from, to) = (from.view(), to.view_mut());
+        copy(
+            Grid::new(Use::read(from.as_slice()), &from),
+            Grid::new(Use::write(to.as_slice()), &to),
+        )
+    }
+
+    pub(crate) fn plan_copy(self, to: Grid<'_>, device: &Device) -> GridCopy {
+        if to.byte_len() == 0 || !(self.has_gaps() || to.has_gaps()) {
+            return GridCopy::Whole;
+        }
+        let is_native = self.is_local_to(device)
+            && to.is_local_to(device)
+            && device.context().offers(|driver| driver.pitched().is_some());
+        match (self.rows(), to.rows(), to.byte_extent()) {
+            (Some(from), Some(to), extent) if is_native => {
+                GridCopy::Native(RowCopy { from, to, extent })
+            }
+            _ => GridCopy::RowByRow,
+        }
+    }
+
+    pub(crate) fn each_row(self) -> impl Iterator<Item = Use<'a>> {
+        let [bytes, height, depth] = self.byte_extent();
+        let row = move |y, z| {
+            let start = self.layout.index([0, y, z]) * self.element_size;
+            self.memory.part(start..start + bytes)
+        };
+        (0..depth).flat_map(move |z| (0..height).map(move |y| row(y, z)))
+    }
+
+    /// Without the gaps.
+    pub(crate) fn byte_len(&self) -> usize {
+        self.layout.len() * self.element_size
+    }
+
+    /// It must not be empty.
+    fn byte_extent(&self) -> [usize; 3] {
+        let [width, height, depth] = self.layout.extent;
+        [width * self.element_size, height, depth]
+    }
+
+    fn has_gaps(&self) -> bool {
+        self.layout.has_gaps()
+    }
+
+    fn is_local_to(&self, device: &Device) -> bool {
+        (self.memory.lease()).is_none_or(|lease| lease.is_local_to(device))
     }
 }

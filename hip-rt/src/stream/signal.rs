@@ -77,6 +77,11 @@ impl<T: SignalValue> Signal<T> {
         Ok(signal)
     }
 
+    /// The device that it was made for.
+    pub fn device(&self) -> &Device {
+        self.memory.device()
+    }
+
     /// Its value now.
     ///
     /// # Errors

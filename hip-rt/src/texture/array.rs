@@ -4,13 +4,16 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use super::{Texel, create};
-use crate::driver::{ArrayCopy, MemoryKind, RawArray};
-use crate::memory::{Handle, Use, fits};
+use crate::driver::{ArrayCopy, ArrayEnd, MemoryKind, RawArray};
+use crate::memory::{Handle, Origin, Use, fits};
 use crate::ordering::Mode;
 use crate::stream::{Grid, check_lengths};
 use crate::{
     Attribute, Device, DeviceBuffer, DeviceSlice, Error, Extent, Feature, Pitched, Result, Stream,
 };
+
+/// What every GPU of both vendors takes.
+const MAX_LAYERS: usize = 2048;
 
 /// A 1D, 2D or 3D grid in a layout of the device's choosing. Kernels read it through a
 /// [`Texture`](super::Texture), and write it through a [`Surface`](super::Surface).
@@ -35,13 +38,40 @@ impl<T: Texel> Array<T> {
     pub fn new<E: Extent>(device: &Device, extent: E) -> Result<Self> {
         use Attribute::*;
 
-        device.require(Feature::Textures)?;
         let limits: &[Attribute] = match E::RANK {
             1 => &[MaxArray1d],
             2 => &[MaxArray2dWidth, MaxArray2dHeight],
             _ => &[MaxArray3dWidth, MaxArray3dHeight, MaxArray3dDepth],
         };
-        let sizes = extent.padded(0);
+        Self::create(device, "Array::new", extent.padded(0), limits, false)
+    }
+
+    /// A stack of 2D images for `tex2DLayered`, which never blends one with the next. `extent` is
+    /// their width, their height and their number, and copies take a layer for Z.
+    ///
+    /// # Errors
+    /// Fails as [`Array::new`] does, or unless there are from 1 to 2,048 layers.
+    #[doc(alias = "hipArrayLayered")]
+    pub fn layered(device: &Device, extent: impl Extent) -> Result<Self> {
+        const NAME: &str = "Array::layered";
+        let sizes @ [.., layers] = extent.padded(1);
+        if !(1..=MAX_LAYERS).contains(&layers) {
+            let reason = format!("there are {layers} layers, but must be from 1 to {MAX_LAYERS}");
+            return Err(Error::invalid(NAME, reason));
+        }
+        let limits = [Attribute::MaxArray2dWidth, Attribute::MaxArray2dHeight];
+        Self::create(device, NAME, sizes, &limits, true)
+    }
+
+    /// `sizes` are zero along the axes that it lacks.
+    fn create(
+        device: &Device,
+        name: &'static str,
+        sizes: [usize; 3],
+        limits: &[Attribute],
+        is_layered: bool,
+    ) -> Result<Self> {
+        device.require(Feature::Textures)?;
         for ((size, &limit), axis) in sizes
             .into_iter()
             .zip(limits)
@@ -50,20 +80,20 @@ impl<T: Texel> Array<T> {
             let limit = device.attribute(limit)?;
             if !(1..=limit).contains(&(size as u64)) {
                 let reason = format!("the {axis} is {size}, but must be from 1 to {limit}");
-                return Err(Error::invalid("Array::new", reason));
+                return Err(Error::invalid(name, reason));
             }
         }
         let (raw, handle) = create(
             device,
-            "Array::new",
-            |driver| driver.create_array(T::FORMAT, sizes),
+            name,
+            |driver| driver.create_array(T::FORMAT, sizes, is_layered),
             // SAFETY: work, textures and surfaces all keep the handle.
             |driver, raw| unsafe { driver.destroy_array(raw) },
         )?;
         Ok(Self {
             raw,
             handle,
-            extent: extent.padded(1),
+            extent: sizes.map(|size| size.max(1)),
             element: PhantomData,
         })
     }
@@ -78,6 +108,32 @@ impl<T: Texel> Array<T> {
     pub fn device(&self) -> &Device {
         self.handle.device()
     }
+
+    fn end(
+        &self,
+        name: &'static str,
+        mode: Mode,
+        origin: impl Extent,
+        extent: [usize; 3],
+    ) -> Result<End<'_>> {
+        let (origin, whole) = (origin.padded(0), self.extent);
+        if !fits(origin, extent, whole) {
+            let reason =
+                format!("{extent:?} at {origin:?} is out of range for an array of {whole:?}");
+            return Err(Error::invalid(name, reason));
+        }
+        Ok((
+            Some(ArrayEnd::Array(self.raw, origin)),
+            self.handle.usage(mode),
+        ))
+    }
+}
+
+/// One end of a copy, unless it is too wide for a driver, with what that uses.
+type End<'a> = (Option<ArrayEnd>, Use<'a>);
+
+fn end_of(grid: Grid<'_>) -> End<'_> {
+    (grid.rows().map(ArrayEnd::Memory), grid.memory)
 }
 
 impl Stream {
@@ -119,20 +175,16 @@ impl Stream {
         array: &mut Array<T>,
         origin: impl Extent,
     ) -> Result<()> {
+        const NAME: &str = "Stream::copy_to_array";
         let from = from.view();
         if needs_staging(&from) {
             let mut staged = self.packed_like(&from)?;
             self.copy_pitched(&from, &mut staged)?;
             return self.copy_to_array::<T>(&staged, array, origin.padded(0));
         }
-        let grid = Grid::new(Use::read(from.as_slice()), &from);
-        self.copy_array(
-            "Stream::copy_to_array",
-            array,
-            Mode::Write,
-            [origin.padded(0), from.extent()],
-            grid,
-        )
+        let source = end_of(Grid::new(Use::read(from.as_slice()), &from));
+        let target = array.end(NAME, Mode::Write, origin, from.extent())?;
+        self.copy_box::<T>(NAME, source, target, from.extent())
     }
 
     /// Queues a copy that fills `to` from `array`, starting at `origin` there.
@@ -146,20 +198,36 @@ impl Stream {
         origin: impl Extent,
         to: &mut Pitched<impl DerefMut<Target = DeviceSlice<T>>>,
     ) -> Result<()> {
+        const NAME: &str = "Stream::copy_from_array";
         let mut to = to.view_mut();
         if needs_staging(&to) {
             let mut staged = self.packed_like(&to)?;
             self.copy_from_array::<T>(array, origin.padded(0), &mut staged)?;
             return self.copy_pitched(&staged, &mut to);
         }
-        let grid = Grid::new(Use::write(to.as_slice()), &to);
-        self.copy_array(
-            "Stream::copy_from_array",
-            array,
-            Mode::Read,
-            [origin.padded(0), to.extent()],
-            grid,
-        )
+        let source = array.end(NAME, Mode::Read, origin, to.extent())?;
+        let target = end_of(Grid::new(Use::write(to.as_slice()), &to));
+        self.copy_box::<T>(NAME, source, target, to.extent())
+    }
+
+    /// Queues a copy of a box of size `extent`, from an origin in one array to one in another.
+    ///
+    /// # Errors
+    /// Fails if it is out of range for either, or either is another device's.
+    #[doc(alias("hipMemcpy2DArrayToArray", "hipMemcpyAtoA"))]
+    pub fn copy_between_arrays<T: Texel>(
+        &self,
+        from: &Array<T>,
+        from_origin: impl Extent,
+        to: &mut Array<T>,
+        to_origin: impl Extent,
+        extent: impl Extent,
+    ) -> Result<()> {
+        const NAME: &str = "Stream::copy_between_arrays";
+        let extent = extent.padded(1);
+        let source = from.end(NAME, Mode::Read, from_origin, extent)?;
+        let target = to.end(NAME, Mode::Write, to_origin, extent)?;
+        self.copy_box::<T>(NAME, source, target, extent)
     }
 
     fn packed_like<T: Texel>(
@@ -169,57 +237,44 @@ impl Stream {
         Pitched::packed(self.alloc(grid.layout().len())?, grid.extent())
     }
 
-    /// `mode` is what it does to the array.
-    fn copy_array<T>(
+    fn copy_box<T>(
         &self,
         name: &'static str,
-        array: &Array<T>,
-        mode: Mode,
-        [origin, extent]: [[usize; 3]; 2],
-        grid: Grid<'_>,
+        (from, read): End<'_>,
+        (to, written): End<'_>,
+        extent: [usize; 3],
     ) -> Result<()> {
-        if !fits(origin, extent, array.extent) {
-            let whole = array.extent;
-            let reason =
-                format!("{extent:?} at {origin:?} is out of range for an array of {whole:?}");
-            return Err(Error::invalid(name, reason));
-        }
         if extent.contains(&0) {
             return self.device().context().check();
         }
-        let rows = grid
-            .rows()
-            .ok_or_else(|| Error::invalid(name, "the pitch must be below 2 GiB"))?;
+        let (Some(from), Some(to)) = (from, to) else {
+            return Err(Error::invalid(
+                name,
+                "a row must be below 2 GiB, and a layer below 4",
+            ));
+        };
         let copy = ArrayCopy {
-            array: array.raw,
-            origin,
+            from,
+            to,
             extent,
             element_size: size_of::<T>(),
-            rows,
-            is_into_array: mode == Mode::Write,
         };
-        self.enqueue_call(
-            name,
-            &[array.handle.usage(mode), grid.memory],
-            |driver, stream| {
-                // SAFETY: the box lies within both, which are this device's and entered in their ledgers.
-                unsafe {
-                    self.device()
-                        .need(Feature::Textures, driver.textures())?
-                        .copy_array(stream, copy)
-                }
-            },
-        )
+        self.enqueue_call(name, &[read, written], |driver, stream| {
+            let driver = self.device().need(Feature::Textures, driver.textures())?;
+            // SAFETY: the box lies within both, which are this device's and entered in their ledgers.
+            unsafe { driver.copy_array(stream, copy) }
+        })
     }
 }
 
-/// Whether it is anything but packed elements at the start of some device memory. HIP has to be
-/// told which kind is at the other end of an array's copy, and 5.2 ignores its pitch.
+/// Whether it is anything but packed elements at the start of an ordinary device buffer. HIP has
+/// to be told which kind is at the other end of an array's copy, and 5.2 ignores its pitch.
 fn needs_staging<T>(view: &Pitched<impl Deref<Target = DeviceSlice<T>>>) -> bool {
     let slice = view.as_slice();
     Use::read(slice).lease().is_some_and(|lease| {
         let block = lease.block();
         block.kind != MemoryKind::Device
+            || !matches!(block.origin, Origin::Allocator)
             || block.memory.address != slice.address()
             || view.layout().has_gaps()
     })

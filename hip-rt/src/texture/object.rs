@@ -154,6 +154,11 @@ impl<T: Texel> Texture<T> {
         )
     }
 
+    /// The device that it belongs to.
+    pub fn device(&self) -> &Device {
+        self.object.handle.device()
+    }
+
     fn new(
         device: &Device,
         name: &'static str,
@@ -197,6 +202,11 @@ impl<T: Texel> Surface<T> {
             object,
             element: PhantomData,
         })
+    }
+
+    /// The device that it belongs to.
+    pub fn device(&self) -> &Device {
+        self.object.handle.device()
     }
 }
 

@@ -16,19 +16,18 @@ pub struct Sampler {
 }
 
 /// What lies outside a texture, along every axis.
-// The numbers here and below are both HIP's and CUDA's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Addressing {
     /// The texture again. It needs normalized coordinates.
-    Wrap = 0,
+    Wrap,
     /// The element at the edge.
     #[default]
-    Clamp = 1,
+    Clamp,
     /// Its mirror image. It needs normalized coordinates.
-    Mirror = 2,
+    Mirror,
     /// Zeros.
-    Border = 3,
+    Border,
 }
 
 /// What lies between the centres of elements.
@@ -37,9 +36,9 @@ pub enum Addressing {
 pub enum Filter {
     /// The nearest one.
     #[default]
-    Nearest = 0,
+    Nearest,
     /// A blend of the neighbours, with weights of 8 bits. The kernel must read floats.
-    Linear = 1,
+    Linear,
 }
 
 impl Sampler {

@@ -70,6 +70,8 @@ impl Queue {
             if blit::run(self, &kernel, launch.kernarg)? {
                 return Ok(());
             }
+            // One that is no copy or fill, such as that which sets up the heap.
+            observe::record(|| Event::Dispatch(self.describe(&kernel, launch)));
         } else {
             self.wait(|| observe::mode() != Mode::Hold);
             observe::record(|| Event::Dispatch(self.describe(&kernel, launch)));

@@ -1,6 +1,6 @@
 //! Virtual memory.
 
-use hip_rt::{Feature, GrowableBuffer, Result};
+use hip_rt::{Feature, GrowableBuffer, Pitched, Result};
 
 use super::offered;
 use crate::support::{Rig, assert_refused, cover, delay};
@@ -76,5 +76,31 @@ fn a_buffer_takes_memory_only_as_it_grows_and_gives_it_back() -> Result<()> {
         GrowableBuffer::<u32>::new(device, usize::MAX),
         &["out of memory"],
     );
+    Ok(())
+}
+
+#[test]
+fn graphs_and_pitched_work_span_the_memory_of_two_resizes() -> Result<()> {
+    let Rig { device, stream, .. } = &Rig::new()?;
+    let Some(mut data) = offered(
+        device,
+        Feature::VirtualMemory,
+        GrowableBuffer::new(device, LONG),
+    )?
+    else {
+        return Ok(());
+    };
+    data.resize(stream, 1, 0)?;
+    data.resize(stream, LONG, 0)?;
+    let (builder, mut copy) = (device.graph(), stream.alloc(LONG)?);
+    builder.fill(&mut data, 7u32)?;
+    builder.copy(&data, &mut copy)?;
+    builder.build()?.launch(stream)?;
+    assert!(stream.download(&copy)? == vec![7; LONG]);
+
+    let pitch = LONG / 4;
+    stream.fill_pitched(&mut Pitched::new(&mut *data, (1, 4), pitch)?, 0)?;
+    let rows = stream.download_pitched(&Pitched::new(&*data, (2, 4), pitch)?)?;
+    assert_eq!(rows, [0, 7].repeat(4));
     Ok(())
 }

@@ -1,12 +1,14 @@
 //! Pitched memory, which every backend has.
 
-use hip_rt::{DeviceSlice, PinnedBuffer, Pitched, Result, Stream};
+use hip_rt::{DeviceSlice, Graph, Node, PinnedBuffer, Pitched, Result, Stream};
 
 use crate::support::{Rig, assert_refused, cover, delay, iota};
 
-/// Copies a random window between two random grids, and compares with loops on the host.
+/// Copies a random window between two random grids and then fills it, and compares with loops on
+/// the host.
 fn copy_a_window(
     stream: &Stream,
+    through: Option<&mut (Graph, Node)>,
     from: &mut DeviceSlice<u16>,
     to: &mut DeviceSlice<u16>,
     random: &mut fastrand::Rng,
@@ -25,53 +27,78 @@ fn copy_a_window(
     let index = |at: [usize; 3], size: [usize; 3], pitch, [x, y, z]: [usize; 3]| {
         ((at[2] + z) * size[1] + at[1] + y) * pitch + at[0] + x
     };
+    let mut written = Vec::new();
     for n in 0..extent.iter().product() {
         let place = [
             n % extent[0],
             n / extent[0] % extent[1],
             n / extent[0] / extent[1],
         ];
+        written.push(index(to_at, to_size, to_pitch, place));
         expected[index(to_at, to_size, to_pitch, place)] =
             source[index(from_at, from_size, from_pitch, place)];
     }
 
     let from = Pitched::new(&*from, from_size, from_pitch)?;
     let mut grid = Pitched::new(&mut *to, to_size, to_pitch)?;
-    stream.copy_pitched(
+    let (source, target) = (
         &from.window(from_at, extent),
         &mut grid.window_mut(to_at, extent),
-    )?;
-    let mut result = stream.alloc(to.len())?;
-    stream.copy(to, &mut result)?;
-    assert_eq!(
-        stream.download(&result)?,
-        expected,
-        "{extent:?} from {from:?} to {to_at:?} of {to_size:?}"
     );
+    match through {
+        Some((graph, node)) => {
+            graph.update(*node).copy_pitched(source, target)?;
+            graph.launch(stream)?;
+        }
+        None => stream.copy_pitched(source, target)?,
+    }
+    let case = format!("{extent:?} from {from:?} to {to_at:?} of {to_size:?}");
+    let mut result = stream.alloc(expected.len())?;
+    stream.copy(grid.as_slice(), &mut result)?;
+    assert_eq!(stream.download(&result)?, expected, "{case}");
+
+    let value = [0x0707, 0x0708][random.usize(0..2)];
+    stream.fill_pitched(&mut grid.window_mut(to_at, extent), value)?;
+    written.into_iter().for_each(|at| expected[at] = value);
+    stream.copy(grid.as_slice(), &mut result)?;
+    assert_eq!(stream.download(&result)?, expected, "{case}");
     Ok(())
 }
 
 #[test]
-fn windows_copy_between_every_kind_of_memory() -> Result<()> {
+fn windows_copy_and_fill_in_every_kind_of_memory() -> Result<()> {
     const LEN: usize = 14 * 7 * 6;
     let rig = Rig::new()?;
     let (stream, random) = (&rig.stream, &mut fastrand::Rng::with_seed(7));
     let (mut a, mut b) = (stream.alloc(LEN)?, stream.alloc(LEN)?);
-    let (mut pinned, mut other_pinned) = (
+    let (mut pinned, mut registered) = (
         PinnedBuffer::zeros(&rig.device, LEN)?,
-        PinnedBuffer::zeros(&rig.device, LEN)?,
+        PinnedBuffer::register(&rig.device, vec![0; LEN])?,
     );
     let mut far = rig
         .second_device()?
         .map(|device| device.stream()?.alloc(LEN))
         .transpose()?;
-    for _ in 0..12 {
-        copy_a_window(stream, &mut a, &mut b, random)?;
-        copy_a_window(stream, &mut a, &mut pinned, random)?;
-        copy_a_window(stream, &mut pinned, &mut b, random)?;
-        copy_a_window(stream, &mut pinned, &mut other_pinned, random)?;
+    let builder = rig.device.graph();
+    let node = builder.barrier();
+    let mut graph = (builder.build()?, node);
+    for round in 0..24 {
+        let mut through = (round % 2 == 1).then_some(&mut graph);
+        let mut copy = |from: &mut DeviceSlice<u16>, to: &mut DeviceSlice<u16>| {
+            copy_a_window(stream, through.as_deref_mut(), from, to, random)
+        };
+        copy(&mut a, &mut b)?;
+        copy(&mut b, &mut a)?;
+        copy(&mut a, &mut pinned)?;
+        copy(&mut registered, &mut b)?;
+        copy(&mut pinned, &mut registered)?;
         if let Some(far) = &mut far {
-            copy_a_window(stream, &mut a, far, random)?;
+            let (from, to) = if round % 2 == 0 {
+                (&mut a, far)
+            } else {
+                (far, &mut a)
+            };
+            copy_a_window(stream, None, from, to, random)?;
         }
     }
     Ok(())

@@ -6,7 +6,7 @@ use super::offered;
 use crate::support::{Gate, Rig, assert_refused, cover};
 
 const LEN: usize = 1 << 18;
-const BYTES: u64 = 4 * LEN as u64;
+const BYTES: usize = 4 * LEN;
 
 #[test]
 fn a_pool_reuses_memory_and_gives_it_back() -> Result<()> {

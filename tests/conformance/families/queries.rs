@@ -82,7 +82,8 @@ fn a_limit_keeps_what_it_was_set_to() -> Result<()> {
     device.set_limit(Limit::StackBytes, stack + 1024)?;
     assert_eq!(device.limit(Limit::StackBytes)?, stack + 1024);
     assert!(device.set_limit(Limit::StackBytes, 1 << 40).is_err());
-    device.set_limit(Limit::StackBytes, stack)?;
+    assert_refused(device.set_limit(Limit::StackBytes, stack), &["only grow"]);
+    assert_eq!(device.limit(Limit::StackBytes)?, stack + 1024);
     rig.assert_usable()
 }
 

@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use hip_rt::{Feature, Result};
+use hip_rt::{Feature, Result, Stream};
 
 use super::offered;
 use crate::support::{Gate, Rig, assert_refused, cover};
@@ -55,6 +55,12 @@ fn a_masked_stream_works_and_its_mask_goes_with_it() -> Result<()> {
         assert_eq!(device.stream_on_compute_units([1])?.compute_units()?, [1]);
         assert_eq!(device.stream()?.compute_units()?.len(), count as usize);
     }
+    let raw = device.stream_on_compute_units([3])?.into_raw()?;
+    // SAFETY: nothing destroys the stream.
+    assert_eq!(
+        unsafe { Stream::from_raw(device, raw) }?.compute_units()?,
+        [3]
+    );
     assert_refused(device.stream_on_compute_units([]), &["at least one"]);
     assert_refused(
         device.stream_on_compute_units([count]),

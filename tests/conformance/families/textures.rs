@@ -6,7 +6,7 @@ use std::env;
 
 use hip_rt::texture::{Addressing, Array, Filter, Sampler, Surface, Texture};
 use hip_rt::vector::uint2;
-use hip_rt::{Declared, Feature, LaunchConfig, PinnedBuffer, Pitched, Result};
+use hip_rt::{Declared, Feature, GrowableBuffer, LaunchConfig, PinnedBuffer, Pitched, Result};
 use hip_rt_testkit::Stack;
 
 use super::{offered, this_test};
@@ -19,6 +19,9 @@ unsafe extern "C" {
 
     #[requires(out.len() >= 1)]
     safe fn sample_3d(texture: &Texture<i16>, x: f32, y: f32, z: f32, out: &mut [i32]);
+
+    #[requires(out.len() >= 1)]
+    safe fn sample_layer(texture: &Texture<f32>, x: f32, y: f32, layer: i32, out: &mut [f32]);
 
     #[requires(n <= sums.len())]
     safe fn fetch_pairs(texture: &Texture<uint2>, sums: &mut [u32], n: u32);
@@ -78,6 +81,30 @@ fn arrays_hold_what_is_copied_to_them() -> Result<()> {
         stream.copy_from_array(&array, [4, 0, 0], &mut part),
         &["out of range"],
     );
+
+    let mut layers = Array::layered(&rig.device, (3, 2, 3))?;
+    stream.copy_to_array(&stream.zeros_pitched((3, 2, 3))?, &mut layers, 0)?;
+    delay(&late)?;
+    late.copy_between_arrays(&array, (2, 1, 1), &mut layers, (1, 1, 0), (2, 1, 2))?;
+    let mut expected = [0; 18];
+    (expected[4], expected[5], expected[10], expected[11]) = (27, 28, 47, -1);
+    assert_eq!(stream.download_array(&layers)?, expected);
+    let mut line = stream.upload_array(&[0; 3], 3)?;
+    stream.copy_between_arrays(&array, (1, 1), &mut line, 1, 2)?;
+    assert_eq!(stream.download_array(&line)?, [0, 6, 7]);
+    assert_refused(
+        stream.copy_between_arrays(&array, 0, &mut line, 2, 2),
+        &["out of range"],
+    );
+    assert_refused(Array::<f32>::layered(&rig.device, (4, 4, 0)), &["0 layers"]);
+
+    if let Ok(mut grown) = GrowableBuffer::new(&rig.device, 1 << 20) {
+        grown.resize(stream, 1, 3u32)?;
+        grown.resize(stream, 1 << 20, 4)?;
+        let mut large = Array::new(&rig.device, (1024, 1024))?;
+        stream.copy_to_array(&Pitched::packed(&*grown, (1024, 1024))?, &mut large, 0)?;
+        assert!(stream.download_array(&large)? == stream.download(&grown)?);
+    }
     assert_refused(Array::<f32>::new(&rig.device, [4, 0]), &["height is 0"]);
     assert_refused(Array::<f32>::new(&rig.device, (4, 4, -1)), &["depth"]);
     assert_refused(Array::<f32>::new(&rig.device, 1u64 << 32), &["width"]);
@@ -252,6 +279,27 @@ fn samplers_address_and_filter() -> Result<()> {
         &mut out,
     )?;
     assert_eq!(stream.download(&out)?, [-3]);
+
+    let mut layers = Array::layered(&rig.device, (4, 1, 2))?;
+    stream.copy_to_array(
+        &Pitched::packed(stream.upload(&values)?, (4, 1, 2))?,
+        &mut layers,
+        0,
+    )?;
+    let (texture, mut out) = (
+        Texture::from_array(&layers, plain.filter(Filter::Linear))?,
+        stream.zeros(1)?,
+    );
+    kernels.sample_layer(
+        stream,
+        LaunchConfig::new(1, 1),
+        &texture,
+        2.0,
+        0.5,
+        1,
+        &mut out,
+    )?;
+    assert_eq!(stream.download(&out)?, [25.0]);
     Ok(())
 }
 

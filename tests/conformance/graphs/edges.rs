@@ -1,6 +1,6 @@
 //! The derived edges hold in the runtime, whichever node is slow.
 
-use hip_rt::{DeviceBuffer, LaunchTarget, Result};
+use hip_rt::{DeviceBuffer, Feature, LaunchTarget, Result};
 
 use super::{Mailbox, Nodes, SLOW, one_thread};
 use crate::support::{Rig, cover, delay};
@@ -176,5 +176,59 @@ fn what_nobody_declared_stays_in_order() -> Result<()> {
     graph.launch(&rig.stream)?;
     assert_eq!(rig.stream.download(&x)?, [5]);
     assert_eq!(rig.stream.download(&z)?, [11]);
+    Ok(())
+}
+
+#[test]
+fn a_barrier_orders_nodes_that_share_nothing() -> Result<()> {
+    let rig = Rig::new()?;
+    let (nodes, stream) = (Nodes::on(&rig.device)?, &rig.stream);
+    let (builder, mut slots) = (rig.device.graph(), stream.zeros::<u32>(4)?);
+    let barrier = {
+        let mut slots = slots.chunks_mut(1);
+        let mut add = || {
+            nodes.gather(
+                &builder,
+                one_thread(),
+                None,
+                None,
+                None,
+                &mut slots.next().unwrap(),
+                1,
+                0,
+            )
+        };
+        (add()?, add()?, builder.barrier(), add()?, add()?).2
+    };
+    let mut graph = builder.build()?;
+    assert_eq!(
+        edges_of(&graph.to_dot()),
+        ["0 -> 2", "1 -> 2", "2 -> 3", "2 -> 4"]
+    );
+    graph.set_enabled(barrier, false)?;
+    graph.launch(stream)?;
+    assert_eq!(stream.download(&slots)?, [1; 4]);
+    if !rig.device.supports(Feature::ForeignMemory) {
+        return Ok(());
+    }
+
+    // The readers reach the slots under another name, so only the barrier orders them.
+    // SAFETY: `slots` outlives the alias and its work, and the barrier keeps the two apart.
+    let alias = unsafe { DeviceBuffer::<u32>::from_raw_parts(stream, slots.address(), 4, ()) }?;
+    let mut out = stream.zeros::<u32>(2)?;
+    for slow in 0..3 {
+        let (builder, one, salt) = (rig.device.graph(), one_thread(), slow as u32 + 2);
+        for (index, mut slot) in slots.chunks_mut(1).take(3).enumerate() {
+            let delay = if index == slow { SLOW } else { 0 };
+            nodes.gather(&builder, one, None, None, None, &mut slot, salt, delay)?;
+        }
+        builder.barrier();
+        for mut result in out.chunks_mut(1) {
+            let input = alias.slice(slow..=slow);
+            nodes.gather(&builder, one, Some(&input), None, None, &mut result, 0, 0)?;
+        }
+        builder.build()?.launch(stream)?;
+        assert_eq!(stream.download(&out)?, [3 * salt; 2]);
+    }
     Ok(())
 }

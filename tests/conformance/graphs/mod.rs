@@ -1,6 +1,7 @@
 //! Graphs, and launches that cooperate or span devices.
 
 mod cooperative;
+mod copies;
 mod edges;
 mod lifetimes;
 mod multi_launch;
@@ -34,6 +35,8 @@ unsafe extern "C" {
 
 #[hip_rt::kernels(pub Mailbox)]
 unsafe extern "C" {
+    static mut mailbox: u32;
+
     pub safe fn post(value: u32);
 
     #[requires(out.len() == 1)]

@@ -74,7 +74,7 @@ fn nothing_starts_unless_all_is_valid() -> Result<()> {
     }
     b.mailbox.collect(&on_b, one, &mut pinned)?;
     let _guard = pinned.read()?;
-    assert!(matches!(all.launch(), Err(Error::HostAccess)));
+    assert!(matches!(all.launch(), Err(Error::HostAccess { .. })));
     assert_eq!(a.result()?, 0);
     Ok(())
 }

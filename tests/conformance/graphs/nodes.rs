@@ -5,7 +5,10 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use hip_rt::{Declared, DeviceSlice, Error, LaunchConfig, ManagedBuffer, PinnedBuffer, Result};
+use hip_rt::{
+    Declared, Device, DeviceSlice, Error, LaunchConfig, ManagedBuffer, Module, PinnedBuffer, Result,
+};
+use hip_rt_testkit::{Stack, Standin, on_each_stack};
 
 use super::{Nodes, SLOW, one_thread};
 use crate::support::{Rig, assert_refused, cover, delay, iota};
@@ -230,10 +233,16 @@ fn a_replay_that_conflicts_with_a_guard_is_refused() -> Result<()> {
     let mut graph = builder.build()?;
 
     let writing = from.write()?;
-    assert!(matches!(graph.launch(&rig.stream), Err(Error::HostAccess)));
+    assert!(matches!(
+        graph.launch(&rig.stream),
+        Err(Error::HostAccess { .. })
+    ));
     drop(writing);
     let reading = to.read()?;
-    assert!(matches!(graph.launch(&rig.stream), Err(Error::HostAccess)));
+    assert!(matches!(
+        graph.launch(&rig.stream),
+        Err(Error::HostAccess { .. })
+    ));
     graph.set_enabled(copy, false)?;
     graph.launch(&rig.stream)?;
     rig.stream.synchronize()?;
@@ -297,4 +306,35 @@ fn another_devices_handles_are_refused() -> Result<()> {
     graph.launch(&far)?;
     assert_eq!(*out.read()?, [12, 0, 4]);
     Ok(())
+}
+
+/// The stand-in's fresh memory is zero, so only its log shows whether HIP set the heap up.
+#[test]
+fn a_kernel_that_allocates_gets_a_heap_though_it_first_runs_in_a_graph() {
+    const TEXT: &str = "extern \"C\" __global__ void take(void** out) { *out = malloc(8); }";
+    // HIP 5.2 has no `malloc`.
+    if Stack::current() != Some(Stack::Hip6_3) {
+        return;
+    }
+    on_each_stack("gfx90a", |_| {
+        let run = || {
+            let device = Device::new(0)?;
+            let take = Module::compile(&device, TEXT)?.function("take")?;
+            let (stream, builder) = (device.stream()?, device.graph());
+            let mut out = stream.zeros::<u64>(1)?;
+            let standin = Standin::get().unwrap();
+            standin.set_logging(true);
+            // SAFETY: the kernel writes one pointer.
+            unsafe { take.launch(&builder, one_thread(), (&mut out,)) }?;
+            builder.build()?.launch(&stream)?;
+            stream.synchronize()?;
+            let dispatches = standin.take_dispatches();
+            let is_set_up = dispatches
+                .iter()
+                .any(|packet| packet.kernel.ends_with("initHeap"));
+            assert!(is_set_up, "{dispatches:?}");
+            Ok::<_, Error>(())
+        };
+        run().unwrap();
+    });
 }

@@ -11,7 +11,7 @@ use super::vendor::Vendor;
 use crate::support::{Rig, assert_refused, cover, delay, iota};
 
 fn has_dlpack(rig: &Rig) -> bool {
-    let export = || rig.stream.export_dlpack(rig.stream.zeros::<u8>(1)?, &[1]);
+    let export = || Ok(rig.stream.export_dlpack(rig.stream.zeros::<u8>(1)?, &[1])?);
     rig.has(Feature::ForeignMemory, export)
 }
 
@@ -49,7 +49,13 @@ fn an_exported_tensor_is_as_the_standard_says() -> Result<()> {
         let refused = rig
             .stream
             .export_dlpack(rig.stream.zeros::<f32>(24)?, shape);
-        assert_refused(refused, &["24 elements do not have the shape"]);
+        let rejected = refused.err().unwrap();
+        assert!(
+            rejected
+                .to_string()
+                .contains("24 elements do not have the shape")
+        );
+        assert_eq!(rig.stream.download(&rejected.into_inner())?, [0.0; 24]);
     }
     Ok(())
 }

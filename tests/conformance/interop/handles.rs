@@ -18,8 +18,9 @@ fn vendor(rig: &Rig) -> Option<Vendor> {
     rig.has(feature, || stream.as_raw());
     rig.has(feature, || stream.record()?.as_raw());
     rig.has(feature, || rig.kernels.function("saxpy")?.as_raw());
+    rig.has(feature, || rig.module()?.as_raw());
     rig.has(feature, || rig.device.default_stream());
-    rig.has(feature, || rig.device.stream()?.into_raw());
+    rig.has(feature, || Ok(rig.device.stream()?.into_raw()?));
     // SAFETY: neither handle is used, since the device takes none.
     unsafe {
         rig.has(feature, || Stream::from_raw(&rig.device, null));
@@ -44,6 +45,20 @@ fn check_lending(rig: &Rig, vendor: &Vendor, lender: &Stream) -> Result<()> {
         reader.fill(&mut x, 100)?;
         assert_eq!(reader.download(&y)?, [0, 3 * round + 1]);
     }
+    Ok(())
+}
+
+#[test]
+fn a_raw_module_has_our_functions() -> Result<()> {
+    let rig = Rig::new()?;
+    let Some(vendor) = vendor(&rig) else {
+        return Ok(());
+    };
+    let (module, mut found) = (rig.module()?, ptr::null_mut());
+    let raw = module.as_raw()?;
+    // SAFETY: the module is live, and has a kernel of that name.
+    rig.current(|| unsafe { vendor.find_function(&mut found, raw, c"saxpy".as_ptr()) });
+    assert_eq!(found, module.function("saxpy")?.as_raw()?);
     Ok(())
 }
 
@@ -114,7 +129,9 @@ fn a_foreign_stream_is_borrowed_and_given_back() -> Result<()> {
     let mut x = stream.zeros(10)?;
     delay(&stream)?;
     rig.kernels.increment(&borrow()?, cover(10), &mut x, 10)?;
-    assert!(matches!(borrow()?.into_raw(), Err(Error::StreamInUse)));
+    let rejected = borrow()?.into_raw().unwrap_err();
+    assert!(matches!(rejected.error(), Error::StreamInUse { .. }));
+    assert_eq!(rejected.into_inner().as_raw()?, raw);
     assert_ne!(
         rig.device.stream_with_priority(Priority::High)?.as_raw()?,
         raw

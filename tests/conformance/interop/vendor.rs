@@ -1,6 +1,6 @@
 //! A few functions that HIP and CUDA both have, under two names.
 
-use std::ffi::{c_int, c_uint, c_void};
+use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::ptr;
 
 use hip_rt::{Backend, Feature};
@@ -48,6 +48,7 @@ functions! {
     fn begin_capture(stream: Handle, mode: c_uint) = hipStreamBeginCapture | cuStreamBeginCapture_v2;
     fn end_capture(stream: Handle, graph: &mut Handle) = hipStreamEndCapture | cuStreamEndCapture;
     fn destroy_graph(graph: Handle) = hipGraphDestroy | cuGraphDestroy;
+    fn find_function(function: &mut Handle, module: Handle, name: *const c_char) = hipModuleGetFunction | cuModuleGetFunction;
     fn launch(
         function: Handle, gx: u32, gy: u32, gz: u32, bx: u32, by: u32, bz: u32, shared_bytes: u32,
         stream: Handle, parameters: *mut Handle, extra: *mut Handle

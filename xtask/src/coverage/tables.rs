@@ -50,7 +50,9 @@ const fn family(
 
 #[rustfmt::skip]
 pub const FAMILIES: &[Family] = &[
+    family("Run-time linking", [Lacking, Lacking, Yes, Never], "rtcLink* rtcGetBitcode*", ""),
     family("Run-time compilation", [Yes, Yes, Yes, Yes], "rtc*", ""),
+    family("Pitched copies and barriers in graphs", [Yes, Yes, Yes, Never], "GraphAddMemcpyNode GraphExecMemcpyNodeSetParams GraphAddEmptyNode", ""),
     family("Graphs", [Yes, Yes, Yes, Yes], "Graph*", ""),
     family("Stream capture", [Lacking, Lacking, Yes, Yes], "*Captur*", ""),
     family("Cooperative launches", [Yes, Lacking, Yes, Yes], "*CooperativeKernel", ""),
@@ -60,16 +62,21 @@ pub const FAMILIES: &[Family] = &[
     family("Device attributes", [Yes, Yes, Yes, Yes], "DeviceGetAttribute", ""),
     family("Identity and links", [Lacking, Yes, Yes, Yes], "*Uuid *PCIBusId *P2P* ExtGetLink*", "Links have not run on NVIDIA."),
     family("Limits and cache settings", [Lacking, Yes, Yes, Yes], "*Limit *CacheConfig", "5.2 sets no limit."),
+    family("Wait modes", [Lacking, Yes, Yes, Never], "*DeviceFlags", ""),
     family("Masks of compute units", [Lacking, Yes, Yes, Lacking], "*CUMask", "The stand-in keeps to no mask."),
     family("Stream waits and writes", [Yes, Yes, Yes, Yes], "*Value32 *Value64", ""),
     family("Pitched copies", [Yes, Yes, Yes, Yes], "Memcpy2DAsync Memcpy3DAsync", ""),
+    family("Pitched fills", [Yes, Yes, Yes, Never], "Memset2DAsync", "5.2's overruns, so there a copy does the job."),
     family("Arrays, textures and surfaces", [Lacking, Yes, Yes, Yes], "*Array *TextureObject *SurfaceObject",
-        "On libamdhip64 they are made, copied and passed, but **never sampled**. 5.2 has no surfaces."),
+        "On libamdhip64 they are made, copied and passed, but **never sampled**. 5.2 has no surfaces. \
+         Layers, and copies between arrays, have not run on NVIDIA."),
     family("Advice and prefetches", [Lacking, Yes, Yes, Yes], "MemAdvise MemPrefetch* MemRange*",
         "The stand-in has no HMM, so libamdhip64 ignores the hints, and `hipMemRangeGetAttribute` has **never run**."),
-    family("Memory pools", [Lacking, Lacking, Yes, Yes], "*Pool* FreeAsync", ""),
+    family("Fine-grained memory", [Yes, Yes, Yes, Never], "ExtMallocWithFlags",
+        "Nothing here has caches, so only the allocation is tested. 5.2 and CUDA have no uncached memory."),
+    family("Memory pools", [Lacking, Lacking, Yes, Yes], "*Pool* FreeAsync", "The default pool and peers have not run on NVIDIA."),
     family("Virtual memory", [Yes, Lacking, Yes, Yes],
-        "MemAddress* MemCreate MemRelease MemMap MemUnmap MemSetAccess *Granularity", ""),
+        "MemAddress* MemCreate MemRelease MemMap MemUnmap MemSetAccess *Granularity", "Peers have not run on NVIDIA."),
     family("IPC", [Lacking, Yes, Yes, Yes], "Ipc*", ""),
     family("External memory", [Lacking, Yes, Yes, Never], "*ExternalMemory*", "The stand-in takes a file for a DMA buffer."),
     family("External semaphores", [Lacking, Lacking, Lacking, Never], "*ExternalSemaphore*",
@@ -97,25 +104,31 @@ pub const REASONS: &[(&str, &str)] = &[
          GetFuncBySymbol KernelNameRefByPtr"),
     ("Errors are returned by the call that fails, with their names", "*LastError *GetError* ApiName"),
     ("Would free what live handles refer to, or change state that other code relies on",
-        "DeviceReset *DisablePeerAccess SetValidDevices *DeviceFlags DeviceSetMemPool PointerSetAttribute"),
+        "DeviceReset *DisablePeerAccess SetValidDevices DeviceSetMemPool PointerSetAttribute"),
+    ("Gives a pool that another library may destroy; `MemoryPool::default_of` gives the lasting one", "DeviceGetMemPool"),
     ("Finds functions, which `hip-sys` does", "GetProcAddress GetDriverEntryPoint"),
-    ("Not yet: mipmaps and resource views", "*Mipmapped* *ResourceViewDesc"),
-    ("Not yet: sharing pools and virtual memory with peers and other processes",
-        "MemPool* *ShareableHandle MemGetHandleForAddressRange MemRetainAllocationHandle MemGetAccess"),
-    ("Not yet: graph nodes that allocate, or use events, semaphores or signals",
-        "*MemAllocNode* *MemFreeNode* *GraphMemAttribute *GraphMemTrim *EventRecordNode* *EventWaitNode* \
-         GraphAddExternalSemaphores* GraphExternalSemaphores* GraphExecExternalSemaphores* *BatchMemOpNode*"),
-    ("HIP imports no semaphores on Linux, so `ExternalSemaphore` works only on CUDA", CUDA_ONLY),
+    ("Mipmaps, which HIP 5.2 and 6.3 refuse on Linux with `hipErrorNotSupported`", "*Mipmapped*"),
+    ("Semaphores, which HIP 7.1 still documents as unsupported on Linux, so `ExternalSemaphore` works only on CUDA", CUDA_ONLY),
+    ("Newer than HIP 6.3, the latest release that the tests can run",
+        "Link* Library* *BatchMemOp* *BatchAsync StreamSetAttribute StreamGetAttribute DrvLaunchKernelEx EventRecordWithFlags \
+         DeviceGetTexture1DLinearMaxWidth MemGetHandleForAddressRange MemsetD2D* MemAdvise_v2 MemPrefetchAsync_v2 Memcpy3DPeer \
+         ModuleLoadFatBinary"),
+    ("Another way to share memory between processes, by file descriptors; `ipc` does it with plain bytes",
+        "*ShareableHandle MemPoolExportPointer MemPoolImportPointer MemRetainAllocationHandle"),
+    ("Graph nodes that allocate; a graph owns its buffers, so its replays allocate nothing",
+        "*MemAllocNode* *MemFreeNode* *GraphMemAttribute *GraphMemTrim"),
+    ("Graph nodes for events; a replay is ordered with streams by its memory, and a trace times each node",
+        "*EventRecordNode* *EventWaitNode*"),
     ("Graphs derive their edges, own their resources and are changed through `Graph::update`",
         "*Graph* UserObject* *CaptureInfo* StreamUpdateCaptureDependencies"),
-    ("Not yet: linking at run time; hip-rt-build links while building", "Link* rtcLink* rtcGetBitcode*"),
-    ("Not yet: launch and stream attributes, batches, and special kinds of memory",
-        "DrvLaunchKernelEx StreamSetAttribute StreamGetAttribute StreamBatchMemOp StreamAttachMemAsync *BatchAsync ExtMallocWithFlags EventRecordWithFlags DeviceGetTexture1DLinearMaxWidth"),
+    ("Ties managed memory to one stream; here every stream may use it, in order", "StreamAttachMemAsync"),
     ("A duplicate of a wrapped call: blocking, older, with flags or in the driver's style",
-        "Memcpy* Memset* Drv* ArrayCreate Array3DCreate ArrayDestroy Malloc3D TexObjectCreate TexObjectDestroy *_v2 *WithFlags \
-         Library* ModuleLoad* PointerGetAttribute MemPtrGetInfo DeviceGetMemPool DeviceGetDefaultMemPool"),
+        "Memcpy* Memset* Drv* ArrayCreate Array3DCreate ArrayDestroy TexObjectCreate TexObjectDestroy *WithFlags \
+         ModuleLoad* PointerGetAttribute MemPtrGetInfo"),
+    ("Takes bitcode from outside, on which LLVM may end the process; `Source::link` takes source, and hip-rt-build files",
+        "rtcLink* rtcGetBitcode*"),
     ("Asks what a handle or `Properties` already holds, or what follows from them",
         "DeviceGet DeviceGetName DeviceTotalMem DeviceGetByPCIBusId ChooseDevice* *Version HostGetFlags Array* \
-         GetChannelDesc GetTextureObject* TexObjectGet* MemGetAllocationPropertiesFromHandle \
+         GetChannelDesc GetTextureObject* TexObjectGet* MemGetAllocationPropertiesFromHandle *GetAccess \
          ModuleGetFunctionCount KernelNameRef StreamGet*"),
 ];

@@ -206,6 +206,7 @@ functions! {
         node: *mut GraphNode, graph: Graph, after: *const GraphNode, count: usize,
         fill: *const MemsetNode, context: Context,
     ) -> Status;
+    fn cuGraphAddEmptyNode(node: *mut GraphNode, graph: Graph, after: *const GraphNode, count: usize) -> Status;
     fn cuGraphAddHostNode(
         node: *mut GraphNode, graph: Graph, after: *const GraphNode, count: usize,
         host: *const HostNode,
@@ -253,6 +254,7 @@ functions! {
     fn cuStreamWaitValue64_v2(stream: Stream, at: Address, value: u64, test: c_uint) -> Status;
 
     fn cuMemcpy3DAsync_v2(copy: *const Copy3d, stream: Stream) -> Status;
+    fn cuMemsetD2D8Async(to: Address, pitch: usize, value: u8, width: usize, height: usize, stream: Stream) -> Status;
     fn cuArray3DCreate_v2(array: *mut Array, description: *const ArrayDescription) -> Status;
     fn cuArrayDestroy(array: Array) -> Status;
     fn cuTexObjectCreate(texture: *mut u64, resource: *const Resource, sampling: *const Sampling, view: *const c_void) -> Status;

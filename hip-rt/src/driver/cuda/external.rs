@@ -14,6 +14,10 @@ const OPAQUE_FD: u32 = 1;
 const TIMELINE_FD: u32 = 9;
 
 impl ExternalMemoryDriver for Cuda {
+    fn takes_descriptors(&self) -> bool {
+        true
+    }
+
     unsafe fn import_memory(
         &self,
         fd: c_int,

@@ -59,6 +59,10 @@ impl GraphDriver for Cuda {
                     add!(cuGraphAddMemsetNode(&memset(to, with, bytes), context))
                 }
                 Operation::Host(function, _) => add!(cuGraphAddHostNode(&host(function))),
+                Operation::CopyRows(copy) => {
+                    add!(cuGraphAddMemcpyNode(&Copy3d::from(copy), context))
+                }
+                Operation::Nothing => add!(cuGraphAddEmptyNode()),
                 Operation::Template(child) => add!(cuGraphAddChildGraphNode(child.0)),
             }
         }?;
@@ -121,7 +125,10 @@ impl GraphDriver for Cuda {
                     ))
                 }
                 Operation::Host(function, _) => set!(cuGraphExecHostNodeSetParams(&host(function))),
-                Operation::Template(_) => return Ok(false),
+                // CUDA changes only copies of one row in place.
+                Operation::CopyRows(_) | Operation::Nothing | Operation::Template(_) => {
+                    return Ok(false);
+                }
             }
         })
     }

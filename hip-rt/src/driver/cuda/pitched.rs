@@ -1,45 +1,55 @@
-//! Copies of rectangles and boxes on CUDA.
+//! Copies and fills of rectangles and boxes on CUDA.
 
 use super::Cuda;
 use super::call::call;
 use super::parameters::{Copy3d, CopyEnd, MEMORY_UNIFIED};
 use crate::Result;
-use crate::driver::{PitchedDriver, RawStream, Rows};
+use crate::driver::{PitchedDriver, RawStream, RowCopy, Rows};
 
 impl PitchedDriver for Cuda {
-    unsafe fn copy_rows(
+    unsafe fn copy_rows(&self, stream: &RawStream, copy: RowCopy) -> Result<()> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.copy_box(stream, &copy.into()) }
+    }
+
+    unsafe fn fill_rows(
         &self,
         stream: &RawStream,
-        from: Rows,
         to: Rows,
         extent: [usize; 3],
+        byte: u8,
     ) -> Result<()> {
+        let _current = self.make_current()?;
         // SAFETY: passed on to the caller.
-        unsafe { self.copy_box(stream, from.into(), to.into(), extent) }
+        to.runs(extent).try_for_each(|(start, rows)| unsafe {
+            call!(
+                self.api,
+                cuMemsetD2D8Async(start.address, to.pitch, byte, extent[0], rows, stream.0)
+            )
+        })
     }
 }
 
 impl Cuda {
     /// # Safety
     /// As for [`PitchedDriver::copy_rows`].
-    pub(super) unsafe fn copy_box(
-        &self,
-        stream: &RawStream,
-        from: CopyEnd,
-        to: CopyEnd,
-        extent: [usize; 3],
-    ) -> Result<()> {
+    pub(super) unsafe fn copy_box(&self, stream: &RawStream, copy: &Copy3d) -> Result<()> {
         let _current = self.make_current()?;
+        // SAFETY: passed on to the caller.
+        unsafe { call!(self.api, cuMemcpy3DAsync_v2(copy, stream.0)) }
+    }
+}
+
+impl From<RowCopy> for Copy3d {
+    fn from(RowCopy { from, to, extent }: RowCopy) -> Self {
         let [width_bytes, height, depth] = extent;
-        let copy = Copy3d {
-            from,
-            to,
+        Self {
+            from: from.into(),
+            to: to.into(),
             width_bytes,
             height,
             depth,
-        };
-        // SAFETY: passed on to the caller.
-        unsafe { call!(self.api, cuMemcpy3DAsync_v2(&copy, stream.0)) }
+        }
     }
 }
 

@@ -5,12 +5,13 @@ use std::ptr;
 use super::Cuda;
 use super::call::call;
 use super::descriptors::{ArrayDescription, Resource, Sampling};
-use super::parameters::CopyEnd;
+use super::parameters::{Copy3d, CopyEnd};
 use crate::Result;
-use crate::driver::{ArrayCopy, Backing, RawArray, RawStream, TextureDriver};
+use crate::driver::{ArrayCopy, ArrayEnd, Backing, RawArray, RawStream, TextureDriver};
 use crate::texture::{Channel, Format, Sampler};
 
 const MEMORY_ARRAY: u32 = 3;
+const LAYERED: u32 = 1;
 const SURFACE_LOAD_STORE: u32 = 2;
 const READ_AS_INTEGER: u32 = 1;
 const NORMALIZED_COORDINATES: u32 = 2;
@@ -19,14 +20,19 @@ const RESOURCE_LINEAR: u32 = 2;
 const RESOURCE_ROWS: u32 = 3;
 
 impl TextureDriver for Cuda {
-    fn create_array(&self, format: Format, extent: [usize; 3]) -> Result<RawArray> {
+    fn create_array(
+        &self,
+        format: Format,
+        extent: [usize; 3],
+        is_layered: bool,
+    ) -> Result<RawArray> {
         let _current = self.make_current()?;
         let _relaxed = self.ignore_captures()?;
         let description = ArrayDescription {
             extent,
             format: number(format),
             channels: format.channels.into(),
-            flags: SURFACE_LOAD_STORE,
+            flags: SURFACE_LOAD_STORE | if is_layered { LAYERED } else { 0 },
         };
         let mut array = 0;
         // SAFETY: `array` is valid for a write.
@@ -42,21 +48,27 @@ impl TextureDriver for Cuda {
     }
 
     unsafe fn copy_array(&self, stream: &RawStream, copy: ArrayCopy) -> Result<()> {
-        let ([x, y, z], [width, height, depth]) = (copy.origin, copy.extent);
-        let array = CopyEnd {
-            memory_type: MEMORY_ARRAY,
-            array: copy.array.0,
-            x_bytes: x * copy.element_size,
-            y,
-            z,
-            ..CopyEnd::default()
+        let end = |end| match end {
+            ArrayEnd::Array(array, [x, y, z]) => CopyEnd {
+                memory_type: MEMORY_ARRAY,
+                array: array.0,
+                x_bytes: x * copy.element_size,
+                y,
+                z,
+                ..CopyEnd::default()
+            },
+            ArrayEnd::Memory(rows) => rows.into(),
         };
-        let (from, to) = match copy.is_into_array {
-            true => (copy.rows.into(), array),
-            false => (array, copy.rows.into()),
+        let [width, height, depth] = copy.extent;
+        let copy = Copy3d {
+            from: end(copy.from),
+            to: end(copy.to),
+            width_bytes: width * copy.element_size,
+            height,
+            depth,
         };
         // SAFETY: passed on to the caller.
-        unsafe { self.copy_box(stream, from, to, [width * copy.element_size, height, depth]) }
+        unsafe { self.copy_box(stream, &copy) }
     }
 
     unsafe fn create_texture(
@@ -70,8 +82,8 @@ impl TextureDriver for Cuda {
         let is_integer = format.channel != Channel::Float && !sampler.has_normalized_values;
         let flag = |is_set, flag| if is_set { flag } else { 0 };
         let sampling = Sampling {
-            addressing: [sampler.addressing as u32; 3],
-            filter: sampler.filter as u32,
+            addressing: [sampler.addressing.number(); 3],
+            filter: sampler.filter.number(),
             flags: flag(is_integer, READ_AS_INTEGER)
                 | flag(sampler.has_normalized_coordinates, NORMALIZED_COORDINATES),
             ..Sampling::default()

@@ -8,6 +8,7 @@ use std::mem;
 use std::sync::Arc;
 
 use super::memory::{copy_job, fill_job};
+use super::pitched::row_copy_job;
 use super::scheduler::Milestone;
 use super::{Emulated, Job, JobKind, fault};
 use crate::Result;
@@ -67,6 +68,10 @@ impl Emulated {
                     (memory.into_iter())
                         .fold(job, |job, (at, bytes)| job.touching(at, bytes, Mode::Write))
                 })
+            }
+            Operation::CopyRows(copy) => Box::new(move |_| row_copy_job(copy)),
+            Operation::Nothing => {
+                Box::new(|_| Job::new(JobKind::Transfer, "a barrier", |_| Ok(())))
             }
             Operation::Template(_) => return Err(fault("the emulator captures nothing")),
         })

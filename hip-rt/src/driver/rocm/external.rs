@@ -13,6 +13,10 @@ use crate::Result;
 use crate::driver::{ExternalMemoryDriver, RawExternal};
 
 impl ExternalMemoryDriver for Rocm {
+    fn takes_descriptors(&self) -> bool {
+        false
+    }
+
     unsafe fn import_memory(
         &self,
         fd: c_int,

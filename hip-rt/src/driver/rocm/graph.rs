@@ -12,9 +12,12 @@ use super::Rocm;
 use super::call::{call, pointer};
 use super::memory::locate;
 use super::module::with_extra;
+use super::pitched;
+use super::virtual_memory::{crosses_mappings, end_of_mapping};
 use crate::driver::graph::host_parts;
 use crate::driver::{
-    GraphDriver, HostFunction, Links, Operation, Pattern, Place, RawGraph, RawLaunch, RawStream,
+    GraphDriver, HostFunction, Links, MemoryKind, Operation, Pattern, Place, PointerDriver,
+    RawGraph, RawLaunch, RawStream, RowCopy,
 };
 use crate::{Error, Result};
 
@@ -24,6 +27,10 @@ const KEEPS_EDGES: Version = Version {
     minor: 3,
     patch: 42134,
 };
+
+/// Later releases keep a graph's packets in batches. By their source, those go stale when a node
+/// is disabled, or when a copy or a fill changes.
+const BATCHES_PACKETS: Version = Version::new(6, 4);
 
 /// HIP has this many queues for a graph, and even 6.3.3 loses edges of a node that has more
 /// successors. None has more than there are branches.
@@ -39,9 +46,38 @@ const UPDATE_BUDGET: usize = 1 << 20;
 const LEAST_UPDATE: usize = 1 << 10;
 
 impl GraphDriver for Rocm {
-    /// HIP 5.2 goes on while the function runs, and the fix came some time before this release.
-    fn has_host_nodes(&self) -> bool {
-        self.version >= Version::new(5, 5)
+    fn takes(&self, operation: &Operation<'_>) -> Result<bool> {
+        let ends = match *operation {
+            // HIP 5.2 goes on while the function runs, and the fix came some time before this.
+            Operation::Host(..) => return Ok(self.version >= Version::new(5, 5)),
+            // A graph does not set up the heap of `malloc`, as a stream's first such launch does.
+            Operation::Launch(ref launch) => {
+                return Ok(launch.kernel.hidden_arg("hidden_heap_v1").is_none());
+            }
+            Operation::Fill { to, bytes, .. } => return Ok(!crosses_mappings(to, bytes)),
+            Operation::Copy { from, to, bytes } => [(from, bytes), (to, bytes)],
+            Operation::CopyRows(RowCopy { from, to, extent }) => {
+                // HIP 6.3 refuses some of these on any device but the first.
+                if [from, to]
+                    .iter()
+                    .any(|end| end.start.kind == MemoryKind::Registered)
+                {
+                    return Ok(false);
+                }
+                [from, to].map(|end| (end.start, end.span(extent)))
+            }
+            Operation::Nothing | Operation::Template(_) => return Ok(true),
+        };
+        if ends
+            .iter()
+            .any(|&(start, bytes)| crosses_mappings(start, bytes))
+        {
+            return Ok(false);
+        }
+        // Unless one end is this device's own memory, HIP may hand the copy to the null stream of
+        // another, or do its rows on the host at once. Neither keeps to the graph's edges.
+        let is_safe = self.is_only_device && matches!(operation, Operation::Copy { .. });
+        Ok(is_safe || self.owns(ends[0].0)? || self.owns(ends[1].0)?)
     }
 
     fn max_branches(&self, nodes: usize, has_template: bool) -> usize {
@@ -92,6 +128,10 @@ impl GraphDriver for Rocm {
                     add!(hipGraphAddMemsetNode(&memset(to, with, bytes)))
                 }
                 Operation::Host(function, _) => add!(hipGraphAddHostNode(&host(function))),
+                Operation::CopyRows(copy) => {
+                    add!(hipGraphAddMemcpyNode(&pitched::parameters(copy)))
+                }
+                Operation::Nothing => add!(hipGraphAddEmptyNode()),
                 Operation::Template(child) => add!(hipGraphAddChildGraphNode(pointer(child.0))),
             }
         }?;
@@ -136,7 +176,9 @@ impl GraphDriver for Rocm {
             Operation::Launch(launch) => LEAST_UPDATE.max(launch.kernel.kernarg_size as usize),
             _ => LEAST_UPDATE,
         };
-        if graph.spent_bytes > UPDATE_BUDGET {
+        let goes_stale = self.version >= BATCHES_PACKETS
+            && !matches!(operation, Operation::Launch(_) | Operation::Host(..));
+        if goes_stale || graph.spent_bytes > UPDATE_BUDGET {
             return Ok(false);
         }
         let _current = self.make_current()?;
@@ -167,14 +209,17 @@ impl GraphDriver for Rocm {
                 Operation::Host(function, _) => {
                     set!(hipGraphExecHostNodeSetParams(&host(function)))
                 }
-                Operation::Template(_) => return Ok(false),
+                Operation::CopyRows(copy) => set!(hipGraphExecMemcpyNodeSetParams(
+                    &mut pitched::parameters(copy)
+                )),
+                Operation::Nothing | Operation::Template(_) => return Ok(false),
             }
         })
     }
 
     fn enable_node(&self, graph: &mut RawGraph, node: usize, enabled: bool) -> Result<bool> {
         // A successor on another queue would wait for a command that HIP never submits.
-        if graph.has_branches {
+        if graph.has_branches || self.version >= BATCHES_PACKETS {
             return Ok(false);
         }
         let _current = self.make_current()?;
@@ -203,6 +248,15 @@ impl GraphDriver for Rocm {
         let (executable, stream) = (pointer(graph.executable), pointer(stream.0));
         // SAFETY: both handles are live, and of this device; the rest is the caller's.
         unsafe { call!(self.hip, hipGraphLaunch(executable, stream)) }
+    }
+}
+
+impl Rocm {
+    /// Whether `place` is this device's memory, and not virtual.
+    fn owns(&self, place: Place) -> Result<bool> {
+        Ok(place.kind == MemoryKind::Device
+            && end_of_mapping(place).is_none()
+            && (self.is_only_device || self.allocation_at(place.address)?.is_some()))
     }
 }
 

@@ -1,44 +1,80 @@
-//! Copies of rectangles and boxes on HIP.
+//! Copies and fills of rectangles and boxes on HIP.
 
 use std::mem;
 
-use hip_sys::{hipExtent, hipMemcpy3DParms, hipMemcpyKind, hipPitchedPtr};
+use hip_sys::{Version, hipExtent, hipMemcpy3DParms, hipMemcpyKind, hipPitchedPtr};
 
 use super::Rocm;
 use super::call::{call, pointer};
 use super::memory::locate;
+use super::virtual_memory::crosses_mappings;
 use crate::Result;
-use crate::driver::{PitchedDriver, RawStream, Rows};
+use crate::driver::{MemoryDriver, PitchedDriver, RawStream, RowCopy, Rows};
 
 impl PitchedDriver for Rocm {
-    unsafe fn copy_rows(
-        &self,
-        stream: &RawStream,
-        from: Rows,
-        to: Rows,
-        extent: [usize; 3],
-    ) -> Result<()> {
-        let _current = self.make_current()?;
-        let (from, to, stream) = (pitched(from), pitched(to), pointer(stream.0));
-        if let [width, height, 1] = extent {
-            let kind = hipMemcpyKind::hipMemcpyDefault;
+    unsafe fn copy_rows(&self, stream: &RawStream, copy: RowCopy) -> Result<()> {
+        let RowCopy { from, to, extent } = copy;
+        if [from, to]
+            .iter()
+            .any(|end| crosses_mappings(end.start, end.span(extent)))
+        {
+            let mut rows = from.starts(extent).zip(to.starts(extent));
             // SAFETY: passed on to the caller.
-            return unsafe {
-                call!(
+            return rows
+                .try_for_each(|(from, to)| unsafe { self.copy(stream, from, to, extent[0]) });
+        }
+        let _current = self.make_current()?;
+        let (copy, stream) = (parameters(copy), pointer(stream.0));
+        let hipMemcpy3DParms {
+            srcPtr: from,
+            dstPtr: to,
+            kind,
+            ..
+        } = copy;
+        // SAFETY: passed on to the caller.
+        unsafe {
+            match extent {
+                [width, height, 1] => call!(
                     self.hip,
                     hipMemcpy2DAsync(
                         to.ptr, to.pitch, from.ptr, from.pitch, width, height, kind, stream
                     )
-                )
-            };
+                ),
+                _ => call!(self.hip, hipMemcpy3DAsync(&copy, stream)),
+            }
         }
-        let copy = hipMemcpy3DParms {
-            srcPtr: from,
-            dstPtr: to,
-            ..copy_of(extent, hipMemcpyKind::hipMemcpyDefault)
-        };
+    }
+
+    /// HIP 5.2 overruns short rows, and 6.3 is the first release that is known not to.
+    fn can_fill_rows(&self, to: Rows, extent: [usize; 3]) -> bool {
+        self.version >= Version::new(6, 3) && !crosses_mappings(to.start, to.span(extent))
+    }
+
+    /// HIP's 3D fill would ignore the gaps between layers if the rows have none.
+    unsafe fn fill_rows(
+        &self,
+        stream: &RawStream,
+        to: Rows,
+        extent: [usize; 3],
+        byte: u8,
+    ) -> Result<()> {
+        let _current = self.make_current()?;
+        let (value, stream) = (byte.into(), pointer(stream.0));
         // SAFETY: passed on to the caller.
-        unsafe { call!(self.hip, hipMemcpy3DAsync(&copy, stream)) }
+        to.runs(extent).try_for_each(|(start, rows)| unsafe {
+            call!(
+                self.hip,
+                hipMemset2DAsync(locate(start), to.pitch, value, extent[0], rows, stream)
+            )
+        })
+    }
+}
+
+pub(super) fn parameters(copy: RowCopy) -> hipMemcpy3DParms {
+    hipMemcpy3DParms {
+        srcPtr: pitched(copy.from),
+        dstPtr: pitched(copy.to),
+        ..copy_of(copy.extent, hipMemcpyKind::hipMemcpyDefault)
     }
 }
 

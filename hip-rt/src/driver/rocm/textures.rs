@@ -13,15 +13,24 @@ use super::Rocm;
 use super::call::{call, pointer};
 use super::pitched::{copy_of, extent_of, pitched};
 use crate::Result;
-use crate::driver::{ArrayCopy, Backing, RawArray, RawStream, TextureDriver};
+use crate::driver::{ArrayCopy, ArrayEnd, Backing, RawArray, RawStream, TextureDriver};
 use crate::texture::{Channel, Format, Sampler};
 
 impl TextureDriver for Rocm {
-    fn create_array(&self, format: Format, extent: [usize; 3]) -> Result<RawArray> {
+    fn create_array(
+        &self,
+        format: Format,
+        extent: [usize; 3],
+        is_layered: bool,
+    ) -> Result<RawArray> {
         let _current = self.make_current()?;
         let _relaxed = self.ignore_captures()?;
-        let (mut array, format, flags) =
-            (ptr::null_mut(), channels(format), hip_sys::hipArrayDefault);
+        let (mut array, format) = (ptr::null_mut(), channels(format));
+        let flags = if is_layered {
+            hip_sys::hipArrayLayered
+        } else {
+            hip_sys::hipArrayDefault
+        };
         // SAFETY: `array` is valid for a write.
         unsafe {
             call!(
@@ -42,16 +51,27 @@ impl TextureDriver for Rocm {
     unsafe fn copy_array(&self, stream: &RawStream, what: ArrayCopy) -> Result<()> {
         let _current = self.make_current()?;
         let mut copy = copy_of(what.extent, hipMemcpyKind::hipMemcpyDeviceToDevice);
-        let [x, y, z] = what.origin;
-        let ends = (
-            pointer(what.array.0),
-            hipPos { x, y, z },
-            pitched(what.rows),
-        );
-        if what.is_into_array {
-            (copy.dstArray, copy.dstPos, copy.srcPtr) = ends;
-        } else {
-            (copy.srcArray, copy.srcPos, copy.dstPtr) = ends;
+        let ends = [
+            (
+                what.from,
+                &mut copy.srcArray,
+                &mut copy.srcPos,
+                &mut copy.srcPtr,
+            ),
+            (
+                what.to,
+                &mut copy.dstArray,
+                &mut copy.dstPos,
+                &mut copy.dstPtr,
+            ),
+        ];
+        for (end, array, origin, memory) in ends {
+            match end {
+                ArrayEnd::Array(raw, [x, y, z]) => {
+                    (*array, *origin) = (pointer(raw.0), hipPos { x, y, z })
+                }
+                ArrayEnd::Memory(rows) => *memory = pitched(rows),
+            }
         }
         // SAFETY: passed on to the caller. With an array at one end, HIP counts in elements.
         unsafe { call!(self.hip, hipMemcpy3DAsync(&copy, pointer(stream.0))) }
@@ -66,8 +86,8 @@ impl TextureDriver for Rocm {
         let _current = self.make_current()?;
         let _relaxed = self.ignore_captures()?;
         let sampling = hipTextureDesc {
-            addressMode: [hipTextureAddressMode(sampler.addressing as u32); 3],
-            filterMode: hipTextureFilterMode(sampler.filter as u32),
+            addressMode: [hipTextureAddressMode(sampler.addressing.number()); 3],
+            filterMode: hipTextureFilterMode(sampler.filter.number()),
             readMode: hipTextureReadMode(sampler.has_normalized_values.into()),
             normalizedCoords: sampler.has_normalized_coordinates.into(),
             // SAFETY: the struct holds only numbers.

@@ -1,5 +1,6 @@
 //! Virtual memory on HIP.
 
+use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::{mem, ptr};
 
@@ -11,8 +12,23 @@ use hip_sys::{
 use super::Rocm;
 use super::call::{call, pointer};
 use super::memory::locate;
-use crate::driver::{Audience, Mapping, Place, PointerDriver, VirtualMemoryDriver};
+use crate::driver::{Audience, Mapping, Place, VirtualMemoryDriver};
+use crate::sync::Mutex;
 use crate::{Error, Result};
+
+/// Where each mapping of any device ends, by its start.
+static MAPPINGS: Mutex<BTreeMap<u64, u64>> = Mutex::new(BTreeMap::new());
+
+/// The end of the mapping that holds `place`, if that is virtual memory.
+pub(super) fn end_of_mapping(place: Place) -> Option<u64> {
+    let (_, &end) = MAPPINGS.lock().range(..=place.address).next_back()?;
+    Some(end).filter(|&end| place.address < end)
+}
+
+/// Whether a range runs from one mapping into the next, which HIP refuses in a copy or a fill.
+pub(super) fn crosses_mappings(start: Place, bytes: usize) -> bool {
+    end_of_mapping(start).is_some_and(|end| end - start.address < bytes as u64)
+}
 
 impl Rocm {
     pub(super) fn location(&self) -> hipMemLocation {
@@ -45,8 +61,7 @@ impl Rocm {
         Ok(ordinals.into_iter().map(access).collect())
     }
 
-    /// Queues a copy or a fill through `queue`: whole or, since HIP 6.3 refuses one that runs from
-    /// one mapping of virtual memory into the next, a mapping at a time.
+    /// Queues a copy or a fill through `queue`: whole or, once that is refused, a mapping at a time.
     #[inline]
     pub(super) fn across_mappings<const N: usize>(
         &self,
@@ -54,23 +69,19 @@ impl Rocm {
         bytes: usize,
         queue: impl Fn([*mut c_void; N], usize) -> Result<()>,
     ) -> Result<()> {
-        let starts = places.map(locate);
-        match queue(starts, bytes) {
+        match queue(places.map(locate), bytes) {
             Err(Error::Driver { code, .. }) if code == hipError_t::hipErrorInvalidValue.0 => {}
             result => return result,
         }
         let mut done = 0;
         while done < bytes {
-            let mut piece = bytes - done;
-            for place in places.iter().filter(|place| place.host.is_none()) {
-                let address = place.address + done as u64;
-                let mapping = self
-                    .allocation_at(address)?
-                    .filter(|mapping| mapping.contains(&address));
-                piece =
-                    mapping.map_or(piece, |mapping| piece.min((mapping.end - address) as usize));
-            }
-            queue(starts.map(|start| start.wrapping_byte_add(done)), piece)?;
+            let starts = places.map(|place| place.offset(done));
+            let room = |&start: &Place| Some((end_of_mapping(start)? - start.address) as usize);
+            let piece = starts
+                .iter()
+                .filter_map(room)
+                .fold(bytes - done, usize::min);
+            queue(starts.map(locate), piece)?;
             done += piece;
         }
         Ok(())
@@ -113,7 +124,11 @@ impl VirtualMemoryDriver for Rocm {
                 hipMemAddressReserve(&mut start, bytes, 0, ptr::null_mut(), 0)
             )
         }?;
-        Ok(start.expose_provenance() as u64)
+        // Some releases report success when addresses ran out.
+        match start.expose_provenance() {
+            0 => Err(Error::OutOfMemory { bytes: None }),
+            address => Ok(address as u64),
+        }
     }
 
     unsafe fn unreserve(&self, address: u64, bytes: usize) -> Result<()> {
@@ -139,6 +154,7 @@ impl VirtualMemoryDriver for Rocm {
             if let Err(error) = call!(hip, hipMemMap(start, bytes, 0, handle, 0)) {
                 return call!(hip, hipMemRelease(handle)).and(Err(error));
             }
+            MAPPINGS.lock().insert(address, address + bytes as u64);
             let mapping = Mapping {
                 address,
                 bytes,
@@ -157,6 +173,7 @@ impl VirtualMemoryDriver for Rocm {
     unsafe fn unmap(&self, mapping: Mapping) -> Result<()> {
         let _current = self.make_current()?;
         let _relaxed = self.ignore_captures()?;
+        MAPPINGS.lock().remove(&mapping.address);
         // SAFETY: the mapping is given up here; the rest is the caller's.
         unsafe {
             call!(
