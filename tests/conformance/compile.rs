@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::{fs, thread};
 
-use hip_rt::{Compiled, Device, Emulator, Error, LaunchConfig, Module, Result, Source};
+use hip_rt::{Compiled, Device, Emulator, Error, Feature, LaunchConfig, Module, Result, Source};
 use hip_rt_testkit::{Stack, skip};
 
 use crate::support::{Rig, assert_refused};
@@ -79,6 +79,44 @@ fn headers_macros_and_instances_reach_the_compiler() -> Result<()> {
     // SAFETY: the kernel writes one element.
     unsafe { put.launch(&rig.stream, LaunchConfig::new(1, 1), (&mut x,)) }?;
     assert_eq!(rig.stream.download(&x)?, [3.5]);
+    Ok(())
+}
+
+#[test]
+fn linked_sources_use_each_others_functions_and_variables() -> Result<()> {
+    let Some(rig) = rig()? else { return Ok(()) };
+    let cache = tempfile::tempdir().unwrap();
+    let kernels = Source::new(format!(
+        "__device__ int twice(int); extern __device__ int bias;\n{SET}"
+    ))
+    .define("VALUE", "twice(bias)")
+    .cache_in(cache.path());
+    let text = "__device__ int bias = VALUE; __device__ int twice(int x) { return 2 * x; }\n\
+                template <int N> __global__ void put(int* x) { *x = twice(N); }";
+    let library = Source::new(text).define("VALUE", 4).instantiate("put<3>");
+    let both = kernels.clone().link(library.clone());
+    if !rig.has(Feature::Linking, || both.compile(&rig.device)) {
+        assert!(rig.is_amd() && Stack::current() != Some(Stack::Hip6_3));
+        return Ok(());
+    }
+    assert_eq!(outcome(&both, &rig.device)?, (8, false));
+
+    let compiled = both.compile(&rig.device)?;
+    assert!(compiled.is_from_cache());
+    assert_eq!(compiled.mangled_name("put<3>"), Some("_Z3putILi3EEvPi"));
+    let module = compiled.load(&rig.device)?;
+    module.function("put<3>")?;
+    // SAFETY: any value will do.
+    unsafe { module.global("bias") }?.upload(&rig.stream, &10)?;
+    assert_eq!(value_set_by(&module)?, 20);
+
+    let with = |other| kernels.clone().link(other).compile(&rig.device);
+    assert_refused(with(Source::new("")), &["linking failed"]);
+    assert_refused(
+        with(library.clone().link(library.clone())),
+        &["linking failed"],
+    );
+    assert_refused(with(library.option("-mllvm")), &["is refused"]);
     Ok(())
 }
 

@@ -1,13 +1,14 @@
 //! AMD's run-time compiler, which needs no GPU.
 
-use std::ffi::{CString, c_char};
+use std::ffi::CString;
 use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock, PoisonError};
+use std::{ptr, slice};
 
-use hip_sys::{Hip, MissingSymbol, Version, hiprtcResult};
+use hip_sys::{Hip, MissingSymbol, Version, hipJitInputType, hiprtcResult};
 
-use super::program::{self, Handle, Interface, Product, Setup, Status, Text, Texts};
-use super::{Compiled, Compiler, Source, key, refusal};
+use super::program::{self, Call, Handle, Interface, Product, Setup, Status, Text};
+use super::{Compiled, Compiler, Output, Source, key, refusal};
 use crate::library::{self, functions};
 use crate::{Error, Result};
 
@@ -86,6 +87,42 @@ impl Hiprtc {
         })
     }
 
+    /// Links bitcode for the thread's current device, or gives `None` if its symbols do not fit.
+    ///
+    /// # Safety
+    /// Each part must be as this compiler gave it, for that device.
+    pub(crate) unsafe fn link(&self, parts: &[&[u8]]) -> Result<Option<Vec<u8>>> {
+        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let check = |step, result| program::check::<hip_sys::Hiprtc>(step, status(result));
+        let (api, mut state) = (&self.api, ptr::null_mut());
+        let (options, values) = (ptr::null_mut(), ptr::null_mut());
+        // SAFETY: there are no options, and `state` is valid for a write.
+        check("LinkCreate", unsafe {
+            api.hiprtcLinkCreate(0, options, values, &mut state)
+        })?;
+        let link = || {
+            for (index, part) in parts.iter().enumerate() {
+                // Each becomes a file of its name.
+                let name = format!("part{index}.bc\0");
+                let (name, start) = (name.as_ptr().cast(), part.as_ptr().cast_mut().cast());
+                let kind = hipJitInputType::hipJitInputLLVMBitcode;
+                // SAFETY: the state is live, and it only copies the bytes and the name.
+                check("LinkAddData", unsafe {
+                    api.hiprtcLinkAddData(state, kind, start, part.len(), name, 0, options, values)
+                })?;
+            }
+            let (mut image, mut size) = (ptr::null_mut(), 0);
+            // SAFETY: the state is live, and the caller vouches for the bitcode.
+            let code = status(unsafe { api.hiprtcLinkComplete(state, &mut image, &mut size) })?;
+            // SAFETY: the state owns that many bytes until it is destroyed.
+            let read = || unsafe { slice::from_raw_parts(image.cast::<u8>(), size) }.to_vec();
+            Ok((code == 0 && !image.is_null()).then(read))
+        };
+        let image = link();
+        // SAFETY: the state is live, and given up here.
+        check("LinkDestroy", unsafe { api.hiprtcLinkDestroy(state) }).and(image)
+    }
+
     /// Makes the call whose failure hiprtc answers by freeing the same memory twice.
     fn can_build_for(&self, target: &str) -> Result<bool> {
         let name = CString::new(format!("amdgcn-amd-amdhsa--{target}")).unwrap_or_default();
@@ -131,7 +168,7 @@ impl Compiler for Hiprtc {
         &self.identity
     }
 
-    fn compile(&self, source: &Source, target: &str) -> Result<Compiled> {
+    fn compile(&self, source: &Source, target: &str, output: Output) -> Result<Compiled> {
         let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
         if !self.can_build_for(target)? {
             return Err(refusal(format_args!(
@@ -146,16 +183,19 @@ impl Compiler for Hiprtc {
                 "the hiprtc of HIP 6 crashes on some kernels at `-O0`; use `-O1`",
             ));
         }
+        // DWARF gives `bind` the types of `extern "C"` kernels, and the emulator their lines.
+        let mut options = vec![format!("--offload-arch={target}"), "-g".to_owned()];
+        options.extend((output == Output::Linkable).then(|| "-fgpu-rdc".to_owned()));
         let setup = Setup {
             target,
+            output,
             prelude: "",
             headers: if self.version.major >= 6 {
                 BUILT_IN
             } else {
                 &BUILT_IN[..2]
             },
-            // DWARF gives `bind` the types of `extern "C"` kernels, and the emulator their lines.
-            options: vec![format!("--offload-arch={target}"), "-g".to_owned()],
+            options,
         };
         program::compile(&self.api, source, setup)
     }
@@ -171,67 +211,40 @@ fn status(result: Result<hiprtcResult, MissingSymbol>) -> Status {
 impl Interface for hip_sys::Hiprtc {
     const NAME: &str = "hiprtc";
 
-    unsafe fn create(
-        &self,
-        program: &mut Handle,
-        text: Text,
-        name: Text,
-        headers: &Texts,
-        names: &Texts,
-    ) -> Status {
-        let program = (&raw mut *program).cast();
+    unsafe fn call(&self, program: &mut Handle, call: Call<'_>) -> Status {
+        use {Output::*, Product::*};
+
+        let (live, slot) = (program.cast(), (&raw mut *program).cast());
         // SAFETY: passed on to the caller.
         status(unsafe {
-            self.hiprtcCreateProgram(
-                program,
-                text,
-                name,
-                headers.count(),
-                headers.start(),
-                names.start(),
-            )
-        })
-    }
-
-    unsafe fn destroy(&self, program: &mut Handle) -> Status {
-        // SAFETY: passed on to the caller.
-        status(unsafe { self.hiprtcDestroyProgram((&raw mut *program).cast()) })
-    }
-
-    unsafe fn add_name_expression(&self, program: Handle, expression: Text) -> Status {
-        // SAFETY: passed on to the caller.
-        status(unsafe { self.hiprtcAddNameExpression(program.cast(), expression) })
-    }
-
-    unsafe fn compile(&self, program: Handle, options: &Texts) -> Status {
-        // SAFETY: passed on to the caller.
-        status(unsafe {
-            self.hiprtcCompileProgram(program.cast(), options.count(), options.start())
-        })
-    }
-
-    unsafe fn size(&self, program: Handle, product: Product, size: &mut usize) -> Status {
-        // SAFETY: passed on to the caller.
-        status(unsafe {
-            match product {
-                Product::Log => self.hiprtcGetProgramLogSize(program.cast(), size),
-                Product::Image => self.hiprtcGetCodeSize(program.cast(), size),
+            match call {
+                Call::Create {
+                    text,
+                    name,
+                    headers,
+                    names,
+                } => {
+                    let count = headers.count();
+                    self.hiprtcCreateProgram(
+                        slot,
+                        text,
+                        name,
+                        count,
+                        headers.start(),
+                        names.start(),
+                    )
+                }
+                Call::Destroy => self.hiprtcDestroyProgram(slot),
+                Call::AddNameExpression(text) => self.hiprtcAddNameExpression(live, text),
+                Call::Compile(list) => self.hiprtcCompileProgram(live, list.count(), list.start()),
+                Call::Size(Log, size) => self.hiprtcGetProgramLogSize(live, size),
+                Call::Size(Image(Loadable), size) => self.hiprtcGetCodeSize(live, size),
+                Call::Size(Image(Linkable), size) => self.hiprtcGetBitcodeSize(live, size),
+                Call::Get(Log, buffer) => self.hiprtcGetProgramLog(live, buffer),
+                Call::Get(Image(Loadable), buffer) => self.hiprtcGetCode(live, buffer),
+                Call::Get(Image(Linkable), buffer) => self.hiprtcGetBitcode(live, buffer),
+                Call::LoweredName(text, name) => self.hiprtcGetLoweredName(live, text, name),
             }
         })
-    }
-
-    unsafe fn get(&self, program: Handle, product: Product, buffer: *mut c_char) -> Status {
-        // SAFETY: passed on to the caller.
-        status(unsafe {
-            match product {
-                Product::Log => self.hiprtcGetProgramLog(program.cast(), buffer),
-                Product::Image => self.hiprtcGetCode(program.cast(), buffer),
-            }
-        })
-    }
-
-    unsafe fn lowered_name(&self, program: Handle, expression: Text, name: &mut Text) -> Status {
-        // SAFETY: passed on to the caller.
-        status(unsafe { self.hiprtcGetLoweredName(program.cast(), expression, name) })
     }
 }

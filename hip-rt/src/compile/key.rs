@@ -83,6 +83,9 @@ pub(super) fn of(source: &Source, target: &str, compiler: &str) -> Option<Key> {
         digest.add(&bytes);
         unread.extend(digest.included_files(&String::from_utf8_lossy(&bytes), header.parent())?);
     }
+    for other in &source.linked {
+        digest.add(of(other, target, compiler)?);
+    }
     Some(digest.md5.finalize().0)
 }
 
@@ -169,6 +172,8 @@ mod tests {
             base().define("N", 1),
             base().define("N", 2),
             base().instantiate("k<int>"),
+            base().link(base()),
+            base().link(base().define("N", 1)),
             Source::new("text").header("ab", "c"),
             Source::new("other").header("a", "bc"),
         ];

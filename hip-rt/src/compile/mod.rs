@@ -17,7 +17,7 @@ pub(crate) use nvrtc::Nvrtc;
 pub use source::Source;
 
 use crate::process::{self, DriverCall};
-use crate::{Device, Error, Module, Result};
+use crate::{Device, Error, Feature, Module, Result};
 
 /// Compilers recurse deeply over templates, and count on more than a Rust thread's stack.
 const COMPILER_STACK: usize = 64 << 20;
@@ -27,7 +27,14 @@ pub(crate) trait Compiler: Sync {
     /// Changes whenever anything outside a [`Source`] may change the result.
     fn identity(&self) -> &str;
     /// Compiles a source that has been validated.
-    fn compile(&self, source: &Source, target: &str) -> Result<Compiled>;
+    fn compile(&self, source: &Source, target: &str, output: Output) -> Result<Compiled>;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Output {
+    Loadable,
+    /// For a [`LinkDriver`](crate::driver::LinkDriver).
+    Linkable,
 }
 
 /// An image that was compiled from a [`Source`].
@@ -100,7 +107,8 @@ impl Module {
 impl Source {
     /// Compiles for `device`, unless the disk cache has the result.
     ///
-    /// An emulated device needs hiprtc to be installed, though no GPU.
+    /// An emulated device needs hiprtc to be installed, though no GPU. The compiler runs in this
+    /// process, and a bug of its own can abort that, so compile only source that you trust.
     ///
     /// # Errors
     /// Fails with the compiler's log if the source does not compile. Also fails if the compiler is
@@ -112,7 +120,10 @@ impl Source {
         "hiprtcVersion"
     ))]
     pub fn compile(&self, device: &Device) -> Result<Compiled> {
-        self.validate()?;
+        self.parts().try_for_each(Self::validate)?;
+        if !self.linked.is_empty() {
+            device.require(Feature::Linking)?;
+        }
         let compiler = device.context().call(|driver| driver.compiler())?;
         let target = &device.properties().target;
         let key = || key::of(self, target, compiler.identity());
@@ -123,12 +134,44 @@ impl Source {
         if let Some(compiled) = entry.as_ref().and_then(cache::Entry::read) {
             return Ok(compiled);
         }
-        let compiled = on_a_large_stack(|| compiler.compile(self, target))?;
+        let compiled = on_a_large_stack(|| match self.linked.is_empty() {
+            true => compiler.compile(self, target, Output::Loadable),
+            false => self.compile_and_link(compiler, device),
+        })?;
         // A header on disk may have been saved while the compiler ran.
         if let Some(entry) = entry.filter(|entry| key() == Some(entry.key)) {
             entry.write(&compiled);
         }
         Ok(compiled)
+    }
+
+    fn compile_and_link(&self, compiler: &dyn Compiler, device: &Device) -> Result<Compiled> {
+        let target = &device.properties().target;
+        let compile = |part| compiler.compile(part, target, Output::Linkable);
+        let parts = self.parts().map(compile).collect::<Result<Vec<_>>>()?;
+        let images: Vec<_> = parts.iter().map(Compiled::image).collect();
+        let linked = device.context().call(|driver| {
+            // SAFETY: the device's own compiler made each for it, just now.
+            unsafe {
+                device
+                    .need(Feature::Linking, driver.linker())?
+                    .link(&images)
+            }
+        })?;
+        let image = linked.map_err(|log| Error::Compile {
+            target: target.clone(),
+            log,
+        })?;
+        let logs = parts
+            .iter()
+            .map(Compiled::log)
+            .filter(|log| !log.is_empty());
+        Ok(Compiled {
+            image,
+            log: logs.collect::<Vec<_>>().join("\n"),
+            instances: parts.into_iter().flat_map(|part| part.instances).collect(),
+            is_from_cache: false,
+        })
     }
 }
 

@@ -5,8 +5,8 @@ use std::ffi::{c_char, c_int};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::program::{self, Handle, Interface, Product, Setup, Status, Text, Texts};
-use super::{Compiled, Compiler, Source, key, refusal};
+use super::program::{self, Call, Handle, Interface, Product, Setup, Status, Text};
+use super::{Compiled, Compiler, Output, Source, key, refusal};
 use crate::library::{self, functions};
 use crate::{Error, Result};
 
@@ -159,13 +159,14 @@ impl Compiler for Nvrtc {
         &self.identity
     }
 
-    fn compile(&self, source: &Source, target: &str) -> Result<Compiled> {
+    fn compile(&self, source: &Source, target: &str, output: Output) -> Result<Compiled> {
         let mut options = vec![format!("--gpu-architecture={}", self.architecture(target)?)];
         options.extend(
             self.toolkit_headers
                 .iter()
                 .map(|folder| format!("-I{}", folder.display())),
         );
+        options.extend((output == Output::Linkable).then(|| "-rdc=true".to_owned()));
         // NVRTC always optimises, and refuses to be told so.
         let mut source = source.clone();
         source
@@ -177,6 +178,7 @@ impl Compiler for Nvrtc {
             &source,
             Setup {
                 target,
+                output,
                 prelude,
                 headers: HEADERS,
                 options,
@@ -188,67 +190,32 @@ impl Compiler for Nvrtc {
 impl Interface for Api {
     const NAME: &str = "NVRTC";
 
-    unsafe fn create(
-        &self,
-        program: &mut Handle,
-        text: Text,
-        name: Text,
-        headers: &Texts,
-        names: &Texts,
-    ) -> Status {
+    unsafe fn call(&self, program: &mut Handle, call: Call<'_>) -> Status {
+        let live = *program;
         // SAFETY: passed on to the caller.
         unsafe {
-            self.nvrtcCreateProgram(
-                program,
-                text,
-                name,
-                headers.count(),
-                headers.start(),
-                names.start(),
-            )
-        }
-    }
-
-    unsafe fn destroy(&self, program: &mut Handle) -> Status {
-        // SAFETY: passed on to the caller.
-        unsafe { self.nvrtcDestroyProgram(program) }
-    }
-
-    unsafe fn add_name_expression(&self, program: Handle, expression: Text) -> Status {
-        // SAFETY: passed on to the caller.
-        unsafe { self.nvrtcAddNameExpression(program, expression) }
-    }
-
-    unsafe fn compile(&self, program: Handle, options: &Texts) -> Status {
-        // SAFETY: passed on to the caller.
-        unsafe { self.nvrtcCompileProgram(program, options.count(), options.start()) }
-    }
-
-    unsafe fn size(&self, program: Handle, product: Product, size: &mut usize) -> Status {
-        // SAFETY: passed on to the caller.
-        unsafe {
-            match product {
-                Product::Log => self.nvrtcGetProgramLogSize(program, size),
-                Product::Image if self.has_cubin(program)? => self.nvrtcGetCUBINSize(program, size),
-                Product::Image => self.nvrtcGetPTXSize(program, size),
+            match call {
+                Call::Create {
+                    text,
+                    name,
+                    headers,
+                    names,
+                } => {
+                    let (texts, names) = (headers.start(), names.start());
+                    self.nvrtcCreateProgram(program, text, name, headers.count(), texts, names)
+                }
+                Call::Destroy => self.nvrtcDestroyProgram(program),
+                Call::AddNameExpression(text) => self.nvrtcAddNameExpression(live, text),
+                Call::Compile(list) => self.nvrtcCompileProgram(live, list.count(), list.start()),
+                Call::Size(Product::Log, size) => self.nvrtcGetProgramLogSize(live, size),
+                Call::Size(_, size) if self.has_cubin(live)? => self.nvrtcGetCUBINSize(live, size),
+                Call::Size(_, size) => self.nvrtcGetPTXSize(live, size),
+                Call::Get(Product::Log, buffer) => self.nvrtcGetProgramLog(live, buffer),
+                Call::Get(_, buffer) if self.has_cubin(live)? => self.nvrtcGetCUBIN(live, buffer),
+                Call::Get(_, buffer) => self.nvrtcGetPTX(live, buffer),
+                Call::LoweredName(text, name) => self.nvrtcGetLoweredName(live, text, name),
             }
         }
-    }
-
-    unsafe fn get(&self, program: Handle, product: Product, buffer: *mut c_char) -> Status {
-        // SAFETY: passed on to the caller.
-        unsafe {
-            match product {
-                Product::Log => self.nvrtcGetProgramLog(program, buffer),
-                Product::Image if self.has_cubin(program)? => self.nvrtcGetCUBIN(program, buffer),
-                Product::Image => self.nvrtcGetPTX(program, buffer),
-            }
-        }
-    }
-
-    unsafe fn lowered_name(&self, program: Handle, expression: Text, name: &mut Text) -> Status {
-        // SAFETY: passed on to the caller.
-        unsafe { self.nvrtcGetLoweredName(program, expression, name) }
     }
 }
 
@@ -265,6 +232,9 @@ impl Api {
 /// Without a GPU no device leads here, so these call the compiler directly.
 #[cfg(test)]
 mod tests {
+    use std::fs;
+    use std::process::Command;
+
     use hip_rt_codeobj::{CodeObject, Format};
     use hip_rt_testkit::{skip, toolchains};
 
@@ -289,7 +259,7 @@ mod tests {
             .option("-O3")
             .instantiate("k<float>");
         for (target, format) in [("sm_90", Format::Cubin), ("sm_990", Format::Ptx)] {
-            let compiled = nvrtc.compile(&source, target).unwrap();
+            let compiled = nvrtc.compile(&source, target, Output::Loadable).unwrap();
             assert_eq!(compiled.log(), "");
             let code = CodeObject::parse(compiled.image()).unwrap();
             assert_eq!(code.format(), format);
@@ -300,11 +270,50 @@ mod tests {
         }
     }
 
+    /// The driver links with the code of the toolkit's `nvlink`.
+    #[test]
+    fn linkable_parts_make_a_cubin_that_we_can_read() {
+        let Some(nvrtc) = nvrtc() else { return };
+        let folder = tempfile::tempdir().unwrap();
+        let mut nvlink = Command::new(toolchains::cuda().join("bin/nvlink"));
+        nvlink
+            .args(["-arch=sm_90", "-o", "all.cubin"])
+            .current_dir(&folder);
+        for (name, text) in [
+            (
+                "a.cubin",
+                "__device__ int f(int); extern \"C\" __global__ void k(int* x) { *x = f(*x); }",
+            ),
+            (
+                "b.cubin",
+                "__device__ int bias = 1; __device__ int f(int x) { return x + bias; }",
+            ),
+        ] {
+            let part = nvrtc.compile(&Source::new(text), "sm_90", Output::Linkable);
+            fs::write(folder.path().join(name), part.unwrap().image()).unwrap();
+            nvlink.arg(name);
+        }
+        assert!(nvlink.status().unwrap().success());
+        let code = CodeObject::parse(&fs::read(folder.path().join("all.cubin")).unwrap()).unwrap();
+        let kernels: Vec<_> = code
+            .kernels()
+            .iter()
+            .map(|k| (&*k.name, k.args.len()))
+            .collect();
+        assert_eq!(kernels, [("k", 1)]);
+        assert!(code.globals().iter().any(|global| global.name == "bias"));
+    }
+
     #[test]
     fn errors_name_the_line_or_the_remedy() {
         let Some(nvrtc) = nvrtc() else { return };
         let source = Source::new("\n__global__ void k() { absent(); }").name("mine.hip");
-        let error = |target| nvrtc.compile(&source, target).unwrap_err().to_string();
+        let error = |target| {
+            nvrtc
+                .compile(&source, target, Output::Loadable)
+                .unwrap_err()
+                .to_string()
+        };
         assert!(
             error("sm_90").contains("mine.hip(2): error"),
             "{}",

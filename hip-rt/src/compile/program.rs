@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::ptr;
 
-use super::{Compiled, Source, refusal};
+use super::{Compiled, Output, Source, refusal};
 use crate::{Error, Result, library};
 
 pub(super) type Handle = *mut c_void;
@@ -15,27 +15,33 @@ pub(super) type Status = Result<u32>;
 #[derive(Clone, Copy)]
 pub(super) enum Product {
     Log,
-    Image,
+    Image(Output),
 }
 
-/// Each method is the C function of that name, and has its requirements.
+/// A C function with its arguments, but for the program.
+pub(super) enum Call<'a> {
+    Create {
+        text: Text,
+        name: Text,
+        headers: &'a Texts,
+        names: &'a Texts,
+    },
+    Destroy,
+    AddNameExpression(Text),
+    Compile(&'a Texts),
+    Size(Product, &'a mut usize),
+    Get(Product, *mut c_char),
+    LoweredName(Text, &'a mut Text),
+}
+
 pub(super) trait Interface {
     const NAME: &str;
 
-    unsafe fn create(
-        &self,
-        program: &mut Handle,
-        text: Text,
-        name: Text,
-        headers: &Texts,
-        names: &Texts,
-    ) -> Status;
-    unsafe fn destroy(&self, program: &mut Handle) -> Status;
-    unsafe fn add_name_expression(&self, program: Handle, expression: Text) -> Status;
-    unsafe fn compile(&self, program: Handle, options: &Texts) -> Status;
-    unsafe fn size(&self, program: Handle, product: Product, size: &mut usize) -> Status;
-    unsafe fn get(&self, program: Handle, product: Product, buffer: *mut c_char) -> Status;
-    unsafe fn lowered_name(&self, program: Handle, expression: Text, name: &mut Text) -> Status;
+    /// Only creating and destroying change `program`.
+    ///
+    /// # Safety
+    /// The call must meet the C function's requirements.
+    unsafe fn call(&self, program: &mut Handle, call: Call<'_>) -> Status;
 }
 
 /// An array of C strings.
@@ -70,6 +76,7 @@ impl Texts {
 /// What a compiler adds to a [`Source`].
 pub(super) struct Setup<'a> {
     pub target: &'a str,
+    pub output: Output,
     /// Comes before the source.
     pub prelude: &'a str,
     /// The source's own headers of these names win.
@@ -93,17 +100,13 @@ pub(super) fn compile<I: Interface>(
             .map(String::as_str),
     )?;
     let expressions = Texts::new(source.instances.iter().map(String::as_str))?;
-    let program = Program::create(interface, source, &setup)?;
+    let mut program = Program::create(interface, source, &setup)?;
     for &expression in &expressions.pointers {
         // SAFETY: the program is live and not yet compiled, and the expression is a C string.
-        check::<I>("AddNameExpression", unsafe {
-            interface.add_name_expression(program.handle, expression)
-        })?;
+        unsafe { program.call("AddNameExpression", Call::AddNameExpression(expression)) }?;
     }
     // SAFETY: the program is live, and options that would end the process were refused.
-    let compiled = check::<I>("CompileProgram", unsafe {
-        interface.compile(program.handle, &options)
-    });
+    let compiled = unsafe { program.call("CompileProgram", Call::Compile(&options)) };
     let log = library::text_in(&program.read(Product::Log)?)
         .trim_end()
         .to_owned();
@@ -118,12 +121,13 @@ pub(super) fn compile<I: Interface>(
             log,
         });
     }
+    let image = program.read(Product::Image(setup.output))?;
     let instances = source.instances.iter().zip(&expressions.pointers);
     let named = |(given, &expression): (&String, _)| {
         Some((given.clone(), program.mangled_name(expression)?))
     };
     Ok(Compiled {
-        image: program.read(Product::Image)?,
+        image,
         log,
         instances: instances.filter_map(named).collect(),
         is_from_cache: false,
@@ -148,41 +152,46 @@ impl<'a, I: Interface> Program<'a, I> {
         let headers = Texts::new(headers.iter().map(|(name, text)| labelled(name, text)))?;
         let main = Texts::new([setup.prelude.to_owned() + &labelled(&source.name, &source.text)])?;
 
-        let (mut handle, text, name) = (ptr::null_mut(), main.pointers[0], c"kernel.hip".as_ptr());
+        let create = Call::Create {
+            text: main.pointers[0],
+            name: c"kernel.hip".as_ptr(),
+            headers: &headers,
+            names: &names,
+        };
+        let mut program = Self {
+            interface,
+            handle: ptr::null_mut(),
+        };
         // SAFETY: all are C strings, which it copies, and there is a name for each header.
-        check::<I>("CreateProgram", unsafe {
-            interface.create(&mut handle, text, name, &headers, &names)
-        })?;
-        Ok(Self { interface, handle })
+        unsafe { program.call("CreateProgram", create) }?;
+        Ok(program)
     }
 
-    fn read(&self, product: Product) -> Result<Vec<u8>> {
+    /// # Safety
+    /// As for [`Interface::call`].
+    unsafe fn call(&mut self, step: &str, call: Call<'_>) -> Result<()> {
+        // SAFETY: passed on to the caller.
+        check::<I>(step, unsafe { self.interface.call(&mut self.handle, call) })
+    }
+
+    fn read(&mut self, product: Product) -> Result<Vec<u8>> {
         let mut size = 0;
         // SAFETY: the program is live.
-        check::<I>("GetCodeSize", unsafe {
-            self.interface.size(self.handle, product, &mut size)
-        })?;
+        unsafe { self.call("GetCodeSize", Call::Size(product, &mut size)) }?;
         // Releases differ on whether the size counts a final NUL.
         let mut bytes = vec![0; size + 1];
         if size != 0 {
             // SAFETY: the buffer has more than the size that was asked for.
-            check::<I>("GetCode", unsafe {
-                self.interface
-                    .get(self.handle, product, bytes.as_mut_ptr().cast())
-            })?;
+            unsafe { self.call("GetCode", Call::Get(product, bytes.as_mut_ptr().cast())) }?;
         }
         bytes.truncate(size);
         Ok(bytes)
     }
 
-    fn mangled_name(&self, expression: Text) -> Option<String> {
+    fn mangled_name(&mut self, expression: Text) -> Option<String> {
         let mut name = ptr::null();
         // SAFETY: the program is live and compiled, and was given this expression.
-        let status = unsafe {
-            self.interface
-                .lowered_name(self.handle, expression, &mut name)
-        };
-        status.ok().filter(|&code| code == 0)?;
+        unsafe { self.call("GetLoweredName", Call::LoweredName(expression, &mut name)) }.ok()?;
         // SAFETY: the name is a C string that lives as long as the program.
         unsafe { library::copy_text(name) }
     }
@@ -190,12 +199,14 @@ impl<'a, I: Interface> Program<'a, I> {
 
 impl<I: Interface> Drop for Program<'_, I> {
     fn drop(&mut self) {
-        // SAFETY: the program is live, and given up here.
-        _ = unsafe { self.interface.destroy(&mut self.handle) };
+        if !self.handle.is_null() {
+            // SAFETY: the program is live, and given up here.
+            _ = unsafe { self.call("DestroyProgram", Call::Destroy) };
+        }
     }
 }
 
-fn check<I: Interface>(step: &str, status: Status) -> Result<()> {
+pub(super) fn check<I: Interface>(step: &str, status: Status) -> Result<()> {
     match status? {
         0 => Ok(()),
         code => Err(refusal(format_args!(

@@ -30,7 +30,7 @@ const REFUSED: &[(&[&str], &str)] = &[
             "-dlto",
             "--dlink-time-opt",
         ],
-        "it gives code that cannot be loaded; link several sources with hip-rt-build",
+        "it gives code that cannot be loaded; join several sources with `Source::link`",
     ),
     (
         &[
@@ -78,6 +78,8 @@ pub struct Source {
     pub(super) headers: Vec<(String, String)>,
     pub(super) options: Vec<String>,
     pub(super) instances: Vec<String>,
+    /// None of these has any of its own.
+    pub(super) linked: Vec<Source>,
     pub(super) cache: Location,
 }
 
@@ -90,6 +92,7 @@ impl Source {
             headers: Vec::new(),
             options: Vec::new(),
             instances: Vec::new(),
+            linked: Vec::new(),
             cache: Location::Default,
         }
     }
@@ -137,6 +140,18 @@ impl Source {
         self
     }
 
+    /// Compiles `other` too, with its own headers and options, and links the two into one image.
+    /// Each can then use the `__device__` functions and variables of the other.
+    ///
+    /// Compiling then needs [`Feature::Linking`](crate::Feature::Linking).
+    #[doc(alias("hiprtcGetBitcode", "hiprtcGetBitcodeSize", "hiprtcLinkCreate"))]
+    #[doc(alias("hiprtcLinkAddData", "hiprtcLinkComplete", "hiprtcLinkDestroy"))]
+    pub fn link(mut self, mut other: Self) -> Self {
+        self.linked.append(&mut other.linked);
+        self.linked.push(other);
+        self
+    }
+
     /// Keeps results in `folder`, instead of `HIP_RT_CACHE` or the user's cache folder.
     pub fn cache_in(mut self, folder: impl Into<PathBuf>) -> Self {
         self.cache = Location::Folder(folder.into());
@@ -147,6 +162,11 @@ impl Source {
     pub fn uncached(mut self) -> Self {
         self.cache = Location::Nowhere;
         self
+    }
+
+    /// Itself, and what it is linked with.
+    pub(super) fn parts(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(&self.linked)
     }
 
     pub(super) fn has_option(&self, beginnings: &[&str]) -> bool {

@@ -25,6 +25,8 @@ pub enum Feature {
     RawHandles,
     /// [`DeviceBuffer::from_raw_parts`](crate::DeviceBuffer::from_raw_parts), and DLPack.
     ForeignMemory,
+    /// [`Source::link`](crate::Source::link).
+    Linking,
     /// [`Device::attribute`].
     Attributes,
     /// [`Device::uuid`], [`Device::pci_address`] and [`Device::peer_link`].
@@ -77,6 +79,7 @@ impl Device {
             Feature::Capture => driver.capture().is_some(),
             Feature::RawHandles => driver.handles().is_some(),
             Feature::ForeignMemory => driver.pointers().is_some(),
+            Feature::Linking => driver.linker().is_some(),
             Feature::Attributes => driver.attributes().is_some(),
             Feature::Identity => driver.identity().is_some(),
             Feature::Settings => driver.settings().is_some(),
@@ -127,6 +130,7 @@ impl fmt::Display for Feature {
             Self::Capture => "stream capture",
             Self::RawHandles => "raw handles",
             Self::ForeignMemory => "foreign memory",
+            Self::Linking => "linking at run time",
             Self::Attributes => "device attributes",
             Self::Identity => "UUIDs, PCI addresses and links",
             Self::Settings => "limits and cache settings",

@@ -16,6 +16,7 @@ mod external;
 mod graph;
 mod handles;
 mod ipc;
+mod link;
 mod masks;
 mod memory;
 mod module;
@@ -44,6 +45,7 @@ pub(crate) use external::{ExternalMemoryDriver, RawExternal, RawSemaphore, Semap
 pub(crate) use graph::{GraphDriver, HostFunction, Links, Operation, RawGraph};
 pub(crate) use handles::{ForeignStream, HandleDriver};
 pub(crate) use ipc::{IpcDriver, Token};
+pub(crate) use link::{LinkDriver, Linked};
 pub(crate) use masks::MaskDriver;
 pub(crate) use memory::{ALIGNMENT, MemoryDriver, MemoryKind, Pattern, Place, RawMemory};
 pub(crate) use module::{ModuleDriver, RawLaunch};
@@ -99,6 +101,9 @@ pub(crate) trait Driver: MemoryDriver + ModuleDriver + StreamDriver + Send + Syn
 
     // What only some drivers can do. Each answers at once, and always alike.
 
+    fn linker(&self) -> Option<&dyn LinkDriver> {
+        None
+    }
     fn graphs(&self) -> Option<&dyn GraphDriver> {
         None
     }

@@ -87,8 +87,13 @@ pub(crate) trait TextureDriver {
         sampler: Sampler,
     ) -> Result<u64>;
     /// # Safety
-    /// No work that uses it may be in flight, and none may follow.
-    unsafe fn destroy_texture(&self, texture: u64) -> Result<()>;
+    /// No work that uses it may be in flight, and none may follow. It was made of these two.
+    unsafe fn destroy_texture(
+        &self,
+        texture: u64,
+        backing: Backing,
+        sampler: Sampler,
+    ) -> Result<()>;
     /// # Safety
     /// `array` must outlive the surface.
     unsafe fn create_surface(&self, array: RawArray) -> Result<u64>;

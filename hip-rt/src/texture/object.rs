@@ -174,7 +174,7 @@ impl<T: Texel> Texture<T> {
             // SAFETY: `memory` is the backing, of this device and format, and the object keeps it.
             |driver| unsafe { driver.create_texture(backing, T::FORMAT, sampler) },
             // SAFETY: every launch that is given the texture uses its handle.
-            |driver, raw| unsafe { driver.destroy_texture(raw) },
+            move |driver, raw| unsafe { driver.destroy_texture(raw, backing, sampler) },
         )?;
         Ok(Self {
             object,

@@ -126,6 +126,9 @@ fn textures_are_made_only_of_what_suits_them() -> Result<()> {
         stream.upload_array(&[1u8; 4], [2, 2])?,
         stream.zeros_pitched::<f32>([3, 3])?,
     );
+    drop(Texture::from_array(&bytes, plain)?);
+    rig.device.trim()?;
+    assert_eq!(stream.download_array(&bytes)?, [1; 4]);
     let texture = Texture::from_pitched(&image, plain.filter(Filter::Linear))?;
     Texture::from_array(&bytes, plain.normalized_values().filter(Filter::Linear))?;
     Texture::from_slice(image.as_slice())?;

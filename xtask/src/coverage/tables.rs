@@ -125,8 +125,8 @@ pub const REASONS: &[(&str, &str)] = &[
     ("A duplicate of a wrapped call: blocking, older, with flags or in the driver's style",
         "Memcpy* Memset* Drv* ArrayCreate Array3DCreate ArrayDestroy TexObjectCreate TexObjectDestroy *WithFlags \
          ModuleLoad* PointerGetAttribute MemPtrGetInfo"),
-    ("Takes bitcode from outside, on which LLVM may end the process; `Source::link` takes source, and hip-rt-build files",
-        "rtcLink* rtcGetBitcode*"),
+    ("Takes bitcode from outside, on which LLVM may end the process; `Source::link` takes source",
+        "rtcLinkAddFile"),
     ("Asks what a handle or `Properties` already holds, or what follows from them",
         "DeviceGet DeviceGetName DeviceTotalMem DeviceGetByPCIBusId ChooseDevice* *Version HostGetFlags Array* \
          GetChannelDesc GetTextureObject* TexObjectGet* MemGetAllocationPropertiesFromHandle *GetAccess \

@@ -23,6 +23,7 @@ pub(super) type Graph = usize;
 pub(super) type GraphNode = usize;
 pub(super) type Executable = usize;
 pub(super) type Array = usize;
+pub(super) type Linker = usize;
 pub(super) type Pool = usize;
 pub(super) type External = usize;
 pub(super) type Semaphore = usize;
@@ -169,6 +170,14 @@ functions! {
     fn cuEventRecord(event: Event, stream: Stream) -> Status;
     fn cuEventQuery(event: Event) -> Status;
     fn cuEventElapsedTime(milliseconds: *mut f32, start: Event, end: Event) -> Status;
+
+    fn cuLinkCreate_v2(count: c_uint, options: *mut JitOption, values: *mut *mut c_void, linker: *mut Linker) -> Status;
+    fn cuLinkAddData_v2(
+        linker: Linker, kind: c_uint, data: *const u8, size: usize, name: *const c_char,
+        count: c_uint, options: *mut JitOption, values: *mut *mut c_void,
+    ) -> Status;
+    fn cuLinkComplete(linker: Linker, cubin: *mut *const u8, size: *mut usize) -> Status;
+    fn cuLinkDestroy(linker: Linker) -> Status;
 
     fn cuModuleLoadDataEx(
         module: *mut Module, image: *const u8, count: c_uint, options: *mut JitOption,

@@ -9,6 +9,7 @@ mod external;
 mod graph;
 mod interop;
 mod ipc;
+mod link;
 mod memory;
 mod module;
 mod multi_grid;
@@ -31,9 +32,9 @@ use call::call;
 
 use super::{
     AdviceDriver, AttributeDriver, CaptureDriver, CoherentDriver, Driver, ExternalMemoryDriver,
-    GraphDriver, HandleDriver, IdentityDriver, IpcDriver, MultiGridDriver, OccupancyDriver, Opened,
-    PitchedDriver, PointerDriver, PoolDriver, SemaphoreDriver, SettingsDriver, SignalDriver,
-    TextureDriver, VirtualMemoryDriver,
+    GraphDriver, HandleDriver, IdentityDriver, IpcDriver, LinkDriver, MultiGridDriver,
+    OccupancyDriver, Opened, PitchedDriver, PointerDriver, PoolDriver, SemaphoreDriver,
+    SettingsDriver, SignalDriver, TextureDriver, VirtualMemoryDriver,
 };
 use crate::compile::{Compiler, Nvrtc};
 use crate::placement::Coherence;
@@ -209,6 +210,10 @@ impl Driver for Cuda {
 
     fn compiler(&self) -> Result<&'static dyn Compiler> {
         Ok(Nvrtc::get()?)
+    }
+
+    fn linker(&self) -> Option<&dyn LinkDriver> {
+        Some(self)
     }
 
     fn graphs(&self) -> Option<&dyn GraphDriver> {

@@ -99,7 +99,7 @@ impl TextureDriver for Cuda {
         Ok(texture)
     }
 
-    unsafe fn destroy_texture(&self, texture: u64) -> Result<()> {
+    unsafe fn destroy_texture(&self, texture: u64, _: Backing, _: Sampler) -> Result<()> {
         let _current = self.make_current()?;
         let _relaxed = self.ignore_captures()?;
         // SAFETY: passed on to the caller.

@@ -7,6 +7,7 @@ mod external;
 mod graph;
 mod interop;
 mod ipc;
+mod link;
 mod masks;
 mod memory;
 mod module;
@@ -28,7 +29,7 @@ use hip_sys::{Hip, Version, hipError_t};
 
 use super::{
     AdviceDriver, AttributeDriver, CaptureDriver, CoherentDriver, Driver, ExternalMemoryDriver,
-    GraphDriver, HandleDriver, IdentityDriver, IpcDriver, MaskDriver, MultiGridDriver,
+    GraphDriver, HandleDriver, IdentityDriver, IpcDriver, LinkDriver, MaskDriver, MultiGridDriver,
     OccupancyDriver, Opened, PitchedDriver, PointerDriver, PoolDriver, SettingsDriver,
     SignalDriver, TextureDriver, TimedLaunchDriver, VirtualMemoryDriver,
 };
@@ -139,6 +140,10 @@ impl Driver for Rocm {
             }
             result => result,
         }
+    }
+
+    fn linker(&self) -> Option<&dyn LinkDriver> {
+        (self.version >= Version::new(6, 0)).then_some(self)
     }
 
     fn graphs(&self) -> Option<&dyn GraphDriver> {

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 use std::{mem, ptr};
 
 use hip_sys::{
-    hipChannelFormatDesc, hipChannelFormatKind, hipMemcpyKind, hipPos, hipResourceDesc,
+    Version, hipChannelFormatDesc, hipChannelFormatKind, hipMemcpyKind, hipPos, hipResourceDesc,
     hipResourceType, hipTextureAddressMode, hipTextureDesc, hipTextureFilterMode,
     hipTextureReadMode,
 };
@@ -104,11 +104,25 @@ impl TextureDriver for Rocm {
         Ok(texture.expose_provenance() as u64)
     }
 
-    unsafe fn destroy_texture(&self, texture: u64) -> Result<()> {
+    unsafe fn destroy_texture(
+        &self,
+        texture: u64,
+        backing: Backing,
+        sampler: Sampler,
+    ) -> Result<()> {
         let _current = self.make_current()?;
         let _relaxed = self.ignore_captures()?;
+        let texture = pointer(texture as usize);
+        // Such a texture has no image of its own, and earlier releases would release the array's.
+        // All else that they do is to free the object.
+        let shares_image = matches!(backing, Backing::Array(_)) && !sampler.has_normalized_values;
         // SAFETY: passed on to the caller.
-        unsafe { call!(self.hip, hipDestroyTextureObject(pointer(texture as usize))) }
+        unsafe {
+            if shares_image && self.version < Version::new(6, 3) {
+                return call!(self.hip, hipFree(texture));
+            }
+            call!(self.hip, hipDestroyTextureObject(texture.cast()))
+        }
     }
 
     unsafe fn create_surface(&self, array: RawArray) -> Result<u64> {
