@@ -80,6 +80,7 @@ impl Context {
     }
 
     /// Like [`Context::call`], for a call whose failure leaves unknown what is still in flight.
+    #[inline]
     fn call_or_poison<T>(&self, call: impl FnOnce(&dyn Driver) -> Result<T>) -> Result<T> {
         self.call(|driver| call(driver).map_err(|cause| self.poison(cause)))
     }

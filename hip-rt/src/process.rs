@@ -9,7 +9,7 @@ use std::io::Write;
 use std::mem;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicU8, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
 use std::time::{Duration, Instant};
 
 use crate::backoff::Backoff;
@@ -26,10 +26,27 @@ const EXIT_PATIENCE: Duration = Duration::from_secs(5);
 static STATE: AtomicU8 = AtomicU8::new(RUNNING);
 
 /// Driver calls in progress, spread over cache lines so that threads do not contend.
-static CALLS: [Counter; 32] = [const { Counter(AtomicUsize::new(0)) }; 32];
+static CALLS: [Counter; 32] = [const { Counter::new() }; 32];
 
+/// A call is nearly always alone in its counter, and then ends with a plain store.
 #[repr(align(128))]
-struct Counter(AtomicUsize);
+struct Counter {
+    first: AtomicBool,
+    others: AtomicUsize,
+}
+
+impl Counter {
+    const fn new() -> Self {
+        Self {
+            first: AtomicBool::new(false),
+            others: AtomicUsize::new(0),
+        }
+    }
+
+    fn is_zero(&self) -> bool {
+        !self.first.load(SeqCst) && self.others.load(SeqCst) == 0
+    }
+}
 
 // Neither has a destructor, so both can be read while other thread-locals are being dropped.
 thread_local! {
@@ -41,10 +58,17 @@ thread_local! {
 #[inline]
 pub(crate) fn check() -> Result<()> {
     match STATE.load(SeqCst) {
-        RUNNING if IN_CALLBACK.get() => Err(Error::InCallback),
-        RUNNING => Ok(()),
-        EXITING => Err(Error::Exiting),
-        _ => Err(Error::Forked),
+        RUNNING if !IN_CALLBACK.get() => Ok(()),
+        state => Err(refusal(state)),
+    }
+}
+
+#[cold]
+fn refusal(state: u8) -> Error {
+    match state {
+        RUNNING => Error::InCallback,
+        EXITING => Error::Exiting,
+        _ => Error::Forked,
     }
 }
 
@@ -55,14 +79,21 @@ pub(crate) fn is_forked() -> bool {
 }
 
 /// Holds back the runtime's exit handlers while this thread is inside it.
-pub(crate) struct DriverCall(&'static Counter);
+pub(crate) struct DriverCall {
+    counter: &'static Counter,
+    is_first: bool,
+}
 
 impl DriverCall {
     #[inline]
     pub(crate) fn begin() -> Result<Self> {
-        let call = Self(COUNTER.get().unwrap_or_else(assign_counter));
+        let counter = COUNTER.get().unwrap_or_else(assign_counter);
         // Counting before checking, while exit does the reverse, means that one sees the other.
-        call.0.0.fetch_add(1, SeqCst);
+        let is_first = !counter.first.swap(true, SeqCst);
+        if !is_first {
+            counter.others.fetch_add(1, SeqCst);
+        }
+        let call = Self { counter, is_first };
         check()?;
         Ok(call)
     }
@@ -71,7 +102,11 @@ impl DriverCall {
 impl Drop for DriverCall {
     #[inline]
     fn drop(&mut self) {
-        self.0.0.fetch_sub(1, Release);
+        if self.is_first {
+            self.counter.first.store(false, Release);
+        } else {
+            self.counter.others.fetch_sub(1, Release);
+        }
     }
 }
 
@@ -143,7 +178,29 @@ extern "C" fn on_exit() {
     }
     let deadline = Instant::now() + EXIT_PATIENCE;
     let mut backoff = Backoff::new();
-    while CALLS.iter().any(|calls| calls.0.load(SeqCst) != 0) && Instant::now() < deadline {
+    while !CALLS.iter().all(Counter::is_zero) && Instant::now() < deadline {
         backoff.pause();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn calls_that_share_a_counter_are_counted_whichever_ends_first() -> Result<()> {
+        static OWN: Counter = Counter::new();
+        COUNTER.set(Some(&OWN));
+        for ends_first in 0..3 {
+            let calls: Result<Vec<_>> = (0..3).map(|_| DriverCall::begin()).collect();
+            let mut calls = calls?;
+            calls.rotate_left(ends_first);
+            for call in calls {
+                assert!(!OWN.is_zero());
+                drop(call);
+            }
+            assert!(OWN.is_zero());
+        }
+        Ok(())
     }
 }

@@ -46,6 +46,12 @@ impl<T> SpinLock<T> {
         }
         SpinGuard(self, PhantomData)
     }
+
+    /// `None` if it is held, even by this thread.
+    #[inline]
+    pub(crate) fn try_lock(&self) -> Option<SpinGuard<'_, T>> {
+        (!self.is_locked.swap(true, Acquire)).then(|| SpinGuard(self, PhantomData))
+    }
 }
 
 #[cold]

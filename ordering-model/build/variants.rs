@@ -22,13 +22,25 @@ const TINY_LIMITS: &[Edit] = &[
         "MAX_MARKERS: usize =",
         "MAX_MARKERS: usize = 2; //",
     ),
-    ("queue.rs", "HEARTBEAT: u64 =", "HEARTBEAT: u64 = 3; //"),
     (
         "queue.rs",
+        "POLL_INTERVAL: u64 =",
+        "POLL_INTERVAL: u64 = 2; //",
+    ),
+    (
+        "queue.rs",
+        "MARK_INTERVAL: u64 =",
+        "MARK_INTERVAL: u64 = 4; //",
+    ),
+    (
+        "waits.rs",
         "REMEMBERED_STREAMS: usize =",
         "REMEMBERED_STREAMS: usize = 1; //",
     ),
 ];
+
+/// Takes the way in that contention otherwise leads to.
+const ALWAYS_SORTING: &[Edit] = &[("ledger.rs", "if are_few &&", "if false &&")];
 
 pub const VARIANTS: &[Variant] = &[
     Variant {
@@ -42,9 +54,33 @@ pub const VARIANTS: &[Variant] = &[
         edits: &[TINY_LIMITS],
     },
     Variant {
-        name: "locking_allocations_one_at_a_time",
+        name: "always_sorting",
+        expected: "passes",
+        edits: &[ALWAYS_SORTING],
+    },
+    Variant {
+        name: "writing_before_every_lock_is_taken",
         expected: "races_or_deadlocks",
         edits: &[&[(
+            "ledger.rs",
+            "if state.host.conflict_with(access.mode) ||",
+            "if !state.host.conflict_with(access.mode) {
+                 self.write(&mut state, slice::from_ref(&access));
+                 drop(state);
+                 return self.try_enter(accesses);
+             }
+             if true ||",
+        )]],
+    },
+    Variant {
+        name: "waiting_for_unsorted_locks",
+        expected: "deadlocks",
+        edits: &[&[("ledger.rs", "access.ledger.0.try_lock()", "Some(access.ledger.0.lock())")]],
+    },
+    Variant {
+        name: "locking_allocations_one_at_a_time",
+        expected: "races_or_deadlocks",
+        edits: &[ALWAYS_SORTING, &[(
             "ledger.rs",
             "self.check(guard.insert(own[0].ledger.0.lock()), own)?;",
             "let mut state = own[0].ledger.0.lock();
@@ -66,8 +102,8 @@ pub const VARIANTS: &[Variant] = &[
         name: "entering_after_the_driver_call",
         expected: "races",
         edits: &[&[
-            ("history.rs", "Some(entry) => {", "Some(entry) if number == 0 => false, Some(entry) => {"),
-            ("history.rs", "match repeated {", "if number == 0 { return handover; } match repeated {"),
+            ("history.rs", "let mut repeated = None;", "if number == 0 { return false; } let mut repeated = None;"),
+            ("history.rs", "let timeline = match", "if number == 0 { return handover; } let timeline = match"),
             (
                 "queue.rs",
                 "entrant.enter(submission.accesses)?;",
@@ -75,10 +111,10 @@ pub const VARIANTS: &[Variant] = &[
             ),
             (
                 "queue.rs",
-                "let heartbeat =",
-                "let (timeline, borrows, waits) = (&self.timeline, Borrows::Held, &mut Vec::new());
+                "let is_shared =",
+                "let (timeline, borrows, waits) = (&self.timeline, Borrows::Held, &mut Waits::default());
                  Entrant { timeline, number, borrows, waits, handover, eager }.enter(submission.accesses)?;
-                 let heartbeat =",
+                 let is_shared =",
             ),
         ]],
     },
@@ -106,6 +142,11 @@ pub const VARIANTS: &[Variant] = &[
             "if crate::context::launch_fails() { waits.needed.clear(); }
              if handover || !waits.needed.is_empty() {",
         )]],
+    },
+    Variant {
+        name: "waiting_for_the_older_point_of_a_stream",
+        expected: "races",
+        edits: &[&[("waits.rs", "wait.point.number > point.number", "wait.point.number < point.number")]],
     },
     Variant {
         name: "keeping_one_writer_when_ranges_merge",

@@ -180,7 +180,7 @@ fn a_fault_is_an_error_and_dropping_after_it_is_harmless() -> Result<()> {
 }
 
 #[test]
-fn the_threads_context_is_left_as_it_was() -> Result<()> {
+fn a_threads_own_context_is_left_as_it_was() -> Result<()> {
     let Some(rig) = rig()? else { return Ok(()) };
     // SAFETY: the library is loaded already, these are the functions' signatures, and the context
     // is destroyed only after its last use.
@@ -200,10 +200,15 @@ fn the_threads_context_is_left_as_it_was() -> Result<()> {
         let destroy = cuda
             .get::<unsafe extern "C" fn(usize) -> u32>(b"cuCtxDestroy_v2")
             .unwrap();
+        let retain = cuda
+            .get::<unsafe extern "C" fn(&mut usize, i32) -> u32>(b"cuDevicePrimaryCtxRetain")
+            .unwrap();
 
-        let (mut foreign, mut current) = (0, 1);
+        // A thread that had none gets device 0's, as it would from CUDA's runtime.
+        let (mut primary, mut foreign, mut current) = (0, 0, 1);
         rig.assert_usable()?;
-        assert_eq!((get_current(&mut current), current), (0, 0));
+        assert_eq!(retain(&mut primary, 0), 0);
+        assert_eq!((get_current(&mut current), current), (0, primary));
 
         assert_eq!(create(&mut foreign, 0, 0), 0);
         rig.module()?.function("saxpy")?;

@@ -70,7 +70,7 @@ impl<D: Declaration> Bound<D> {
                     let check = Check::new(&D::KERNELS[row], packed, geometry);
                     // Evaluating it twice leaves the search for the broken clause out of the usual path.
                     if !contract(check).holds() {
-                        contract(check).finish(function, config)?;
+                        return Err(contract(check).error(function, config));
                     }
                 }
                 // SAFETY: `bind` checked the layout. The contract holds, and under it the block or the

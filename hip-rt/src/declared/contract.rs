@@ -5,7 +5,7 @@ use super::operand::Source;
 use super::term::{Fault, Sign, Term};
 use crate::args::{Packed, Parameters};
 use crate::launch::Geometry;
-use crate::{Error, Function, LaunchConfig, Result};
+use crate::{Error, Function, LaunchConfig};
 
 /// One clause of `#[requires]`.
 #[derive(Debug)]
@@ -101,8 +101,8 @@ impl<'a> Check<'a> {
         let value = self.operand(index).value().unwrap_or(0);
         self.note(match self.kernel.operands[index].source {
             Source::Length { .. } => {
-                let room = i128::from(i32::MAX) - i128::from(self.all_threads);
-                (value > room).then_some(Breach::TooLong(index))
+                let reach = (value as u64).saturating_add(self.all_threads);
+                (reach > i32::MAX as u64).then_some(Breach::TooLong(index))
             }
             _ => (value < 0).then_some(Breach::Negative(index)),
         })
@@ -121,14 +121,6 @@ impl<'a> Check<'a> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn finish(self, function: &Function, config: LaunchConfig) -> Result<()> {
-        match self.first_breach {
-            None => Ok(()),
-            Some(breach) => Err(self.error(breach, function, config)),
-        }
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
     fn note(mut self, breach: Option<Breach>) -> Self {
         self.holds &= breach.is_none();
         self.first_breach = self.first_breach.or(breach);
@@ -141,9 +133,11 @@ impl<'a> Check<'a> {
         i128::from(self.geometry.grid[axis]) * i128::from(self.geometry.block[axis])
     }
 
+    /// Describes the first breach of a contract that does not hold.
     #[cold]
     #[inline(never)]
-    fn error(self, breach: Breach, function: &Function, config: LaunchConfig) -> Error {
+    pub(super) fn error(self, function: &Function, config: LaunchConfig) -> Error {
+        let breach = self.first_breach.expect("it does not hold");
         // No contract could help a launch that the device cannot run, so say that first.
         let launch = self.packed.launch(function, &Parameters::UNKNOWN, config);
         if let Err(error @ Error::Geometry { .. }) = launch.check(function.module().device()) {

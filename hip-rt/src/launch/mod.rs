@@ -21,7 +21,8 @@ use crate::args::Parameters;
 use crate::driver::{Driver, RawLaunch, RawStream};
 pub use crate::memory::Use;
 use crate::ordering::{Borrows, Mark};
-use crate::trace::{What, traced};
+use crate::stream::submission;
+use crate::trace::{self, What, traced};
 use crate::{Device, Feature, Function, Result, Stream, recording};
 
 /// A launch whose arguments have been checked and marshalled.
@@ -81,31 +82,33 @@ impl Stream {
         parameters: &Parameters,
         raw: &RawLaunch<'_>,
     ) -> Result<()> {
-        self.launch_through(function, parameters, raw, |driver, stream| {
-            // SAFETY: the launch was checked, the kernel stays within its uses, and their ledgers
-            // order other uses and any release after it. A dropped module waits for every stream
-            // of its device.
-            unsafe { driver.launch(stream, raw) }
+        // SAFETY: the launch was checked, the kernel stays within its uses, and their ledgers
+        // order other uses and any release after it. A dropped module waits for every stream of
+        // its device.
+        let queue = |driver: &dyn Driver, stream: &RawStream| unsafe { driver.launch(stream, raw) };
+        let globals = function.module().globals_use();
+        if globals.is_some() || trace::is_on() || recording::is_on() {
+            return self.launch_through(function, parameters, raw, &queue);
+        }
+        let submission = submission(raw.uses.iter(), raw.borrows(), Mark::IfShared);
+        let context = self.device().context();
+        (self.queue()).submit(submission, |stream, _| {
+            context.call(|driver| queue(driver, stream))
         })
     }
 
-    /// Orders a launch by its memory, and has `queue` hand it to the driver.
-    #[inline]
+    /// Orders a launch by its memory and its module's, and has `queue` hand it to the driver.
+    #[inline(never)]
     fn launch_through(
         &self,
         function: &Function,
         parameters: &Parameters,
         raw: &RawLaunch<'_>,
-        queue: impl FnOnce(&dyn Driver, &RawStream) -> Result<()>,
+        queue: &dyn Fn(&dyn Driver, &RawStream) -> Result<()>,
     ) -> Result<()> {
         let globals = function.module().globals_use();
         let uses = raw.uses.iter().chain(&globals);
-        let borrows = if raw.unchecked_pointers {
-            Borrows::Absent
-        } else {
-            Borrows::Held
-        };
-        let enqueue = || self.enqueue(uses, borrows, Mark::IfShared, queue);
+        let enqueue = || self.enqueue(uses, raw.borrows(), Mark::IfShared, queue);
         self.observe_launch(function, parameters, raw, enqueue)
     }
 
@@ -126,6 +129,16 @@ impl Stream {
     }
 }
 
+impl RawLaunch<'_> {
+    fn borrows(&self) -> Borrows {
+        if self.unchecked_pointers {
+            Borrows::Absent
+        } else {
+            Borrows::Held
+        }
+    }
+}
+
 impl Launch<'_> {
     /// Checks all that depends on the device. `None` if there is nothing to launch.
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -143,9 +156,9 @@ impl Launch<'_> {
             return Ok(None);
         }
         let properties = device.properties();
-        geometry
-            .check(kernel, properties)
-            .map_err(|problem| function.bad_geometry(problem))?;
+        if geometry.check(kernel, properties).is_err() {
+            return Err(geometry.refusal(function, properties));
+        }
         let cooperative = self.config.is_cooperative();
         if cooperative && !properties.cooperative_launch {
             return Err(device.lacks(Feature::CooperativeLaunch));
@@ -174,6 +187,7 @@ impl Launch<'_> {
     }
 }
 
+#[cold]
 #[inline(never)]
 fn check_other_devices(function: &Function, uses: &[Use<'_>], device: &Device) -> Result<()> {
     let owner = function.module().device();

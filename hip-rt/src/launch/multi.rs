@@ -10,7 +10,7 @@ use crate::memory::Use;
 use crate::ordering::{Access, Borrows, Joint, Mark, Submission, Wait};
 use crate::sync::Mutex;
 use crate::trace::traced;
-use crate::{Error, Feature, LaunchTarget, Result, Stream, recording};
+use crate::{Error, Feature, LaunchTarget, Result, Stream, recording, stream};
 
 /// Launches on any streams and devices, which are all checked before any starts.
 ///
@@ -155,12 +155,7 @@ fn lock<'a>(entries: &[Entry<'a>]) -> Result<Joint<'a>> {
 
 /// The borrows of the arguments ended when their launchers returned.
 fn submission<'a>(uses: &'a [Use<'a>]) -> Submission<'a, impl Iterator<Item = Access<'a>> + Clone> {
-    Submission {
-        accesses: uses.iter().filter_map(Use::access),
-        borrows: Borrows::Absent,
-        after: None,
-        mark: Mark::IfShared,
-    }
+    stream::submission(uses.iter(), Borrows::Absent, Mark::IfShared)
 }
 
 impl Entry<'_> {

@@ -81,7 +81,7 @@ impl LaunchTarget for TimedStream<'_> {
             driver.record_event(end, stream)
         };
         self.0
-            .launch_through(launch.function, launch.parameters, &raw, queue)?;
+            .launch_through(launch.function, launch.parameters, &raw, &queue)?;
         Ok(LaunchTime {
             device,
             events: Some(events),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Mode, Point, Timeline};
+use super::{Access, Mode, Point, Timeline};
 
 /// Past this many entries, neighbours are merged, which only adds waiting.
 const MAX_ENTRIES: usize = 64;
@@ -23,6 +23,11 @@ impl Entry {
     #[inline]
     fn is_on(&self, timeline: &Arc<Timeline>) -> bool {
         Arc::ptr_eq(&self.point.timeline, timeline)
+    }
+
+    #[inline]
+    fn is_for(&self, access: &Access<'_>) -> bool {
+        self.mode == access.mode && self.range == access.range
     }
 
     /// Entries of one group can stand in for each other, given the later point.
@@ -53,57 +58,39 @@ impl History {
         self.entries.clear();
     }
 
+    /// Moves on the entry of this very access, if it has one and no other stream has any: what a
+    /// loop usually finds. Otherwise the access has to [enter](History::enter).
+    #[inline(always)]
+    pub(super) fn renew(
+        &mut self,
+        timeline: &Arc<Timeline>,
+        number: u64,
+        access: &Access<'_>,
+    ) -> bool {
+        let mut repeated = None;
+        for entry in &mut self.entries {
+            if !entry.is_on(timeline) {
+                return false;
+            }
+            if entry.is_for(access) {
+                repeated = Some(entry);
+            }
+        }
+        repeated.map(|entry| entry.point.number = number).is_some()
+    }
+
     /// Enters an access, and tells `follow` the points of other streams that it must follow.
     ///
     /// Returns whether this is a *handover*: the first access of its stream to depend on another
     /// stream's access to these bytes, whether or not that has finished.
-    #[inline(always)]
     pub(super) fn enter(
         &mut self,
         timeline: &Arc<Timeline>,
         number: u64,
-        range: Range<usize>,
-        mode: Mode,
-        follow: impl FnMut(Point),
+        access: &Access<'_>,
+        mut follow: impl FnMut(&Point),
     ) -> bool {
-        match self.repeated(timeline, &range, mode) {
-            Some(entry) => {
-                entry.point.number = number;
-                false
-            }
-            None => self.enter_changed(timeline, number, range, mode, follow),
-        }
-    }
-
-    /// The entry of this very access, if no other stream has any: what a loop usually finds.
-    #[inline(always)]
-    fn repeated(
-        &mut self,
-        timeline: &Arc<Timeline>,
-        range: &Range<usize>,
-        mode: Mode,
-    ) -> Option<&mut Entry> {
-        let mut repeated = None;
-        for entry in &mut self.entries {
-            if !entry.is_on(timeline) {
-                return None;
-            }
-            if entry.mode == mode && entry.range == *range {
-                repeated = Some(entry);
-            }
-        }
-        repeated
-    }
-
-    #[inline(never)]
-    fn enter_changed(
-        &mut self,
-        timeline: &Arc<Timeline>,
-        number: u64,
-        range: Range<usize>,
-        mode: Mode,
-        mut follow: impl FnMut(Point),
-    ) -> bool {
+        let Access { range, mode, .. } = access.clone();
         let (mut depends, mut was_here) = (false, false);
         let mut repeated = None;
         for (index, entry) in self.entries.iter().enumerate() {
@@ -112,31 +99,32 @@ impl History {
             }
             if entry.is_on(timeline) {
                 was_here = true;
-                if entry.mode == mode && entry.range == range {
+                if entry.is_for(access) {
                     repeated = Some(index);
                 }
             } else if mode.must_follow(entry.mode) {
                 depends = true;
                 if !entry.point.is_known_finished() {
-                    follow(entry.point.clone());
+                    follow(&entry.point);
                 }
             }
         }
         // A write leaves nothing to depend on twice, while a read leaves the write that it follows.
         let handover = depends && (mode == Mode::Write || !was_here);
-        match repeated {
-            Some(index) if !handover => self.entries[index].point.number = number,
-            _ => {
-                let point = Point {
-                    timeline: Arc::clone(timeline),
-                    number,
-                };
-                self.push(Entry { point, range, mode });
+        let timeline = match repeated {
+            Some(index) if !handover => {
+                self.entries[index].point.number = number;
+                return false;
             }
-        }
+            Some(index) => self.entries.swap_remove(index).point.timeline,
+            None => Arc::clone(timeline),
+        };
+        let point = Point { timeline, number };
+        self.push(Entry { point, range, mode });
         handover
     }
 
+    #[inline]
     fn push(&mut self, new: Entry) {
         for index in (0..self.entries.len()).rev() {
             let old = &self.entries[index];

@@ -3,7 +3,7 @@
 use std::iter;
 use std::sync::Arc;
 
-use super::queue::Waits;
+use super::waits::Waits;
 use super::{Access, Borrows, Mark, Queue, Submission, Wait};
 use crate::Result;
 use crate::driver::{EventKind, RawStream};

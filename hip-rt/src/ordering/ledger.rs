@@ -2,10 +2,11 @@
 
 use std::array;
 use std::ops::Range;
-use std::ptr;
 use std::sync::Arc;
+use std::{ptr, slice};
 
 use super::history::History;
+use super::waits::Waits;
 use super::{Point, Timeline};
 use crate::sync::{SpinGuard, SpinLock};
 use crate::{Error, Result};
@@ -15,9 +16,6 @@ const EAGER_USES: u8 = 8;
 
 /// Up to this many accesses are entered without allocating.
 const FEW_ACCESSES: usize = 16;
-
-/// Most submissions have no more than this, and are spared setting up room for the rest.
-const USUAL_ACCESSES: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Mode {
@@ -54,25 +52,6 @@ impl Access<'_> {
     /// Fails if a host guard conflicts with it just now.
     pub(crate) fn check_host(&self) -> Result<()> {
         self.ledger.0.lock().check_host(self)
-    }
-}
-
-/// A point that a submission must follow.
-#[derive(Debug)]
-pub(crate) struct Wait {
-    pub(super) point: Point,
-    /// The ledger and the start of the access that conflicts with it, unless the user asked for it.
-    pub(super) cause: Option<(usize, usize)>,
-}
-
-impl Wait {
-    /// The id of the stream that is waited for.
-    pub(crate) fn stream(&self) -> u64 {
-        self.point.timeline.id()
-    }
-
-    pub(crate) fn is_for(&self, access: &Access<'_>) -> bool {
-        self.cause == Some((access.ledger.lock_order(), access.range.start))
     }
 }
 
@@ -172,7 +151,8 @@ impl Ledger {
         }
     }
 
-    fn lock_order(&self) -> usize {
+    #[inline]
+    pub(super) fn lock_order(&self) -> usize {
         ptr::from_ref(self).addr()
     }
 }
@@ -201,7 +181,7 @@ pub(super) struct Entrant<'a> {
     pub number: u64,
     pub borrows: Borrows,
     /// Gains the points of other streams that the submission must follow.
-    pub waits: &'a mut Vec<Wait>,
+    pub waits: &'a mut Waits,
     /// Set if memory comes from another stream with this submission.
     pub handover: bool,
     /// Set if its memory has lately crossed streams.
@@ -209,38 +189,55 @@ pub(super) struct Entrant<'a> {
 }
 
 impl Entrant<'_> {
-    /// Changes nothing if it fails.
+    /// Takes every lock before changing any ledger, and changes nothing if it fails.
     #[inline]
-    pub(super) fn enter<'a>(&mut self, accesses: impl Iterator<Item = Access<'a>>) -> Result<()> {
-        match accesses.size_hint() {
-            (_, Some(..=USUAL_ACCESSES)) => self.enter_few::<USUAL_ACCESSES>(accesses),
-            (_, Some(..=FEW_ACCESSES)) => self.enter_few::<FEW_ACCESSES>(accesses),
-            _ => {
-                let mut accesses: Vec<_> = accesses.collect();
-                let mut guards: Vec<_> = accesses.iter().map(|_| None).collect();
-                self.enter_all(&mut accesses, &mut guards)
-            }
+    pub(super) fn enter<'a>(
+        &mut self,
+        mut accesses: impl Iterator<Item = Access<'a>> + Clone,
+    ) -> Result<()> {
+        let are_few = matches!(accesses.size_hint(), (_, Some(..=FEW_ACCESSES)));
+        if are_few && self.try_enter(&mut accesses.clone()) {
+            return Ok(());
         }
+        self.sort_and_enter(&mut accesses)
     }
 
-    #[inline]
-    fn enter_few<'a, const N: usize>(
-        &mut self,
-        mut accesses: impl Iterator<Item = Access<'a>>,
-    ) -> Result<()> {
+    /// Locks on the way down and writes on the way back. It never waits, so any order will do.
+    ///
+    /// Gives up at a ledger that is locked, comes twice or has a host guard in the way.
+    fn try_enter<'a>(&mut self, accesses: &mut impl Iterator<Item = Access<'a>>) -> bool {
+        let Some(access) = accesses.next() else {
+            return true;
+        };
+        let Some(mut state) = access.ledger.0.try_lock() else {
+            return false;
+        };
+        if state.host.conflict_with(access.mode) || !self.try_enter(accesses) {
+            return false;
+        }
+        self.write(&mut state, slice::from_ref(&access));
+        true
+    }
+
+    #[cold]
+    fn sort_and_enter(&mut self, accesses: &mut dyn Iterator<Item = Access<'_>>) -> Result<()> {
+        if !matches!(accesses.size_hint(), (_, Some(..=FEW_ACCESSES))) {
+            let mut list: Vec<_> = accesses.collect();
+            let mut guards: Vec<_> = list.iter().map(|_| None).collect();
+            return self.enter_all(&mut list, &mut guards);
+        }
         let Some(first) = accesses.next() else {
             return Ok(());
         };
-        let (mut list, mut len): ([_; N], _) = (array::from_fn(|_| first.clone()), 1);
-        accesses.for_each(|access| {
+        let (mut list, mut len): ([_; FEW_ACCESSES], _) = (array::from_fn(|_| first.clone()), 1);
+        for access in accesses {
             list[len] = access;
             len += 1;
-        });
-        self.enter_all(&mut list[..len], &mut [const { None }; N])
+        }
+        self.enter_all(&mut list[..len], &mut [const { None }; FEW_ACCESSES])
     }
 
-    /// Takes every lock before changing any ledger. `guards` has room for one for each access.
-    #[inline(always)]
+    /// `guards` has room for one for each access.
     fn enter_all<'a>(
         &mut self,
         accesses: &mut [Access<'a>],
@@ -252,12 +249,14 @@ impl Entrant<'_> {
             self.check(guard.insert(own[0].ledger.0.lock()), own)?;
         }
         for (own, mut state) in by_ledger().zip(guards.iter_mut().map_while(Option::take)) {
+            for access in own {
+                state.host.forget_conflicts_with(access.mode);
+            }
             self.write(&mut state, own);
         }
         Ok(())
     }
 
-    #[inline]
     fn check(&self, state: &State, own: &[Access<'_>]) -> Result<()> {
         match self.borrows {
             Borrows::Held => Ok(()),
@@ -267,24 +266,23 @@ impl Entrant<'_> {
 
     #[inline(always)]
     fn write(&mut self, state: &mut State, own: &[Access<'_>]) {
-        self.eager |= state.eager_uses > 0;
-        state.eager_uses = state.eager_uses.saturating_sub(1);
-        for Access {
-            ledger,
-            range,
-            mode,
-        } in own.iter().cloned()
-        {
-            state.host.forget_conflicts_with(mode);
-            let cause = Some((ledger.lock_order(), range.start));
-            let follow = |point| self.waits.push(Wait { point, cause });
-            if state
-                .history
-                .enter(self.timeline, self.number, range, mode, follow)
-            {
-                self.handover = true;
-                state.eager_uses = EAGER_USES;
+        if state.eager_uses > 0 {
+            state.eager_uses -= 1;
+            self.eager = true;
+        }
+        for access in own {
+            if !state.history.renew(self.timeline, self.number, access) {
+                self.write_change(state, access);
             }
+        }
+    }
+
+    #[inline(never)]
+    fn write_change(&mut self, state: &mut State, access: &Access<'_>) {
+        let follow = |point: &Point| self.waits.add(point, Some(access));
+        if (state.history).enter(self.timeline, self.number, access, follow) {
+            self.handover = true;
+            state.eager_uses = EAGER_USES;
         }
     }
 }

@@ -36,8 +36,10 @@ impl Marks {
 
     pub(super) fn insert(&mut self, marker: Marker) {
         // Threads record without a common lock, so a marker may arrive late.
-        let index = self.count_below(marker.covers + 1);
-        self.markers.insert(index, marker);
+        match self.count_below(marker.covers + 1) {
+            index if index == self.markers.len() => self.markers.push_back(marker),
+            index => self.markers.insert(index, marker),
+        }
         if self.markers.len() > MAX_MARKERS {
             let mut newer = self.markers.len();
             self.markers.retain(|_| {
@@ -76,8 +78,13 @@ impl Marks {
         Some(self.spares.swap_remove(index))
     }
 
+    #[inline]
     fn count_below(&self, number: u64) -> usize {
-        self.markers
-            .partition_point(|marker| marker.covers < number)
+        let (len, is_below) = (self.markers.len(), |marker: &Marker| marker.covers < number);
+        // Nearly every search ends at the newest marker.
+        match self.markers.iter().rev().take(2).position(is_below) {
+            Some(newer) => len - newer,
+            None => self.markers.partition_point(is_below),
+        }
     }
 }

@@ -10,7 +10,7 @@
 //! | In order of taking | Held across a driver call |
 //! |---|---|
 //! | The submit lock of one [`Queue`], or of a [`Joint`]'s by ascending id | yes, and any call that queues work can block |
-//! | Ledgers, by ascending address, each once | never |
+//! | Ledgers, each once: by ascending address, or in any order without waiting | never |
 //! | Leaves, one at a time: a timeline's marks, caches, registries | never |
 //!
 //! Ledgers and marks are behind spin locks, which unlock with a plain store.
@@ -26,11 +26,13 @@ mod ledger;
 mod marks;
 mod queue;
 mod timeline;
+mod waits;
 
 pub(crate) use joint::Joint;
-pub(crate) use ledger::{Access, Borrows, Ledger, Mode, Wait};
+pub(crate) use ledger::{Access, Borrows, Ledger, Mode};
 pub(crate) use queue::{Mark, Queue, Submission};
 pub(crate) use timeline::{Point, Timeline};
+pub(crate) use waits::Wait;
 
 #[cfg(test)]
 thread_local! {

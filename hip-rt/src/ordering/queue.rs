@@ -1,21 +1,22 @@
 //! Submitting work to one stream.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::ledger::Entrant;
+use super::waits::Waits;
 use super::{Access, Borrows, Point, Timeline, Wait};
 use crate::Result;
 use crate::context::{Context, PooledEvent};
 use crate::driver::{EventKind, RawStream};
 use crate::sync::Mutex;
 
-/// How often a stream gets an event and its progress is polled, whatever else happens. This keeps
-/// ledgers and caches from growing, and HIP 5.2 from leaking with every launch.
-const HEARTBEAT: u64 = 256;
+/// How often a stream's events are polled, whatever else happens. This keeps ledgers and caches
+/// from growing.
+const POLL_INTERVAL: u64 = 256;
 
-/// How many other streams a queue remembers having waited for.
-const REMEMBERED_STREAMS: usize = 64;
+/// How often a stream gets an event to poll, without which HIP 5.2 leaks with every launch. One
+/// can cost HIP as much as twenty launches.
+const MARK_INTERVAL: u64 = 4 * POLL_INTERVAL;
 
 /// Whether a submission is followed by an event.
 ///
@@ -44,14 +45,6 @@ pub(crate) struct Queue {
     timeline: Arc<Timeline>,
     stream: Arc<RawStream>,
     pub(super) submit_lock: Mutex<Waits>,
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Waits {
-    /// Those of the latest submission. Kept here for the capacity.
-    needed: Vec<Wait>,
-    /// By timeline, the newest submission that this stream already waits for.
-    made: Vec<(u64, u64)>,
 }
 
 impl Queue {
@@ -111,7 +104,7 @@ impl Queue {
             timeline: &self.timeline,
             number,
             borrows: submission.borrows,
-            waits: &mut waits.needed,
+            waits,
             handover: false,
             eager: submission.mark == Mark::Always,
         };
@@ -121,24 +114,39 @@ impl Queue {
         } = entrant;
         let _publish = Publish(&self.timeline, number);
 
-        waits.needed.extend(submission.after.map(|point| Wait {
-            point: point.clone(),
-            cause: None,
-        }));
+        if let Some(point) = submission.after {
+            waits.add(point, None);
+        }
         if handover || !waits.needed.is_empty() {
             self.make_waits(waits, number, handover)?;
         }
-        let enqueued = enqueue(&self.stream, &waits.needed);
+        enqueue(&self.stream, &waits.needed)?;
 
-        let heartbeat = number.is_multiple_of(HEARTBEAT);
-        if heartbeat {
+        let is_shared = handover || eager;
+        if is_shared || number.is_multiple_of(POLL_INTERVAL) {
+            self.follow_up(number, is_shared)?;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn make_waits(&self, waits: &mut Waits, number: u64, handover: bool) -> Result<()> {
+        // Earlier work is the previous stage of a pipeline. Its event must come before our waits.
+        if handover && !self.timeline.is_marked(number - 1) {
+            self.timeline.mark(&self.stream, number - 1)?;
+        }
+        waits.make(&self.timeline, &self.stream)
+    }
+
+    #[inline(never)]
+    fn follow_up(&self, number: u64, is_shared: bool) -> Result<()> {
+        if number.is_multiple_of(POLL_INTERVAL) {
             self.timeline.advance()?;
         }
-        if heartbeat || handover || eager {
-            self.timeline
-                .mark(&self.stream, number, EventKind::Untimed)?;
+        if is_shared || number.is_multiple_of(MARK_INTERVAL) {
+            self.timeline.mark(&self.stream, number)?;
         }
-        enqueued
+        Ok(())
     }
 
     /// Submits a timed event.
@@ -147,10 +155,12 @@ impl Queue {
         let _waits = self.submit_lock.lock();
         let number = self.timeline.submitted() + 1;
         let _publish = Publish(&self.timeline, number);
-        if number.is_multiple_of(HEARTBEAT) {
+        if number.is_multiple_of(POLL_INTERVAL) {
             self.timeline.advance()?;
         }
-        let marker = self.timeline.mark(&self.stream, number, EventKind::Timed)?;
+        let marker = self
+            .timeline
+            .marker(&self.stream, number, EventKind::Timed)?;
         Ok((
             Point {
                 timeline: Arc::clone(&self.timeline),
@@ -158,54 +168,6 @@ impl Queue {
             },
             marker.event,
         ))
-    }
-
-    /// Leaves in `waits.needed` those that reached the driver.
-    fn make_waits(&self, waits: &mut Waits, number: u64, handover: bool) -> Result<()> {
-        // Earlier work is the previous stage of a pipeline. Its event must come before our waits.
-        if handover && !self.timeline.is_marked(number - 1) {
-            self.timeline
-                .mark(&self.stream, number - 1, EventKind::Untimed)?;
-        }
-        let Waits { needed, made } = waits;
-        // Newest first, so that one wait serves for all the points of a stream.
-        needed.sort_unstable_by_key(|wait| Reverse(wait.point.number));
-        let mut kept = 0;
-        for index in 0..needed.len() {
-            // The ledgers say that this submission follows the point, so it cannot go on without.
-            let waited = self.wait_for(&needed[index].point, made);
-            if waited.map_err(|error| self.timeline.context().poison(error))? {
-                needed.swap(kept, index);
-                kept += 1;
-            }
-        }
-        needed.truncate(kept);
-        Ok(())
-    }
-
-    /// Returns whether the driver had to be asked.
-    fn wait_for(&self, point: &Point, made: &mut Vec<(u64, u64)>) -> Result<bool> {
-        let other = point.timeline.id();
-        let known = made.iter().position(|&(id, _)| id == other);
-        if other == self.timeline.id() || known.is_some_and(|at| made[at].1 >= point.number) {
-            return Ok(false);
-        }
-        let Some(marker) = point.timeline.cover(point.number)? else {
-            return Ok(false);
-        };
-        self.timeline
-            .context()
-            .wait_event(&self.stream, &marker.event)?;
-        match known {
-            Some(at) => made[at].1 = marker.covers,
-            None => {
-                if made.len() == REMEMBERED_STREAMS {
-                    made.clear();
-                }
-                made.push((other, marker.covers));
-            }
-        }
-        Ok(true)
     }
 }
 

@@ -88,19 +88,36 @@ impl Timeline {
     }
 
     /// Records an event that covers every submission up to `number`, which the driver has seen.
-    pub(super) fn mark(&self, stream: &RawStream, number: u64, kind: EventKind) -> Result<Marker> {
+    pub(super) fn mark(&self, stream: &RawStream, number: u64) -> Result<()> {
+        let marker = self.record(stream, number, EventKind::Untimed)?;
+        self.marks.lock().insert(marker);
+        Ok(())
+    }
+
+    /// Like [`Timeline::mark`], for a caller who needs the event.
+    pub(super) fn marker(
+        &self,
+        stream: &RawStream,
+        number: u64,
+        kind: EventKind,
+    ) -> Result<Marker> {
+        let marker = self.record(stream, number, kind)?;
+        self.marks.lock().insert(marker.clone());
+        Ok(marker)
+    }
+
+    #[inline(always)]
+    fn record(&self, stream: &RawStream, number: u64, kind: EventKind) -> Result<Marker> {
         let spare = self.marks.lock().take_spare(kind);
         let event = match spare {
             Some(event) => event,
             None => Arc::new(self.context.event(kind)?),
         };
         event.record(stream)?;
-        let marker = Marker {
+        Ok(Marker {
             covers: number,
             event,
-        };
-        self.marks.lock().insert(marker.clone());
-        Ok(marker)
+        })
     }
 
     pub(super) fn is_marked(&self, number: u64) -> bool {
@@ -124,7 +141,8 @@ impl Timeline {
         };
         // Read before recording: the event is not known to cover what is submitted meanwhile.
         let submitted = self.submitted();
-        self.mark(&stream, submitted, EventKind::Untimed).map(Some)
+        self.marker(&stream, submitted, EventKind::Untimed)
+            .map(Some)
     }
 
     /// A submission enters the ledgers before it reaches the driver, and others may find it there.

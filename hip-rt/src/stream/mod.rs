@@ -24,7 +24,7 @@ pub use signal::{Condition, Signal, SignalValue};
 
 use crate::driver::{Driver, MemoryKind, RawStream};
 use crate::memory::{Region, Use};
-use crate::ordering::{Borrows, Mark, Point, Queue, Submission, Wait};
+use crate::ordering::{Access, Borrows, Mark, Point, Queue, Submission, Wait};
 use crate::trace::{self, What, traced};
 use crate::{Device, DeviceBuffer, Error, Event, Result, process};
 
@@ -195,12 +195,7 @@ impl Stream {
         mark: Mark,
         call: impl FnOnce(&dyn Driver, &RawStream) -> Result<()>,
     ) -> Result<()> {
-        let submission = Submission {
-            accesses: uses.clone().filter_map(Use::access),
-            borrows,
-            after: None,
-            mark,
-        };
+        let submission = submission(uses.clone(), borrows, mark);
         self.queue
             .submit(submission, |_, waits| self.call_driver(uses, waits, call))
     }
@@ -234,6 +229,20 @@ impl Stream {
             return trace::observed(self, stream, uses, waits, enqueue);
         }
         enqueue()
+    }
+}
+
+#[inline]
+pub(crate) fn submission<'a>(
+    uses: impl Iterator<Item = &'a Use<'a>> + Clone,
+    borrows: Borrows,
+    mark: Mark,
+) -> Submission<'static, impl Iterator<Item = Access<'a>> + Clone> {
+    Submission {
+        accesses: uses.filter_map(Use::access),
+        borrows,
+        after: None,
+        mark,
     }
 }
 

@@ -34,7 +34,6 @@ pub(super) mod status {
     pub const SUCCESS: u32 = 0;
     pub const INVALID_VALUE: u32 = 1;
     pub const OUT_OF_MEMORY: u32 = 2;
-    pub const INVALID_CONTEXT: u32 = 201;
     pub const NOT_READY: u32 = 600;
     pub const PEER_ACCESS_ALREADY_ENABLED: u32 = 704;
     pub const NOT_SUPPORTED: u32 = 801;

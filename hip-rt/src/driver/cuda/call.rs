@@ -1,7 +1,6 @@
 //! Calling CUDA: in the right context, with its result code turned into an error.
 
 use std::ptr;
-use std::sync::atomic::Ordering::Relaxed;
 
 use super::Cuda;
 use super::api::{Api, Context, Status, status};
@@ -40,7 +39,7 @@ impl Api {
     }
 }
 
-/// Gives the thread its own context back when dropped, even if that was none.
+/// Gives the thread its own context back when dropped.
 pub(super) struct Current<'a> {
     api: &'a Api,
     is_pushed: bool,
@@ -48,38 +47,25 @@ pub(super) struct Current<'a> {
 
 impl Cuda {
     /// Other code shares the thread's current context, so CUDA is asked for it every time.
-    #[inline]
+    #[inline(always)]
     pub(super) fn make_current(&self) -> Result<Current<'_>> {
-        let own = self.context()?;
-        let is_pushed = self.api.current_context()? != own;
-        if is_pushed {
-            // SAFETY: the context is never released.
-            unsafe { call!(self.api, cuCtxPushCurrent_v2(own)) }?;
-        }
+        let (own, current) = (self.context()?, self.api.current_context()?);
         Ok(Current {
             api: self.api,
-            is_pushed,
+            is_pushed: current != own && self.push(own, current)?,
         })
     }
 
-    /// Makes a frequent call on a stream or event, and spares it the push and pop if it can.
+    /// Returns whether `own` has to be popped again.
     ///
-    /// On a thread with no context, recent drivers take that of the handle. One that does not
-    /// says so, having done nothing, and gets a context from then on.
-    #[inline(always)]
-    pub(super) fn on_handle<T>(&self, call: impl Fn() -> Result<T>) -> Result<T> {
-        let current = self.api.current_context()?;
-        if current == self.context()? || (current == 0 && !self.needs_context.load(Relaxed)) {
-            match call() {
-                Err(Error::Driver {
-                    code: status::INVALID_CONTEXT,
-                    ..
-                }) => self.needs_context.store(true, Relaxed),
-                result => return result,
-            }
-        }
-        let _current = self.make_current()?;
-        call()
+    /// To CUDA's runtime, a thread with no context is on device 0, whose primary context its next
+    /// call would bind. So leaving that one changes no device, and spares later calls the push.
+    #[cold]
+    fn push(&self, own: Context, current: Context) -> Result<bool> {
+        let stays = current == 0 && self.device == self.api.device(0)?;
+        // SAFETY: the context is never released.
+        unsafe { call!(self.api, cuCtxPushCurrent_v2(own)) }?;
+        Ok(!stays)
     }
 
     /// The primary context, which CUDA's libraries share. It takes hundreds of megabytes on the
@@ -88,11 +74,14 @@ impl Cuda {
     pub(super) fn context(&self) -> Result<Context> {
         match self.context.get() {
             Some(&context) => Ok(context),
-            None => {
-                let context = self.api.retain_primary_context(self.device)?;
-                Ok(*self.context.get_or_init(|| context))
-            }
+            None => self.retain_context(),
         }
+    }
+
+    #[cold]
+    fn retain_context(&self) -> Result<Context> {
+        let context = self.api.retain_primary_context(self.device)?;
+        Ok(*self.context.get_or_init(|| context))
     }
 }
 

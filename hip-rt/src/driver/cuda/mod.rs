@@ -25,7 +25,6 @@ mod virtual_memory;
 
 use std::ffi::c_int;
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicBool;
 
 use api::{Api, DeviceAttribute, status};
 use call::call;
@@ -51,8 +50,6 @@ struct Cuda {
     api: &'static Api,
     device: api::Device,
     context: OnceLock<api::Context>,
-    /// Whether the driver has refused a call on a stream for want of a current context.
-    needs_context: AtomicBool,
     has_multi_grid: bool,
     offers: queries::Offers,
 }
@@ -93,7 +90,6 @@ pub(crate) fn open() -> Result<Opened> {
             api,
             device,
             context: OnceLock::new(),
-            needs_context: AtomicBool::new(false),
             has_multi_grid: false,
             offers: queries::Offers::default(),
         };

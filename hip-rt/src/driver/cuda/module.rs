@@ -1,6 +1,6 @@
 //! Modules and launches on CUDA.
 
-use std::ffi::{CString, c_int};
+use std::ffi::{CString, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ptr;
 
@@ -14,6 +14,14 @@ use crate::{Error, Result, library};
 
 /// A launch with no more arguments than this allocates nothing.
 const ARGUMENTS_ON_STACK: usize = 32;
+
+/// That of PTX whose widest argument is a pointer, which the driver lays out as C does. A cubin
+/// states none.
+const PLAIN_ALIGN: u32 = 8;
+
+/// The keys of `extra`, which hands over a whole block of arguments.
+const BUFFER_POINTER: *mut c_void = ptr::without_provenance_mut(1);
+const BUFFER_SIZE: *mut c_void = ptr::without_provenance_mut(2);
 
 impl ModuleDriver for Cuda {
     unsafe fn load_module(&self, code: &CodeObject) -> Result<RawModule> {
@@ -109,32 +117,31 @@ impl ModuleDriver for Cuda {
     }
 
     unsafe fn launch(&self, stream: &RawStream, launch: &RawLaunch<'_>) -> Result<()> {
+        let _current = self.make_current()?;
+        if launch.cooperative || launch.kernel.kernarg_align != PLAIN_ALIGN {
+            // SAFETY: passed on to the caller.
+            return unsafe { self.launch_by_pointers(stream, launch) };
+        }
+        let mut size = launch.kernarg.len();
+        let mut extra = [
+            BUFFER_POINTER,
+            launch.kernarg.as_ptr().cast_mut().cast(),
+            BUFFER_SIZE,
+            (&raw mut size).cast(),
+            ptr::null_mut(),
+        ];
         let ([gx, gy, gz], [bx, by, bz]) = (launch.grid, launch.block);
-        let (api, function, shared) = (self.api, launch.function.0, launch.shared_bytes);
-        // SAFETY: each pointer is to an argument of the size that the driver expects, which it
-        // only reads; the rest is the caller's.
-        with_parameters(launch.kernel, launch.kernarg, |each| unsafe {
-            if launch.cooperative {
-                let _current = self.make_current()?;
-                call!(
-                    api,
-                    cuLaunchCooperativeKernel(
-                        function, gx, gy, gz, bx, by, bz, shared, stream.0, each
-                    )
+        let (function, shared) = (launch.function.0, launch.shared_bytes);
+        let (each, extra) = (ptr::null_mut(), extra.as_mut_ptr());
+        // SAFETY: the block has the driver's layout and is only read; the rest is the caller's.
+        unsafe {
+            call!(
+                self.api,
+                cuLaunchKernel(
+                    function, gx, gy, gz, bx, by, bz, shared, stream.0, each, extra
                 )
-                .map_err(|refusal| launch.explain(refusal))
-            } else {
-                let extra = ptr::null_mut();
-                self.on_handle(|| {
-                    call!(
-                        api,
-                        cuLaunchKernel(
-                            function, gx, gy, gz, bx, by, bz, shared, stream.0, each, extra
-                        )
-                    )
-                })
-            }
-        })
+            )
+        }
     }
 }
 
@@ -168,6 +175,35 @@ pub(super) fn argument_pointers(
 }
 
 impl Cuda {
+    /// # Safety
+    /// As for [`ModuleDriver::launch`].
+    #[inline(never)]
+    unsafe fn launch_by_pointers(&self, stream: &RawStream, launch: &RawLaunch<'_>) -> Result<()> {
+        let ([gx, gy, gz], [bx, by, bz]) = (launch.grid, launch.block);
+        let (api, function, shared) = (self.api, launch.function.0, launch.shared_bytes);
+        // SAFETY: each pointer is to an argument of the size that the driver expects, which it
+        // only reads; the rest is the caller's.
+        with_parameters(launch.kernel, launch.kernarg, |each| unsafe {
+            if launch.cooperative {
+                call!(
+                    api,
+                    cuLaunchCooperativeKernel(
+                        function, gx, gy, gz, bx, by, bz, shared, stream.0, each
+                    )
+                )
+                .map_err(|refusal| launch.explain(refusal))
+            } else {
+                let extra = ptr::null_mut();
+                call!(
+                    api,
+                    cuLaunchKernel(
+                        function, gx, gy, gz, bx, by, bz, shared, stream.0, each, extra
+                    )
+                )
+            }
+        })
+    }
+
     fn function_attribute(
         &self,
         function: &RawFunction,

@@ -69,13 +69,15 @@ impl StreamDriver for Cuda {
     }
 
     fn record_event(&self, event: &RawEvent, stream: &RawStream) -> Result<()> {
+        let _current = self.make_current()?;
         // SAFETY: both handles are live, and of this device.
-        self.on_handle(|| unsafe { call!(self.api, cuEventRecord(event.0, stream.0)) })
+        unsafe { call!(self.api, cuEventRecord(event.0, stream.0)) }
     }
 
     fn wait_event(&self, stream: &RawStream, event: &RawEvent) -> Result<()> {
+        let _current = self.make_current()?;
         // SAFETY: both handles are live.
-        self.on_handle(|| unsafe { call!(self.api, cuStreamWaitEvent(stream.0, event.0, 0)) })
+        unsafe { call!(self.api, cuStreamWaitEvent(stream.0, event.0, 0)) }
     }
 
     fn query_event(&self, event: &RawEvent) -> Result<bool> {

@@ -72,23 +72,32 @@ pub(super) struct Current<'a> {
 }
 
 impl Rocm {
-    /// Other code shares the thread's current device, so HIP is asked for it every time.
     #[inline]
     pub(super) fn make_current(&self) -> Result<Current<'_>> {
-        let mut current = self.ordinal;
-        if !self.is_only_device {
-            // SAFETY: `current` is valid for a write.
-            unsafe { call!(self.hip, hipGetDevice(&mut current)) }?;
-        }
-        let previous = Some(current).filter(|&current| current != self.ordinal);
-        if previous.is_some() {
-            // SAFETY: the runtime checks the ordinal.
-            unsafe { call!(self.hip, hipSetDevice(self.ordinal)) }?;
-        }
+        let previous = if self.is_only_device {
+            None
+        } else {
+            self.switch()?
+        };
         Ok(Current {
             hip: self.hip,
             previous,
         })
+    }
+
+    /// Returns the device that it replaced. Other code shares the thread's current device, so HIP
+    /// is asked for it every time.
+    #[inline(never)]
+    fn switch(&self) -> Result<Option<c_int>> {
+        let mut current = 0;
+        // SAFETY: `current` is valid for a write.
+        unsafe { call!(self.hip, hipGetDevice(&mut current)) }?;
+        if current == self.ordinal {
+            return Ok(None);
+        }
+        // SAFETY: the runtime checks the ordinal.
+        unsafe { call!(self.hip, hipSetDevice(self.ordinal)) }?;
+        Ok(Some(current))
     }
 }
 

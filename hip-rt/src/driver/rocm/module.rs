@@ -75,24 +75,12 @@ impl ModuleDriver for Rocm {
 
     unsafe fn launch(&self, stream: &RawStream, launch: &RawLaunch<'_>) -> Result<()> {
         let _current = self.make_current()?;
+        if launch.cooperative {
+            // SAFETY: passed on to the caller.
+            return unsafe { self.launch_cooperative(stream, launch) };
+        }
         let (function, stream) = (pointer(launch.function.0), pointer(stream.0));
         let ([gx, gy, gz], [bx, by, bz], shared) = (launch.grid, launch.block, launch.shared_bytes);
-
-        if launch.cooperative {
-            let mut params = parameters(launch);
-            let params = params.as_mut_ptr();
-            // SAFETY: each pointer is to its argument in the block; the rest is the caller's.
-            return unsafe {
-                call!(
-                    self.hip,
-                    hipModuleLaunchCooperativeKernel(
-                        function, gx, gy, gz, bx, by, bz, shared, stream, params
-                    )
-                )
-            }
-            .map_err(|refusal| launch.explain(refusal));
-        }
-
         let params = ptr::null_mut();
         // SAFETY: HIP only reads the block, at offsets that lie within it; the rest is the caller's.
         with_extra(launch.kernarg, |extra| unsafe {
@@ -130,6 +118,26 @@ pub(super) fn parameters(launch: &RawLaunch<'_>) -> Vec<*mut c_void> {
 }
 
 impl Rocm {
+    /// # Safety
+    /// As for [`ModuleDriver::launch`].
+    #[inline(never)]
+    unsafe fn launch_cooperative(&self, stream: &RawStream, launch: &RawLaunch<'_>) -> Result<()> {
+        let (function, stream) = (pointer(launch.function.0), pointer(stream.0));
+        let ([gx, gy, gz], [bx, by, bz], shared) = (launch.grid, launch.block, launch.shared_bytes);
+        let mut params = parameters(launch);
+        let params = params.as_mut_ptr();
+        // SAFETY: each pointer is to its argument in the block; the rest is the caller's.
+        unsafe {
+            call!(
+                self.hip,
+                hipModuleLaunchCooperativeKernel(
+                    function, gx, gy, gz, bx, by, bz, shared, stream, params
+                )
+            )
+        }
+        .map_err(|refusal| launch.explain(refusal))
+    }
+
     /// HIP's own refusal names no cause.
     fn check_version(&self, code: &CodeObject) -> Result<()> {
         if code.version() == 4 || self.version >= Version::new(5, 3) {
