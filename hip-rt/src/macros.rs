@@ -42,6 +42,7 @@
 /// | `*const T`, `*mut T` | A [`DevicePtr`](crate::DevicePtr). Not in a `safe fn`. |
 /// | any other parameter | A [`KernelArg`](trait@crate::KernelArg), by value. |
 /// | `static x: T;`, `static mut x: T;` | A method that gives the [`Global`](crate::Global). Kernels write only a `static mut`. |
+/// | `unsafe static`, `unsafe static mut` | The same, but `unsafe` to call: for a pointer or an index that kernels trust. |
 /// | `#[link_name = "ns::triad<float>"]` | The name in the C++ source, or the linker's. |
 /// | `#[instantiate(T = [f32, f64] as Real, N = [32, 64])]` | The instances of a generic `fn`. `Real` becomes a sealed trait. |
 /// | `#[requires(...)]` | The contract. |
@@ -58,8 +59,8 @@
 /// | Default | Lifted by |
 /// |---|---|
 /// | A signed argument that the contract uses is not negative. | a lower bound: `n >= -4` |
-/// | There is one thread along Y, and along Z. | any mention of that axis |
-/// | Each length plus the number of threads fits `i32`. | an upper bound: `x.len() <= usize::MAX` |
+/// | There is one thread along Y, and along Z. | a mention of that axis, other than as `== 1` or `<= 1` |
+/// | Each length plus the number of threads fits `i32`. | an upper bound above 2³¹: `x.len() <= usize::MAX` |
 pub use hip_rt_macros::kernels;
 
 /// Lets a struct or an enum be passed to a kernel by value.

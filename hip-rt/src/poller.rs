@@ -3,7 +3,6 @@
 //! It polls, because a host callback takes far longer to arrive and never runs after a fault.
 
 use std::collections::BTreeMap;
-use std::panic::{self, AssertUnwindSafe};
 use std::task::Waker;
 use std::thread;
 
@@ -93,7 +92,7 @@ fn wake_finished() {
             from = (key.0 + 1, 0, 0);
         } else if let Some((_, waker)) = remove(&key) {
             // One executor's panic must not leave every other future asleep.
-            _ = panic::catch_unwind(AssertUnwindSafe(|| waker.wake()));
+            process::without_unwinding(|| waker.wake());
         }
     }
 }

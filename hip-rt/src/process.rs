@@ -48,10 +48,11 @@ impl Counter {
     }
 }
 
-// Neither has a destructor, so both can be read while other thread-locals are being dropped.
+// None has a destructor, so all can be read while other thread-locals are being dropped.
 thread_local! {
     static COUNTER: Cell<Option<&'static Counter>> = const { Cell::new(None) };
     static IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
+    static IS_RUNTIMES_THREAD: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Fails if this thread may not call a driver, or wait for one, now.
@@ -120,13 +121,19 @@ fn assign_counter() -> &'static Counter {
 
 /// Runs a user's code where it can neither use a device nor unwind. `None` if it panics.
 pub(crate) fn as_callback<T>(callback: impl FnOnce() -> T) -> Option<T> {
-    without_devices(|| {
-        let outcome = panic::catch_unwind(AssertUnwindSafe(callback)).map_err(|payload| {
-            // Dropping the payload can panic in its turn.
-            mem::forget(panic::catch_unwind(AssertUnwindSafe(|| drop(payload))));
-        });
-        outcome.ok()
-    })
+    let outer = IS_RUNTIMES_THREAD.replace(true);
+    let outcome = without_devices(|| without_unwinding(callback));
+    IS_RUNTIMES_THREAD.set(outer);
+    outcome
+}
+
+/// Runs a user's code. `None` if it panics.
+pub(crate) fn without_unwinding<T>(callback: impl FnOnce() -> T) -> Option<T> {
+    let outcome = panic::catch_unwind(AssertUnwindSafe(callback)).map_err(|payload| {
+        // Dropping the payload can panic in its turn.
+        mem::forget(panic::catch_unwind(AssertUnwindSafe(|| drop(payload))));
+    });
+    outcome.ok()
 }
 
 /// Runs a user's code where a call that needs a device could deadlock.
@@ -149,7 +156,7 @@ pub(crate) fn watch() {
     unsafe extern "C" {
         safe fn atexit(handler: extern "C" fn()) -> c_int;
     }
-    atexit(on_exit);
+    atexit(at_exit);
 
     #[cfg(unix)]
     {
@@ -167,7 +174,7 @@ pub(crate) fn warn(message: impl std::fmt::Display) {
     _ = writeln!(std::io::stderr(), "hip-rt: {message}");
 }
 
-extern "C" fn on_exit() {
+extern "C" fn at_exit() {
     // First, because the last device times need the drivers.
     crate::trace::finish_at_exit();
     if STATE
@@ -176,11 +183,40 @@ extern "C" fn on_exit() {
     {
         return;
     }
+    if IS_RUNTIMES_THREAD.get() && skip_other_exit_handlers() {
+        return;
+    }
     let deadline = Instant::now() + EXIT_PATIENCE;
     let mut backoff = Backoff::new();
     while !CALLS.iter().all(Counter::is_zero) && Instant::now() < deadline {
         backoff.pause();
     }
+}
+
+/// HIP's handlers crash when a callback exits, since they then run on a thread that they destroy.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn skip_other_exit_handlers() -> bool {
+    use std::ffi::c_void;
+    use std::ptr;
+
+    unsafe extern "C" {
+        safe fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void)
+        -> c_int;
+    }
+    extern "C" fn end(status: c_int, _: *mut c_void) {
+        // SAFETY: null stands for every stream, and the process is ending anyway.
+        unsafe {
+            libc::fflush(ptr::null_mut());
+            libc::_exit(status);
+        }
+    }
+    // A handler that is added during exit runs next, and this kind is told the status.
+    on_exit(end, ptr::null_mut()) == 0
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+fn skip_other_exit_handlers() -> bool {
+    false
 }
 
 #[cfg(test)]

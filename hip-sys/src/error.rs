@@ -32,6 +32,7 @@ pub enum CallError {
     /// The library lacks the function.
     Missing(MissingSymbol),
     /// The function reported a failure.
+    #[non_exhaustive]
     Failed {
         /// The function's C name.
         function: &'static str,

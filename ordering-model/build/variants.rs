@@ -63,19 +63,24 @@ pub const VARIANTS: &[Variant] = &[
         expected: "races_or_deadlocks",
         edits: &[&[(
             "ledger.rs",
-            "if state.host.conflict_with(access.mode) ||",
-            "if !state.host.conflict_with(access.mode) {
-                 self.write(&mut state, slice::from_ref(&access));
+            "let is_own =",
+            "if true {
+                 self.write(&mut state, &access);
                  drop(state);
-                 return self.try_enter(accesses);
+                 return self.try_enter(rest, is_held);
              }
-             if true ||",
+             let is_own =",
         )]],
     },
     Variant {
-        name: "waiting_for_unsorted_locks",
-        expected: "deadlocks",
-        edits: &[&[("ledger.rs", "access.ledger.0.try_lock()", "Some(access.ledger.0.lock())")]],
+        name: "taking_another_threads_lock_for_ones_own",
+        expected: "races_or_deadlocks",
+        edits: &[&[("ledger.rs", "&|_| false", "&|_| true")]],
+    },
+    Variant {
+        name: "forgetting_a_second_access_to_one_allocation",
+        expected: "races",
+        edits: &[&[("ledger.rs", "if any_left {", "if false {")]],
     },
     Variant {
         name: "locking_allocations_one_at_a_time",
@@ -85,7 +90,7 @@ pub const VARIANTS: &[Variant] = &[
             "self.check(guard.insert(own[0].ledger.0.lock()), own)?;",
             "let mut state = own[0].ledger.0.lock();
              self.check(&state, own)?;
-             self.write(&mut state, own);",
+             own.iter().for_each(|access| self.write(&mut state, access));",
         )]],
     },
     Variant {

@@ -117,6 +117,12 @@ unsafe extern "C" {
     #[requires(m == 0 || n >= -2, m == 0 || x.len() <= 99, n - 9 <= n, x.len() <= x.len())]
     safe fn not_lifted(x: &[f32], n: i32, m: u32);
 
+    /// These only narrow `plain`.
+    #[link_name = "sized"]
+    #[requires(n <= x.len(), x.len() <= 1024, x.len() < 1 << 31, 4 * x.len() <= u32::MAX)]
+    #[requires(block.y == 1 && 1 == block.z, block.y <= 1, block.z < 2, m == 0)]
+    safe fn narrowed(x: &[f32], n: i32, m: u32);
+
     #[link_name = "sized"]
     #[requires(aligned(x, 16), threads.x <= x.len(), grid.x == m, shared_bytes == 4 * block.x)]
     safe fn shaped(x: &[f32], n: i32, m: u32);
@@ -222,6 +228,23 @@ fn lengths_plus_threads_fit_i32_unless_bounded() -> Result<()> {
         "m == 0"
     );
     Ok(())
+}
+
+#[test]
+fn a_narrower_contract_keeps_the_defaults() -> Result<()> {
+    let Fixture { kernels, stream, x } = fixture()?;
+    for (config, default) in [
+        (
+            LaunchConfig::new(1 << 25, 64),
+            "x.len() + threads <= i32::MAX",
+        ),
+        (LaunchConfig::new((1, 4), 8), "threads.y == 1"),
+        (LaunchConfig::new((1, 1, 4), 8), "threads.z == 1"),
+    ] {
+        let refused = kernels.narrowed(&stream, config, &x, 0, 1);
+        assert_eq!(broken_clause(refused), default);
+    }
+    kernels.narrowed(&stream, LaunchConfig::new(1, 8), &x, 0, 0)
 }
 
 #[test]

@@ -1,12 +1,13 @@
 //! Private devices: their settings, their streams and their end.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Barrier, mpsc};
 use std::time::Duration;
 
 use hip_rt::{DevicePtr, Emulator, Error, LaunchConfig, Module, PinnedBuffer, Result};
 use hip_rt_testkit::fixture;
 
-use crate::support::{FOREVER, Gate, Observer, Rig, assert_fault, one_thread};
+use crate::support::{FOREVER, Gate, Log, Observer, Rig, assert_fault, one_thread};
 
 #[test]
 fn each_target_is_a_device() -> Result<()> {
@@ -36,6 +37,14 @@ fn a_bad_target_is_named() {
             "{error}"
         );
     }
+}
+
+#[test]
+fn a_size_that_rounding_would_wrap_is_out_of_memory() -> Result<()> {
+    let stream = Emulator::new().memory(u64::MAX).device()?.stream()?;
+    let allocated = stream.alloc::<u8>(usize::MAX - 5);
+    assert!(matches!(allocated, Err(Error::OutOfMemory { .. })));
+    Ok(())
 }
 
 #[test]
@@ -156,5 +165,43 @@ fn the_host_waits_for_a_device_that_was_dropped() -> Result<()> {
         .store(&rig.first, one_thread(), &mut host, 0, 9)?;
     drop(rig);
     assert_eq!(*host.read()?, [9]);
+    Ok(())
+}
+
+/// HIP would follow the event's pointer to the stream.
+#[test]
+fn nobody_asks_about_an_event_of_a_destroyed_stream() -> Result<()> {
+    let log = Log::default();
+    let rig = Rig::new(log.watch(Emulator::new()))?;
+    let streams = (0..20).map(|_| rig.device.stream());
+    let streams = streams.collect::<Result<Vec<_>>>()?;
+    let mut cell = rig.first.zeros(1)?;
+    let time = (rig.probes).store(&streams[0].timed(), one_thread(), &mut cell, 0, 1)?;
+    let (start, end) = (streams[0].record()?, streams[0].record()?);
+    drop(streams);
+    rig.device.synchronize()?;
+    time.elapsed()?;
+    end.elapsed_since(&start)?;
+    rig.second.wait(&end)?;
+    assert!(end.is_finished()?);
+
+    let (mut recorded_on, mut orphans) = (HashMap::new(), HashSet::new());
+    for call in log.take() {
+        match call.name {
+            "record_event" => {
+                orphans.remove(&call.event);
+                recorded_on.insert(call.event, call.stream);
+            }
+            "destroy_stream" => {
+                let own = recorded_on.iter().filter(|(_, on)| **on == call.stream);
+                orphans.extend(own.map(|(event, _)| *event));
+            }
+            "query_event" | "synchronize_event" | "wait_event" => {
+                assert!(!orphans.contains(&call.event), "{call:?}");
+            }
+            _ => {}
+        }
+    }
+    assert!(orphans.len() >= 4, "the stream was not destroyed");
     Ok(())
 }

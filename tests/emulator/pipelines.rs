@@ -136,7 +136,8 @@ fn launches_that_only_share_reads_cost_no_event_each() -> Result<()> {
         let calls = calls_of_reading(readers)?;
         assert_eq!(count(&calls, "launch"), 10_000);
         let events = count(&calls, "record_event");
-        assert!((38..=55).contains(&events), "{events} events");
+        // One launch in 1,024 gets one, as do the first few after the upload.
+        assert!((9..=25).contains(&events), "{events} events");
         assert!(count(&calls, "wait_event") <= readers);
     }
     Ok(())

@@ -18,6 +18,9 @@ macro_rules! named {
 pub const ALL: &[(&str, fn())] = named![
     main_chooses_the_status_after_a_fault,
     endless_work_does_not_keep_the_process_alive,
+    a_callback_chooses_the_status,
+    a_thread_locals_destructor_starts_a_device,
+    a_wakers_panic_leaves_later_futures_working,
     a_forked_child_gets_errors,
     printf_reaches_standard_output,
     variables_configure_the_emulator,
@@ -39,7 +42,12 @@ fn scenario(name: &str, stack: Option<Stack>) -> Command {
         .env(SCENARIO, name)
         .env("HIP_RT_BACKEND", "emulator");
     if let Some(stack) = stack {
-        stack.configure(&mut command, "gfx90a");
+        let devices = if name == "late_device" {
+            "gfx90a,gfx90a"
+        } else {
+            "gfx90a"
+        };
+        stack.configure(&mut command, devices);
     }
     command
 }
@@ -119,6 +127,22 @@ fn main_chooses_the_status_after_a_fault() {
 
 fn endless_work_does_not_keep_the_process_alive() {
     assert_eq!(run(scenario("stuck_exit", None), 0), "");
+}
+
+fn a_callback_chooses_the_status() {
+    for stack in stacks() {
+        run(scenario("callback_exit", stack), CHOSEN_STATUS);
+    }
+}
+
+fn a_thread_locals_destructor_starts_a_device() {
+    for stack in Stack::installed() {
+        assert_contains(&run(scenario("late_device", Some(stack)), 0), &["Ok([5])"]);
+    }
+}
+
+fn a_wakers_panic_leaves_later_futures_working() {
+    assert_contains(&run(scenario("bad_waker", None), 0), &["a panic's payload"]);
 }
 
 fn a_forked_child_gets_errors() {

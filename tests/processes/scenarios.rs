@@ -1,8 +1,10 @@
 //! The programs that the checks start.
 
 use std::cell::RefCell;
-use std::process::ExitCode;
-use std::sync::mpsc;
+use std::pin::pin;
+use std::process::{self, ExitCode};
+use std::sync::{Arc, mpsc};
+use std::task::{Context, Wake};
 use std::time::Duration;
 use std::{panic, thread};
 
@@ -33,6 +35,9 @@ pub fn play(name: &str) -> Result<ExitCode> {
     match name {
         "busy_exit" => busy_exit(&device),
         "stuck_exit" => stuck_exit(&device),
+        "callback_exit" => callback_exit(&device),
+        "late_device" => late_device(device),
+        "bad_waker" => bad_waker(&device),
         "fault" => return fault(&device),
         #[cfg(unix)]
         "fork" => fork(&device),
@@ -92,6 +97,65 @@ fn stuck_exit(device: &Device) -> Result<()> {
     sleeping.add_callback(|| thread::sleep(Duration::MAX))?;
     thread::spawn(move || spinning.synchronize());
     thread::sleep(Duration::from_millis(20));
+    Ok(())
+}
+
+fn callback_exit(device: &Device) -> Result<()> {
+    let stream = device.stream()?;
+    stream.add_callback(|| process::exit(CHOSEN_STATUS.into()))?;
+    _ = stream.synchronize();
+    loop {
+        thread::park();
+    }
+}
+
+/// Starts one device on a thread, and another once HIP's thread-locals there are gone.
+fn late_device(device: Device) -> Result<()> {
+    struct Late;
+    impl Drop for Late {
+        fn drop(&mut self) {
+            let work = |stream: hip_rt::Stream| stream.download(&stream.upload(&[5])?);
+            let stream = Device::new(1).and_then(|device| device.stream());
+            println!("{:?}", stream.and_then(work));
+        }
+    }
+    thread_local!(static LATE: Late = const { Late });
+    let thread = thread::spawn(move || LATE.with(|_| device.stream().map(drop)));
+    thread.join().unwrap()
+}
+
+/// Awaits twice. The first waker panics with a payload that panics in its turn.
+fn bad_waker(device: &Device) -> Result<()> {
+    struct Payload;
+    impl Drop for Payload {
+        fn drop(&mut self) {
+            panic!("a panic's payload");
+        }
+    }
+    struct Task(mpsc::Sender<()>, bool);
+    impl Wake for Task {
+        fn wake(self: Arc<Self>) {
+            // A future that is still eager wakes its task by itself.
+            if thread::current().name() != Some("main") && self.0.send(()).is_ok() && self.1 {
+                panic::panic_any(Payload);
+            }
+        }
+    }
+
+    let stream = device.stream()?;
+    for panics in [true, false] {
+        let ((open, gate), (wake, woken)) = (mpsc::channel::<()>(), mpsc::channel());
+        stream.add_callback(move || _ = gate.recv())?;
+        let waker = Arc::new(Task(wake, panics)).into();
+        let mut event = pin!(stream.record()?.into_future());
+        for _ in 0..2 {
+            let polled = event.as_mut().poll(&mut Context::from_waker(&waker));
+            assert!(polled.is_pending());
+            thread::sleep(Duration::from_millis(2));
+        }
+        drop(open);
+        woken.recv().unwrap();
+    }
     Ok(())
 }
 

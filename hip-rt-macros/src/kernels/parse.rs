@@ -122,9 +122,7 @@ fn parse_item(
 ) -> syn::Result<()> {
     let vis = input.parse()?;
     let is_safe = input.parse::<Option<safe>>()?.is_some();
-    if !is_safe {
-        input.parse::<Option<Token![unsafe]>>()?;
-    }
+    let is_unsafe = !is_safe && input.parse::<Option<Token![unsafe]>>()?.is_some();
     if input.parse::<Option<Token![fn]>>()?.is_some() {
         let kernel = parse_kernel(attrs, vis, is_safe, input, errors)?;
         block.kernels.push(kernel);
@@ -133,7 +131,12 @@ fn parse_item(
         let item = parse_common(attrs, vis, input.parse()?, errors);
         input.parse::<Token![:]>()?;
         let ty = input.parse()?;
-        block.globals.push(Global { item, mutable, ty });
+        block.globals.push(Global {
+            item,
+            mutable,
+            is_unsafe,
+            ty,
+        });
     } else {
         return Err(input.error("expected a kernel (`fn`) or a module global (`static`)"));
     }

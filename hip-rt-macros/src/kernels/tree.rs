@@ -151,5 +151,7 @@ impl TemplateArgument {
 pub struct Global {
     pub item: Item,
     pub mutable: bool,
+    /// Whether kernels are sound for only some of its values.
+    pub is_unsafe: bool,
     pub ty: Type,
 }

@@ -81,7 +81,7 @@ impl<D: Declaration> Bound<D> {
     }
 
     /// # Safety
-    /// `T` must be the type in `row`.
+    /// `T` must be the type in `row`. For an `unsafe static`, the caller vouches for what is written.
     pub unsafe fn global<T>(&self, row: usize) -> Global<T> {
         self.globals[row].clone().retype()
     }
@@ -120,7 +120,7 @@ fn bind_kernels(module: &Module, kernels: &[Kernel]) -> Result<Arc<[Function]>> 
 }
 
 /// # Safety
-/// The module's kernels must be sound for any value of these globals.
+/// The module's kernels must be sound for any value of these globals, except `unsafe` ones.
 unsafe fn bind_globals(module: &Module, variables: &[Variable]) -> Result<Arc<[Global<[u8]>]>> {
     let bind = |variable: &Variable| {
         let (_, real) = module.program().find_global(variable.source_name)?;

@@ -95,11 +95,14 @@ impl<'a> Check<'a> {
         )
     }
 
-    /// Demands of an operand what kernels assume of its kind.
+    /// Demands of an operand what kernels assume of its kind, unless it is a length that one of its
+    /// `ceilings` allows beyond `i32`.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn require_default(self, index: usize) -> Self {
+    pub fn require_default<const N: usize>(self, index: usize, ceilings: [Term; N]) -> Self {
         let value = self.operand(index).value().unwrap_or(0);
+        let is_wide = |ceiling: Term| ceiling.value().is_ok_and(|most| most > 1 << 31);
         self.note(match self.kernel.operands[index].source {
+            Source::Length { .. } if ceilings.into_iter().any(is_wide) => None,
             Source::Length { .. } => {
                 let reach = (value as u64).saturating_add(self.all_threads);
                 (reach > i32::MAX as u64).then_some(Breach::TooLong(index))

@@ -4,7 +4,7 @@ use std::fmt;
 
 use hip_rt_codeobj::Kernel;
 
-use crate::{Error, Function, Properties};
+use crate::Properties;
 
 /// The sizes of a launch, none of them negative.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,14 +19,6 @@ impl Geometry {
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         matches!(self.grid, [0, _, _] | [_, 0, _] | [_, _, 0])
-    }
-
-    /// Checks again, so that a launcher need not carry the code that describes the problem.
-    #[cold]
-    #[inline(never)]
-    pub(super) fn refusal(self, function: &Function, device: &Properties) -> Error {
-        let problem = self.check(function.kernel(), device);
-        function.bad_geometry(problem.expect_err("it did not fit"))
     }
 
     /// After this, every size fits `u32`.

@@ -156,9 +156,9 @@ impl Launch<'_> {
             return Ok(None);
         }
         let properties = device.properties();
-        if geometry.check(kernel, properties).is_err() {
-            return Err(geometry.refusal(function, properties));
-        }
+        geometry
+            .check(kernel, properties)
+            .map_err(|problem| function.bad_geometry(problem))?;
         let cooperative = self.config.is_cooperative();
         if cooperative && !properties.cooperative_launch {
             return Err(device.lacks(Feature::CooperativeLaunch));
@@ -187,7 +187,6 @@ impl Launch<'_> {
     }
 }
 
-#[cold]
 #[inline(never)]
 fn check_other_devices(function: &Function, uses: &[Use<'_>], device: &Device) -> Result<()> {
     let owner = function.module().device();

@@ -101,12 +101,13 @@ impl<'a> MultiLaunch<'a> {
     ///
     /// There must be one launch for each device, all of one kernel, grid, block and shared memory,
     /// and each must fit its device at once. They start after the earlier work of all the streams,
-    /// which on ROCm this call waits for. They are not ordered among themselves, whatever memory
-    /// they share. A device's rank among them goes by its ordinal.
+    /// which on ROCm this call waits for. They are not ordered among themselves, so only
+    /// `unsafe` launches with a [`DevicePtr`](crate::DevicePtr) may share memory that one of them
+    /// writes. A device's rank among them goes by its ordinal.
     ///
     /// # Errors
     /// Fails, with nothing queued, without [`Feature::MultiDeviceCooperativeLaunch`], if the
-    /// launches or their devices differ, or as [`launch`](Self::launch) does.
+    /// launches or their devices differ, if they would race, or as [`launch`](Self::launch) does.
     #[doc(alias = "hipModuleLaunchCooperativeKernelMultiDevice")]
     pub fn launch_cooperative(self) -> Result<()> {
         let mut entries = self.0.into_inner();
@@ -118,6 +119,7 @@ impl<'a> MultiLaunch<'a> {
         (entries.windows(2)).try_for_each(|pair| pair[0].check_alike(&pair[1]))?;
 
         let launches: Vec<_> = entries.iter().flat_map(|entry| &entry.launch).collect();
+        check_no_race(&launches)?;
         let Some(device) = launches
             .first()
             .map(|first| first.function.module().device())
@@ -142,6 +144,30 @@ impl<'a> MultiLaunch<'a> {
         }
         submitted
     }
+}
+
+/// Whoever passes raw pointers answers for how the kernels share memory.
+fn check_no_race(launches: &[&SavedLaunch]) -> Result<()> {
+    for (index, one) in launches.iter().enumerate() {
+        for other in &launches[..index] {
+            if one.unchecked_pointers && other.unchecked_pointers {
+                continue;
+            }
+            let others = other.arguments();
+            let is_shared = |own: &Use<'_>| others.iter().any(|other| own.conflicts_with(other));
+            if let Some(shared) = one.arguments().into_iter().find(is_shared) {
+                return Err(Error::Unlaunchable {
+                    kernel: one.function.name().to_owned(),
+                    reason: format!(
+                        "argument {} would race with another of the cooperative launches; give \
+                         each its own part, or share it through a `DevicePtr`",
+                        shared.argument_index()
+                    ),
+                });
+            }
+        }
+    }
+    Ok(())
 }
 
 fn lock<'a>(entries: &[Entry<'a>]) -> Result<Joint<'a>> {

@@ -1,10 +1,12 @@
 //! Launches that are timed by events of their own.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Launch, LaunchTarget, sealed};
 use crate::context::PooledEvent;
 use crate::driver::{Driver, EventKind, RawStream};
+use crate::ordering::Timeline;
 use crate::trace::{What, traced};
 use crate::{Device, Result, Stream};
 
@@ -16,6 +18,7 @@ pub struct TimedStream<'a>(&'a Stream);
 #[derive(Debug)]
 pub struct LaunchTime {
     device: Device,
+    timeline: Arc<Timeline>,
     /// Its start and its end; `None` if it covered no items.
     events: Option<[PooledEvent; 2]>,
 }
@@ -43,7 +46,7 @@ impl LaunchTime {
         self.device.context().check()?;
         traced(
             &self.device,
-            || end.synchronize(),
+            || (self.timeline.hold_stream()).map_or(Ok(()), |_stream| end.synchronize()),
             |_| What::Synchronize("LaunchTime::elapsed"),
         )?;
         end.elapsed_since(start)
@@ -57,11 +60,13 @@ impl LaunchTarget for TimedStream<'_> {
 
     unsafe fn submit(&self, launch: Launch<'_>) -> Result<LaunchTime> {
         let device = self.0.device().clone();
+        let timeline = Arc::clone(self.0.queue().timeline());
         let context = device.context();
         context.check()?;
         let Some(raw) = launch.check(&device)? else {
             return Ok(LaunchTime {
                 device,
+                timeline,
                 events: None,
             });
         };
@@ -73,8 +78,10 @@ impl LaunchTarget for TimedStream<'_> {
         // SAFETY: `check` passed, `launch_through` orders and keeps the memory, and the rest is
         // the caller's promise.
         let queue = |driver: &dyn Driver, stream: &RawStream| unsafe {
-            if let Some(driver) = driver.timed_launches().filter(|_| !raw.cooperative) {
-                return driver.launch_timed(stream, &raw, [start, end]);
+            if let Some(timed) = driver.timed_launches().filter(|_| !raw.cooperative) {
+                // Otherwise `end` keeps pointing at its last stream, which may be destroyed.
+                driver.record_event(end, stream)?;
+                return timed.launch_timed(stream, &raw, [start, end]);
             }
             driver.record_event(start, stream)?;
             driver.launch(stream, &raw)?;
@@ -84,6 +91,7 @@ impl LaunchTarget for TimedStream<'_> {
             .launch_through(launch.function, launch.parameters, &raw, &queue)?;
         Ok(LaunchTime {
             device,
+            timeline,
             events: Some(events),
         })
     }

@@ -20,7 +20,7 @@ const LARGEST_STEP: usize = 2 << 20;
 const HOST_CACHE_LIMIT: usize = 256 << 20;
 
 /// More than any machine has, and far enough from overflow for a runtime's own rounding.
-const LARGEST_HOST_BLOCK: u64 = 1 << 46;
+const LARGEST_BLOCK: u64 = 1 << 46;
 
 /// What a device's caching allocator holds, from [`Device::memory_stats`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -111,8 +111,8 @@ impl Lease {
     ) -> Result<Self> {
         device.context().check()?;
         let most = match kind {
-            MemoryKind::Device => device.properties().total_memory,
-            _ => LARGEST_HOST_BLOCK,
+            MemoryKind::Device => device.properties().total_memory.min(LARGEST_BLOCK),
+            _ => LARGEST_BLOCK,
         };
         let out_of_memory = || Error::OutOfMemory { bytes: Some(bytes) };
         let size = match usize::try_from(bytes) {

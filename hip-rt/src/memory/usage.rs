@@ -121,6 +121,16 @@ impl<'a> Use<'a> {
         })
     }
 
+    /// Whether they share a byte that either writes.
+    pub(crate) fn conflicts_with(&self, other: &Self) -> bool {
+        let Some((one, other)) = self.access().zip(other.access()) else {
+            return false;
+        };
+        ptr::eq(one.ledger, other.ledger)
+            && one.range.start.max(other.range.start) < one.range.end.min(other.range.end)
+            && one.mode.must_follow(other.mode)
+    }
+
     pub(crate) fn with_mode(self, mode: Mode) -> Self {
         Self { mode, ..self }
     }

@@ -2,8 +2,8 @@
 
 use std::array;
 use std::ops::Range;
+use std::ptr;
 use std::sync::Arc;
-use std::{ptr, slice};
 
 use super::history::History;
 use super::waits::Waits;
@@ -196,7 +196,7 @@ impl Entrant<'_> {
         mut accesses: impl Iterator<Item = Access<'a>> + Clone,
     ) -> Result<()> {
         let are_few = matches!(accesses.size_hint(), (_, Some(..=FEW_ACCESSES)));
-        if are_few && self.try_enter(&mut accesses.clone()) {
+        if are_few && self.try_enter(accesses.clone(), &|_| false).is_some() {
             return Ok(());
         }
         self.sort_and_enter(&mut accesses)
@@ -204,19 +204,32 @@ impl Entrant<'_> {
 
     /// Locks on the way down and writes on the way back. It never waits, so any order will do.
     ///
-    /// Gives up at a ledger that is locked, comes twice or has a host guard in the way.
-    fn try_enter<'a>(&mut self, accesses: &mut impl Iterator<Item = Access<'a>>) -> bool {
-        let Some(access) = accesses.next() else {
-            return true;
+    /// Gives up at a ledger that another thread has locked or the host has borrowed. Otherwise it
+    /// returns whether it left any access to a caller, whose ledger `is_held`.
+    fn try_enter<'a>(
+        &mut self,
+        mut rest: impl Iterator<Item = Access<'a>> + Clone,
+        is_held: &dyn Fn(&Ledger) -> bool,
+    ) -> Option<bool> {
+        let Some(access) = rest.next() else {
+            return Some(false);
         };
         let Some(mut state) = access.ledger.0.try_lock() else {
-            return false;
+            is_held(access.ledger).then(|| self.try_enter(rest, is_held))??;
+            return Some(true);
         };
-        if state.host.conflict_with(access.mode) || !self.try_enter(accesses) {
-            return false;
+        if state.host.conflict_with(Mode::Write) {
+            return None;
         }
-        self.write(&mut state, slice::from_ref(&access));
-        true
+        let is_own = |ledger: &Ledger| ptr::eq(ledger, access.ledger);
+        let any_left = self.try_enter(rest.clone(), &|other| is_own(other) || is_held(other))?;
+        self.count_use(&mut state);
+        self.write(&mut state, &access);
+        if any_left {
+            rest.filter(|other| is_own(other.ledger))
+                .for_each(|other| self.write(&mut state, &other));
+        }
+        Some(any_left)
     }
 
     #[cold]
@@ -249,10 +262,11 @@ impl Entrant<'_> {
             self.check(guard.insert(own[0].ledger.0.lock()), own)?;
         }
         for (own, mut state) in by_ledger().zip(guards.iter_mut().map_while(Option::take)) {
+            self.count_use(&mut state);
             for access in own {
                 state.host.forget_conflicts_with(access.mode);
+                self.write(&mut state, access);
             }
-            self.write(&mut state, own);
         }
         Ok(())
     }
@@ -265,15 +279,17 @@ impl Entrant<'_> {
     }
 
     #[inline(always)]
-    fn write(&mut self, state: &mut State, own: &[Access<'_>]) {
+    fn count_use(&mut self, state: &mut State) {
         if state.eager_uses > 0 {
             state.eager_uses -= 1;
             self.eager = true;
         }
-        for access in own {
-            if !state.history.renew(self.timeline, self.number, access) {
-                self.write_change(state, access);
-            }
+    }
+
+    #[inline(always)]
+    fn write(&mut self, state: &mut State, access: &Access<'_>) {
+        if !state.history.renew(self.timeline, self.number, access) {
+            self.write_change(state, access);
         }
     }
 

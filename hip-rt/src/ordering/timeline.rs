@@ -47,7 +47,11 @@ impl Timeline {
         &self.context
     }
 
-    fn stream(&self) -> Option<Arc<RawStream>> {
+    /// Keeps the stream from being destroyed; `None` if it has been, and so all has finished.
+    ///
+    /// Whoever asks a driver about an event, or waits for one, must hold this: HIP follows the
+    /// event's pointer to the stream that it was last recorded on.
+    pub(crate) fn hold_stream(&self) -> Option<Arc<RawStream>> {
         self.stream.lock().clone()
     }
 
@@ -127,22 +131,25 @@ impl Timeline {
     /// The oldest event that covers `number`, recording one if need be; `None` if it has finished.
     ///
     /// This must not take the stream's submit lock, whose holder may be waiting for the caller.
-    pub(super) fn cover(&self, number: u64) -> Result<Option<Marker>> {
+    #[inline]
+    pub(super) fn cover(&self, number: u64) -> Result<Option<Cover>> {
         self.await_submission(number)?;
         let existing = self.marks.lock().oldest_covering(number).cloned();
         if self.has_completed(number) {
             return Ok(None);
         }
-        if existing.is_some() {
-            return Ok(existing);
-        }
-        let Some(stream) = self.stream() else {
+        let Some(stream) = self.hold_stream() else {
             return Ok(None);
         };
-        // Read before recording: the event is not known to cover what is submitted meanwhile.
-        let submitted = self.submitted();
-        self.marker(&stream, submitted, EventKind::Untimed)
-            .map(Some)
+        let marker = match existing {
+            Some(marker) => marker,
+            // Read before recording: the event is not known to cover what is submitted meanwhile.
+            None => self.marker(&stream, self.submitted(), EventKind::Untimed)?,
+        };
+        Ok(Some(Cover {
+            marker,
+            _stream: stream,
+        }))
     }
 
     /// A submission enters the ledgers before it reaches the driver, and others may find it there.
@@ -158,6 +165,7 @@ impl Timeline {
     }
 
     /// Finds the newest finished event by bisection, since a query costs about as much as a launch.
+    /// Only its queue calls this, which holds the stream.
     pub(super) fn advance(&self) -> Result<()> {
         let mut unfinished = u64::MAX;
         loop {
@@ -177,6 +185,13 @@ impl Timeline {
         }
         Ok(finished)
     }
+}
+
+/// A marker that the driver may be asked about, for as long as this [holds](Timeline::hold_stream)
+/// its stream.
+pub(super) struct Cover {
+    pub marker: Marker,
+    _stream: Arc<RawStream>,
 }
 
 /// One submission to one stream, and with it everything before it there.
@@ -209,7 +224,7 @@ impl Point {
             return Ok(false);
         }
         match timeline.cover(self.number)? {
-            Some(marker) => timeline.query(marker.covers, &marker.event),
+            Some(cover) => timeline.query(cover.marker.covers, &cover.marker.event),
             None => Ok(true),
         }
     }
@@ -222,7 +237,7 @@ impl Point {
             return Ok(());
         }
         if timeline.submitted() == self.number
-            && let Some(stream) = timeline.stream()
+            && let Some(stream) = timeline.hold_stream()
         {
             timeline.context.synchronize_stream(&stream)?;
             timeline.complete(self.number);
@@ -235,9 +250,9 @@ impl Point {
     /// for a stream may also wait for what another thread is just submitting.
     pub(crate) fn wait_exactly(&self) -> Result<()> {
         self.timeline.context.check()?;
-        if let Some(marker) = self.timeline.cover(self.number)? {
-            marker.event.synchronize()?;
-            self.timeline.complete(marker.covers);
+        if let Some(cover) = self.timeline.cover(self.number)? {
+            cover.marker.event.synchronize()?;
+            self.timeline.complete(cover.marker.covers);
         }
         Ok(())
     }

@@ -79,9 +79,10 @@ impl Waits {
         if other == own.id() || known.is_some_and(|at| made[at].1 >= point.number) {
             return Ok(false);
         }
-        let Some(marker) = point.timeline.cover(point.number)? else {
+        let Some(cover) = point.timeline.cover(point.number)? else {
             return Ok(false);
         };
+        let marker = &cover.marker;
         own.context().wait_event(stream, &marker.event)?;
         match known {
             Some(at) => made[at].1 = marker.covers,

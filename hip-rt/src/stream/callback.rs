@@ -15,7 +15,7 @@ impl Stream {
     /// It may drop buffers, modules and streams, but any call that needs a device fails with
     /// [`Error::InCallback`](crate::Error::InCallback). A panic is reported by the panic hook and
     /// goes no further. After a device fault it may never run, so to wait, use an
-    /// [`Event`](crate::Event).
+    /// [`Event`](crate::Event). If it ends the process, older `atexit` handlers may be skipped.
     ///
     /// # Errors
     /// Fails if the device has.

@@ -168,6 +168,7 @@ pub(crate) fn observed<'a>(
         submitted,
         start,
         end,
+        timeline: stream.queue().timeline().clone(),
         bytes_written,
     }));
     Ok(())

@@ -55,9 +55,7 @@ impl Clocks {
     pub(super) fn take_finished(&mut self, mut report: impl FnMut(Piece<'_>)) -> usize {
         let mut taken = 0;
         for unfinished in self.streams.values_mut() {
-            // Work on a failed device counts as finished, and has no times.
-            let finished =
-                unfinished.partition_point(|(timer, _)| timer.end.query().unwrap_or(true));
+            let finished = unfinished.partition_point(|(timer, _)| timer.is_finished());
             taken += finished;
             for (timer, label) in unfinished.drain(..finished) {
                 let (call, origin) = (timer.call, timer.origin);

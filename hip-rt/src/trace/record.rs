@@ -76,7 +76,15 @@ pub(super) struct Timer {
     pub submitted: Instant,
     pub start: PooledEvent,
     pub end: PooledEvent,
+    pub timeline: Arc<Timeline>,
     pub bytes_written: usize,
+}
+
+impl Timer {
+    /// Work on a failed device counts as finished, and has no times.
+    pub(super) fn is_finished(&self) -> bool {
+        (self.timeline.hold_stream()).is_none_or(|_stream| self.end.query().unwrap_or(true))
+    }
 }
 
 pub(crate) enum What {

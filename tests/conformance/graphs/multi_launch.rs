@@ -214,3 +214,31 @@ fn cooperative_launches_that_could_never_meet_are_refused() -> Result<()> {
     assert_eq!(*slots.read()?, [0, 0]);
     rig.assert_usable()
 }
+
+#[test]
+fn cooperative_launches_share_only_what_none_of_them_writes() -> Result<()> {
+    let rig = Rig::new()?;
+    let [a, b] = two_sites(&rig)?;
+    let feature = Feature::MultiDeviceCooperativeLaunch;
+    if rig.second_device()?.is_none() || !rig.device.supports(feature) {
+        return Ok(());
+    }
+    let mut cells = PinnedBuffer::from_slice(&rig.device, &[1, 0, 0])?;
+    // Each launch is a cell to read and a cell to write.
+    let mut launch = |launches: [(usize, usize); 2]| {
+        let all = MultiLaunch::new();
+        for (site, (from, to)) in [&a, &b].into_iter().zip(launches) {
+            let mut cells: Vec<_> = cells.chunks_mut(1).collect();
+            let [from, to] = cells.get_disjoint_mut([from, to]).unwrap();
+            let target = all.on(&site.stream);
+            (site.nodes).gather(&target, one_thread(), Some(from), None, None, to, 0, 0)?;
+        }
+        all.launch_cooperative()
+    };
+    assert_refused(launch([(0, 1), (0, 1)]), &["argument 3 would race"]);
+    assert_refused(launch([(0, 1), (1, 2)]), &["argument 0 would race"]);
+    assert_refused(launch([(1, 2), (0, 1)]), &["argument 3 would race"]);
+    launch([(0, 1), (0, 2)])?;
+    assert_eq!(*cells.read()?, [1, 3, 3]);
+    Ok(())
+}

@@ -1,60 +1,79 @@
 //! What a `safe fn` demands besides its clauses, and the bounds that lift those demands.
 //!
 //! Only a bound that cannot be there by accident counts: an inequality that always applies (so
-//! not one side of `||`), against a constant. `m <= n` and `x.len() == y.len()` lift nothing.
+//! not one side of `||`), against a constant. `m <= n` and `x.len() == y.len()` lift nothing, and
+//! neither do `x.len() <= 1024` and `block.y == 1`, which only narrow a contract.
 
 use super::{Contract, Expr, Op, Operand, Reading, Source};
 
 pub fn add(contract: &mut Contract) {
-    let mut lifted = Vec::new();
-    for clause in &contract.clauses {
-        find_bounds(&clause.expr, &contract.operands, &mut lifted);
+    let Contract {
+        operands,
+        clauses,
+        flat_axes,
+        ..
+    } = contract;
+    for operand in operands.iter_mut() {
+        operand.guarded = matches!(reading(operand), Some(Reading::Integer | Reading::Length));
     }
-    for axis in [1, 2] {
-        let on_axis =
-            |operand: &Operand| matches!(operand.source, Source::Geometry(_, a) if a == axis);
-        if !contract.operands.iter().any(on_axis) {
-            contract.flat_axes.push(axis);
+    *flat_axes = vec![1, 2];
+    for condition in clauses.iter().flat_map(|clause| conditions(&clause.expr)) {
+        if let Expr::Apply(Op::Less | Op::AtMost, sides) = condition {
+            apply_bound(&sides[0], &sides[1], operands);
         }
-    }
-    for (index, operand) in contract.operands.iter_mut().enumerate() {
-        let has_default = matches!(reading(operand), Some(Reading::Integer | Reading::Length));
-        operand.guarded = has_default && !lifted.contains(&index);
+        if !is_at_most_one(condition) {
+            for index in condition.operands() {
+                if let Source::Geometry(_, used) = operands[index].source {
+                    flat_axes.retain(|&axis| axis != used);
+                }
+            }
+        }
     }
 }
 
-/// Adds the integers that `expr` bounds from below, and the lengths that it bounds from above.
-fn find_bounds(expr: &Expr, operands: &[Operand], lifted: &mut Vec<usize>) {
-    let Expr::Apply(op, sides) = expr else {
-        return;
-    };
+/// The parts of a clause that always apply.
+fn conditions(expr: &Expr) -> Vec<&Expr> {
+    match expr {
+        Expr::Apply(Op::And, sides) => sides.iter().flat_map(conditions).collect(),
+        _ => vec![expr],
+    }
+}
+
+/// Notes an integer that is bounded from below, or a length that is bounded from above.
+fn apply_bound(low: &Expr, high: &Expr, operands: &mut [Operand]) {
     let is_constant = |expr: &Expr| {
         let mut used = expr.operands().into_iter();
         used.all(|index| matches!(operands[index].source, Source::Constant(_)))
     };
-    let reads = |index: usize, kind| reading(&operands[index]) == Some(kind);
+    let read = |expr, kind| operand(expr).filter(|&index| reading(&operands[index]) == Some(kind));
 
+    // `-radius <= shift` plainly allows a negative `shift`, and so does `shift.abs() <= 4`.
+    let has_floor = is_constant(low) || matches!(low, Expr::Apply(Op::Negate, _));
+    let floored = read(high, Reading::Integer).filter(|_| has_floor);
+    let magnitude = match low {
+        Expr::Apply(Op::Abs, inner) => read(&inner[0], Reading::Integer),
+        _ => None,
+    };
+    let capped = read(low, Reading::Length).filter(|_| is_constant(high));
+
+    for index in floored.into_iter().chain(magnitude) {
+        operands[index].guarded = false;
+    }
+    if let Some(index) = capped {
+        operands[index].ceilings.push(high.clone());
+    }
+}
+
+/// Whether it says no more than that one operand is 1, or at most that.
+fn is_at_most_one(condition: &Expr) -> bool {
+    let Expr::Apply(op, sides) = condition else {
+        return false;
+    };
     match (op, &sides[..]) {
-        (Op::And, _) => sides
-            .iter()
-            .for_each(|side| find_bounds(side, operands, lifted)),
-        (Op::Less | Op::AtMost, [low, high]) => {
-            // `-radius <= shift` plainly allows a negative `shift`, and so does `shift.abs() <= 4`.
-            if is_constant(low) || matches!(low, Expr::Apply(Op::Negate, _)) {
-                lifted.extend(operand(high).filter(|&index| reads(index, Reading::Integer)));
-            }
-            if let Expr::Apply(Op::Abs, inner) = low {
-                lifted.extend(operand(&inner[0]).filter(|&index| reads(index, Reading::Integer)));
-            }
-            if is_constant(high) {
-                lifted.extend(
-                    terms(low)
-                        .into_iter()
-                        .filter(|&index| reads(index, Reading::Length)),
-                );
-            }
-        }
-        _ => {}
+        (Op::Equals | Op::AtMost, [size, Expr::Literal(1)])
+        | (Op::Equals, [Expr::Literal(1), size])
+        | (Op::Less, [size, Expr::Literal(2)]) => operand(size).is_some(),
+        _ => false,
     }
 }
 
@@ -70,13 +89,5 @@ fn operand(expr: &Expr) -> Option<usize> {
         Expr::Operand(index) => Some(*index),
         Expr::Cast(inner, _) => operand(inner),
         _ => None,
-    }
-}
-
-/// The operands of a sum or a product.
-fn terms(expr: &Expr) -> Vec<usize> {
-    match expr {
-        Expr::Apply(Op::Add | Op::Multiply, sides) => sides.iter().flat_map(terms).collect(),
-        _ => operand(expr).into_iter().collect(),
     }
 }

@@ -41,7 +41,6 @@ const METHODS: [(&str, Op, usize, Sort); 8] = [
     ),
 ];
 const SLICE_METHODS: [&str; 4] = ["len", "is_empty", "is_some", "is_none"];
-const EQUALS: Op = Op::Other("equals");
 const DIFFERS: Op = Op::Other("differs");
 
 pub fn condition(expr: &syn::Expr, operands: &mut Operands) -> syn::Result<Expr> {
@@ -89,7 +88,7 @@ fn lower(hint: Sort, expr: &syn::Expr, operands: &mut Operands) -> syn::Result<(
             UnOp::Not(_) => {
                 let inner = condition(&unary.expr, operands)?;
                 Ok((
-                    Expr::Apply(EQUALS, vec![inner, Expr::Literal(0)]),
+                    Expr::Apply(Op::Equals, vec![inner, Expr::Literal(0)]),
                     Sort::Condition,
                 ))
             }
@@ -116,11 +115,11 @@ fn lower_binary(binary: &ExprBinary, operands: &mut Operands) -> syn::Result<(Ex
         BinOp::Or(_) => (Op::Other("or"), Condition, Condition),
         BinOp::Lt(_) | BinOp::Gt(_) => (Op::Less, Integer, Condition),
         BinOp::Le(_) | BinOp::Ge(_) => (Op::AtMost, Integer, Condition),
-        BinOp::Eq(_) => return lower_equality(EQUALS, binary, operands),
+        BinOp::Eq(_) => return lower_equality(Op::Equals, binary, operands),
         BinOp::Ne(_) => return lower_equality(DIFFERS, binary, operands),
-        BinOp::Add(_) => (Op::Add, Integer, Integer),
+        BinOp::Add(_) => (Op::Other("plus"), Integer, Integer),
         BinOp::Sub(_) => (Op::Other("minus"), Integer, Integer),
-        BinOp::Mul(_) => (Op::Multiply, Integer, Integer),
+        BinOp::Mul(_) => (Op::Other("times"), Integer, Integer),
         BinOp::Div(_) => (Op::Other("quotient"), Integer, Integer),
         BinOp::Rem(_) => (Op::Other("remainder"), Integer, Integer),
         BinOp::Shl(_) => (Op::Other("shift_left"), Integer, Integer),
@@ -245,7 +244,7 @@ fn lower_method(call: &ExprMethodCall, operands: &mut Operands) -> syn::Result<(
     let op = match name.as_str() {
         "len" => return Ok((length, Sort::Integer)),
         "is_some" => DIFFERS,
-        _ => EQUALS,
+        _ => Op::Equals,
     };
     Ok((
         Expr::Apply(op, vec![length, Expr::Literal(0)]),

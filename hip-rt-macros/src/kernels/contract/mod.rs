@@ -31,6 +31,7 @@ pub struct Clause {
     pub expr: Expr,
 }
 
+#[derive(Clone)]
 pub enum Expr {
     Literal(i128),
     /// An index into the contract's operands.
@@ -46,8 +47,7 @@ pub enum Op {
     And,
     Less,
     AtMost,
-    Add,
-    Multiply,
+    Equals,
     Negate,
     Abs,
     /// The name of a method of `hip_rt`'s `Term`.
@@ -60,8 +60,7 @@ impl Op {
             Self::And => "and",
             Self::Less => "less",
             Self::AtMost => "at_most",
-            Self::Add => "plus",
-            Self::Multiply => "times",
+            Self::Equals => "equals",
             Self::Negate => "negated",
             Self::Abs => "abs",
             Self::Other(method) => method,
@@ -77,6 +76,8 @@ pub struct Operand {
     /// Whether the default for its kind applies: a value is not negative, and a length plus the
     /// thread count fits `i32`.
     pub guarded: bool,
+    /// The constants that bound a length from above. One beyond `i32` lifts its default.
+    pub ceilings: Vec<Expr>,
 }
 
 pub enum Source {

@@ -170,6 +170,7 @@ impl<'a> Operands<'a> {
                 written: Blame::on(written),
                 source,
                 guarded: false,
+                ceilings: Vec::new(),
             });
             self.found.len() - 1
         }))

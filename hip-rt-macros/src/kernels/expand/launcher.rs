@@ -147,7 +147,10 @@ fn contract(contract: &Contract) -> TokenStream {
     let operands = contract.operands.iter().enumerate();
     let guarded = operands
         .filter(|(_, operand)| operand.guarded)
-        .map(|(index, _)| index);
+        .map(|(index, operand)| {
+            let ceilings = operand.ceilings.iter().map(term);
+            quote!(#index, [#(#ceilings),*])
+        });
     let flat = &contract.flat_axes;
     quote_spanned! {Span::mixed_site()=>
         __check #(.require_default(#guarded))* #(.require_flat(#flat))* #(.require(#clauses))*

@@ -131,12 +131,17 @@ fn accessor((index, global): (usize, &Global)) -> TokenStream {
     } = &global.item;
     let ty = types::canonical(&global.ty);
     let result = quote_spanned!(global.ty.span()=> ::hip_rt::Global<#ty>);
-    let doc = format!("\nThe module's global `{}`.", global.item.source_name());
+    let mut doc = format!("\nThe module's global `{}`.", global.item.source_name());
+    if global.is_unsafe {
+        doc += "\n\n# Safety\nWhatever is written through the result must be a value with which \
+                every kernel of the module keeps its promise.";
+    }
+    let unsafety = global.is_unsafe.then(|| quote!(unsafe));
     quote! {
         #(#attrs)*
         #[doc = #doc]
         #[allow(non_snake_case)]
-        #vis fn #name(&self) -> #result {
+        #vis #unsafety fn #name(&self) -> #result {
             unsafe { ::hip_rt::__private::Bound::global(&self.0, #index) }
         }
     }

@@ -36,7 +36,9 @@ pub(super) fn helper_failed(hip: &Hip, error: CallError) -> Error {
         CallError::Missing(missing) => Error::MissingSymbol {
             symbol: missing.name,
         },
-        CallError::Failed { function, status } => failed(hip, function, status),
+        CallError::Failed {
+            function, status, ..
+        } => failed(hip, function, status),
         other => crate::Backend::Rocm.unavailable(other),
     }
 }

@@ -1,45 +1,41 @@
 //! Streams, events and host callbacks on HIP.
 
-use std::ffi::c_void;
-use std::ptr;
-use std::sync::Once;
+use std::ffi::{c_int, c_void};
 use std::time::Duration;
+use std::{panic, ptr, thread};
 
 use hip_sys::{hipError_t, hipStream_t};
 
 use super::Rocm;
 use super::call::{call, check, pointer};
 use crate::driver::{Callback, EventKind, RawEvent, RawStream, StreamDriver};
+use crate::sync::Mutex;
 use crate::{Priority, Result, process};
 
 impl StreamDriver for Rocm {
+    // A device's first stream has HIP link kernels of its own, with a linker that crashes on a
+    // thread whose thread-locals are being destroyed. So that one is made on a new thread.
     fn create_stream(&self, priority: Priority) -> Result<RawStream> {
-        let _current = self.make_current()?;
-        let (mut lowest, mut highest) = (0, 0);
-        // SAFETY: both are valid for a write.
-        unsafe {
-            call!(
-                self.hip,
-                hipDeviceGetStreamPriorityRange(&mut lowest, &mut highest)
-            )
-        }?;
-        let priority = match priority {
-            Priority::Low => lowest,
-            Priority::Normal => 0,
-            Priority::High => highest,
-        };
-        let (mut stream, flags) = (ptr::null_mut(), hip_sys::hipStreamNonBlocking);
-        // SAFETY: `stream` is valid for a write.
-        unsafe {
-            call!(
-                self.hip,
-                hipStreamCreateWithPriority(&mut stream, flags, priority)
-            )
-        }?;
-        // The first stream starts HIP's compiler, which has exit handlers of its own.
-        static FIRST: Once = Once::new();
-        FIRST.call_once(process::watch);
-        Ok(RawStream(stream.expose_provenance()))
+        static LINKED: Mutex<Vec<c_int>> = Mutex::new(Vec::new());
+        let create = || self.new_stream(priority);
+        let mut linked = LINKED.lock();
+        if linked.contains(&self.ordinal) {
+            drop(linked);
+            return create();
+        }
+        let stream =
+            thread::scope(
+                |scope| match thread::Builder::new().spawn_scoped(scope, create) {
+                    Ok(thread) => thread
+                        .join()
+                        .unwrap_or_else(|panic| panic::resume_unwind(panic)),
+                    Err(_) => create(),
+                },
+            )?;
+        linked.push(self.ordinal);
+        // The linker has exit handlers of its own.
+        process::watch();
+        Ok(stream)
     }
 
     fn destroy_stream(&self, stream: RawStream) -> Result<()> {
@@ -129,5 +125,33 @@ impl StreamDriver for Rocm {
                 hipStreamAddCallback(pointer(stream.0), Some(run), callback, 0)
             )
         }
+    }
+}
+
+impl Rocm {
+    fn new_stream(&self, priority: Priority) -> Result<RawStream> {
+        let _current = self.make_current()?;
+        let (mut lowest, mut highest) = (0, 0);
+        // SAFETY: both are valid for a write.
+        unsafe {
+            call!(
+                self.hip,
+                hipDeviceGetStreamPriorityRange(&mut lowest, &mut highest)
+            )
+        }?;
+        let priority = match priority {
+            Priority::Low => lowest,
+            Priority::Normal => 0,
+            Priority::High => highest,
+        };
+        let (mut stream, flags) = (ptr::null_mut(), hip_sys::hipStreamNonBlocking);
+        // SAFETY: `stream` is valid for a write.
+        unsafe {
+            call!(
+                self.hip,
+                hipStreamCreateWithPriority(&mut stream, flags, priority)
+            )
+        }?;
+        Ok(RawStream(stream.expose_provenance()))
     }
 }
