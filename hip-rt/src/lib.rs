@@ -121,7 +121,7 @@ pub use macros::{KernelArg, kernels};
 pub use memory::{
     CacheStats, ChunksMut, DeviceBuffer, DeviceSlice, DeviceView, DeviceViewMut, Extent,
     GrowableBuffer, HostFlags, ManagedBuffer, MemoryPool, MemoryStats, PinnedBuffer, Pitched,
-    PoolStats, ReadGuard, RegisterError, WriteGuard,
+    PoolStats, ReadGuard, WriteGuard,
 };
 pub use module::{Function, Global, Module};
 pub use recording::{Difference, Recording, Replayed};

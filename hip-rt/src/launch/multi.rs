@@ -119,13 +119,17 @@ impl<'a> MultiLaunch<'a> {
         (entries.windows(2)).try_for_each(|pair| pair[0].check_alike(&pair[1]))?;
 
         let launches: Vec<_> = entries.iter().flat_map(|entry| &entry.launch).collect();
-        check_no_race(&launches)?;
-        let Some(device) = launches
-            .first()
-            .map(|first| first.function.module().device())
-        else {
+        let Some(function) = launches.first().map(|first| &first.function) else {
             return Ok(());
         };
+        let device = function.module().device();
+        if (entries.iter()).any(|entry| entry.stream.queue().stream().as_ptr().is_null()) {
+            return Err(Error::Unlaunchable {
+                kernel: function.name().to_owned(),
+                reason: "a cooperative launch across devices cannot go on a default stream; use `Device::stream`".to_owned(),
+            });
+        }
+        check_no_race(&launches)?;
         let uses: Vec<_> = launches.iter().flat_map(|launch| launch.uses()).collect();
         let arguments: Vec<_> = launches.iter().map(|launch| launch.arguments()).collect();
         let grids: Vec<_> = (entries.iter().zip(&launches).zip(&arguments))

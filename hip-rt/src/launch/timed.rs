@@ -26,7 +26,7 @@ pub struct LaunchTime {
 impl Stream {
     /// Times the launches that are given this in place of the stream, on every backend.
     ///
-    /// HIP takes the times from the kernel's own dispatch. Elsewhere, and for a cooperative
+    /// HIP 6 and later take the times from the kernel's own dispatch. Elsewhere, and for a cooperative
     /// launch, they are those of events just before and after it.
     #[doc(alias("hipExtModuleLaunchKernel", "hipExtLaunchKernel"))]
     pub fn timed(&self) -> TimedStream<'_> {

@@ -6,7 +6,6 @@ use std::alloc::Layout;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
-use std::{error, fmt};
 
 use bytemuck::Pod;
 
@@ -15,7 +14,7 @@ use super::slice::derefs_to_slice;
 use super::{ReadGuard, Region, WriteGuard};
 use crate::driver::MemoryKind;
 use crate::trace::traced;
-use crate::{Device, Error, Result};
+use crate::{Device, Rejected, Result};
 
 /// Page-locked host memory. Copies to and from it overlap kernels, and kernels can use it directly.
 ///
@@ -140,7 +139,7 @@ impl<T: Pod> PinnedBuffer<T> {
     /// # Errors
     /// Fails, giving the vector back, if the runtime cannot pin it.
     #[doc(alias("hipHostRegister", "hipHostUnregister"))]
-    pub fn register(device: &Device, vec: Vec<T>) -> Result<Self, RegisterError<T>> {
+    pub fn register(device: &Device, vec: Vec<T>) -> Result<Self, Rejected<Vec<T>>> {
         let mut vec = ManuallyDrop::new(vec);
         match Self::pin(device, &mut vec) {
             Ok(Some(lease)) => {
@@ -157,10 +156,7 @@ impl<T: Pod> PinnedBuffer<T> {
             nothing_pinned => {
                 let vec = ManuallyDrop::into_inner(vec);
                 let empty = nothing_pinned.and_then(|_| Self::zeros(device, vec.len()));
-                empty.map_err(|error| RegisterError {
-                    error: Box::new(error),
-                    vec,
-                })
+                empty.map_err(|error| Rejected::new(error, vec))
             }
         }
     }
@@ -186,36 +182,3 @@ impl<T: Pod> PinnedBuffer<T> {
         .map(Some)
     }
 }
-
-/// [`PinnedBuffer::register`] failed. `?` turns this into the [`Error`] alone.
-pub struct RegisterError<T> {
-    error: Box<Error>,
-    vec: Vec<T>,
-}
-
-impl<T> RegisterError<T> {
-    /// The vector, unchanged.
-    pub fn into_vec(self) -> Vec<T> {
-        self.vec
-    }
-}
-
-impl<T> From<RegisterError<T>> for Error {
-    fn from(failure: RegisterError<T>) -> Self {
-        *failure.error
-    }
-}
-
-impl<T> fmt::Display for RegisterError<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(&self.error, f)
-    }
-}
-
-impl<T> fmt::Debug for RegisterError<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(&self.error, f)
-    }
-}
-
-impl<T> error::Error for RegisterError<T> {}

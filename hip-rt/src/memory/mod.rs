@@ -28,7 +28,7 @@ pub use coherent::Coherence;
 pub use growable::GrowableBuffer;
 pub use guard::{ReadGuard, WriteGuard};
 pub(crate) use handle::Handle;
-pub use host_buffer::{HostFlags, ManagedBuffer, PinnedBuffer, RegisterError};
+pub use host_buffer::{HostFlags, ManagedBuffer, PinnedBuffer};
 pub use pitched::{Extent, Pitched};
 pub(crate) use pitched::{GridCopy, Layout, fits};
 pub use pool::{MemoryPool, PoolStats};

@@ -52,7 +52,7 @@ impl Stream {
     }
 
     /// Runs `work` on a stream of `device`, as though it were part of this one.
-    fn on(&self, device: &Device, work: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
+    pub(super) fn on(&self, device: &Device, work: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
         if *device == self.device {
             return work(self);
         }

@@ -200,6 +200,11 @@ fn cooperative_launches_that_could_never_meet_are_refused() -> Result<()> {
         return Ok(());
     }
     assert_refused(on_one_device(), &["give each device one"]);
+    twins[0].stream = rig.device.default_stream()?;
+    assert_refused(
+        sum_across(&mut twins[..1], &slots, 1, [1, 1]),
+        &["default stream"],
+    );
     if rig.second_device()?.is_some() {
         let mut sites = two_sites(&rig)?;
         assert_refused(

@@ -175,7 +175,8 @@ impl Driver for Rocm {
     }
 
     fn timed_launches(&self) -> Option<&dyn TimedLaunchDriver> {
-        Some(self)
+        // In HIP 5, an event that a launch was bound to reads its stream even when it is destroyed.
+        (self.version >= Version::new(6, 0)).then_some(self)
     }
 
     fn masks(&self) -> Option<&dyn MaskDriver> {
