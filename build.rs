@@ -12,8 +12,17 @@ fn main() -> Result<(), String> {
     for folder in catalog::FOLDERS {
         println!("cargo::rerun-if-changed={folder}");
     }
-    for kernel in catalog::kernels(Path::new("."), &hip_rt_build::local_targets())? {
-        kernel.build.compile();
+    let local = catalog::kernels(Path::new("."), &hip_rt_build::local_targets())?;
+    let usual = catalog::kernels(Path::new("."), &[])?;
+    // A kernel that does not compile for this machine's GPU should fail only what uses it.
+    for (local, usual) in local.iter().zip(usual) {
+        if let Err(error) = local.build.try_compile() {
+            usual.build.compile();
+            let error = error.to_string();
+            let first = error.lines().find(|line| line.contains("error: "));
+            let (name, why) = (usual.name, first.unwrap_or(&error).replace('\n', " "));
+            println!("cargo::warning=`{name}` has no code for this machine's GPU: {why}");
+        }
     }
     Ok(())
 }

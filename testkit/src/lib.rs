@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 pub use compile::{Compilation, Compiler};
-pub use skip::{program_or_skip, skip, skip_gpu};
+pub use skip::{SKIP_PREFIX, program_or_skip, skip, skip_gpu};
 pub use stack::{Stack, on_each_stack, rerun};
 pub use standin::Standin;
 

@@ -7,7 +7,8 @@ use std::{env, thread};
 
 use crate::toolchains;
 
-pub(crate) const PREFIX: &str = "skipped: ";
+/// What comes before the reason in the line that a skipped test prints.
+pub const SKIP_PREFIX: &str = "skipped: ";
 
 /// Says that the running test is skipped. The caller then returns.
 ///
@@ -26,7 +27,7 @@ pub fn skip(why: impl Display) {
 pub fn skip_gpu(why: impl Display) {
     let thread = thread::current();
     let test = thread.name().unwrap_or("unnamed thread");
-    print_uncaptured(&format!("{PREFIX}{why} ({test})"));
+    print_uncaptured(&format!("{SKIP_PREFIX}{why} ({test})"));
 }
 
 /// A program on `PATH`, such as `llvm-objdump-22`; without it, [`skip`]s.

@@ -135,11 +135,16 @@ pub fn on_each_stack(devices: &str, body: impl FnOnce(Stack)) {
 
     let thread = thread::current();
     let test = thread.name().expect("the harness names a test's thread");
+    let backend = env::var("HIP_RT_BACKEND").unwrap_or_default();
     let stacks = match Stack::current() {
         Some(stack) if env::var(ONLY_TEST).is_ok_and(|only| only == test) => return body(stack),
         Some(stack) => vec![stack],
         // The run that started this one has been through the stacks.
-        None if env::var("HIP_RT_BACKEND").is_ok_and(|name| name == "remote") => vec![],
+        None if backend == "remote" => vec![],
+        // A pass would be taken for the GPU's.
+        None if backend == "rocm" || backend == "cuda" => {
+            return skip::skip_gpu("it needs the stand-in, and this run is on a GPU");
+        }
         None => Stack::installed().collect(),
     };
     for stack in stacks {
@@ -170,8 +175,8 @@ fn run_tests(place: impl fmt::Display, command: Command) {
         "on {place}, no test matches {description}\n{output}"
     );
     for line in output.lines() {
-        if let Some((_, why)) = line.split_once(skip::PREFIX) {
-            skip::print_uncaptured(&format!("{}on {place}: {why}", skip::PREFIX));
+        if let Some((_, why)) = line.split_once(skip::SKIP_PREFIX) {
+            skip::print_uncaptured(&format!("{}on {place}: {why}", skip::SKIP_PREFIX));
         }
     }
 }

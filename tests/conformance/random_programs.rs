@@ -10,7 +10,9 @@ fn on_the_selected_backend() -> Outcome {
     let rig = Rig::new()?;
     let mut devices = rig.device.backend().devices()?;
     devices.retain(|device| device.properties().target == rig.device.properties().target);
-    let world = World::new(&devices)?;
+    // Unlike the prebuilt file, this has code for the machine's own GPU.
+    let code_object = include_bytes!(concat!(env!("OUT_DIR"), "/hip-rt/programs.co"));
+    let world = World::new(&devices, code_object)?;
     (0..30).try_for_each(|seed| world.run(seed))
 }
 

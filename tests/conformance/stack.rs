@@ -63,10 +63,18 @@ fn properties_describe_the_device() -> Result<()> {
     assert_eq!(properties.max_threads_per_block, 1024);
     assert!((1..=properties.total_memory).contains(&rig.device.free_memory()?));
     if Stack::current().is_some() || rig.device.backend() == Backend::Emulator {
-        assert!(properties.target.starts_with("gfx90a"), "{properties:?}");
+        let list = env::var("HSA_STANDIN_DEVICES").or_else(|_| env::var("HIP_RT_EMULATOR"));
+        let first = list
+            .as_deref()
+            .unwrap_or(DEVICES)
+            .split(',')
+            .next()
+            .unwrap();
+        assert!(properties.target.starts_with(first), "{properties:?}");
+        let lanes = if first.starts_with("gfx9") { 64 } else { 32 };
         assert_eq!(
             (properties.warp_size, properties.max_shared_bytes),
-            (64, 65536)
+            (lanes, 65536)
         );
     } else {
         assert!(matches!(properties.warp_size, 32 | 64));

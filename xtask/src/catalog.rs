@@ -13,8 +13,8 @@
 //! // build.toolchain = clang      (or standalone; by default hipcc, where it can)
 //! ```
 
-use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use hip_rt_build::{Build, Toolchain};
 
@@ -119,6 +119,18 @@ fn toolchains_named(name: Option<&str>) -> Result<Vec<Toolchain>, String> {
         .device_libraries(toolchains::device_bitcode());
     let is_set_up = toolchains::hip_include().is_dir() && toolchains::device_bitcode().is_dir();
     let list = match name {
+        // Left to itself, hip-rt-build would take ROCm's headers.
+        Some("standalone") if !is_set_up => {
+            let rocm = PathBuf::from(env::var_os("ROCM_PATH").unwrap_or("/opt/rocm".into()));
+            let compilers = [
+                rocm.join("llvm/bin/clang++"),
+                "clang++".into(),
+                "hipcc".into(),
+            ];
+            return Ok(compilers
+                .map(|path| Toolchain::new(path).standalone())
+                .into());
+        }
         None => vec![hipcc, clang],
         Some("clang") => vec![clang],
         Some("standalone") => vec![clang.standalone()],

@@ -29,6 +29,17 @@ fn attributes_give_the_limits_that_launches_meet() -> Result<()> {
     Ok(())
 }
 
+/// On RDNA, HIP's compute unit is a pair. Its occupancy counts only one of the two for a code object
+/// of version 4, such as ours, which does not say that its kernels use both.
+fn parts_of_a_compute_unit(rig: &Rig) -> u32 {
+    let is_rdna = rig.device.properties().target.starts_with("gfx1");
+    if is_rdna && rig.device.backend() == hip_rt::Backend::Rocm {
+        2
+    } else {
+        1
+    }
+}
+
 #[test]
 fn shared_memory_lowers_occupancy() -> Result<()> {
     let rig = Rig::new()?;
@@ -40,16 +51,17 @@ fn shared_memory_lowers_occupancy() -> Result<()> {
         return Ok(());
     };
     let properties = rig.device.properties();
+    let parts = parts_of_a_compute_unit(&rig);
     assert_eq!(
-        full.blocks_per_compute_unit * 256,
+        full.blocks_per_compute_unit * 256 * parts,
         properties.max_threads_per_compute_unit
     );
-    assert_eq!(full.fraction, 1.0);
+    assert_eq!(full.fraction, 1.0 / f64::from(parts));
     let greedy = function.occupancy(config.shared_bytes(properties.max_shared_bytes as usize))?;
     assert_eq!(greedy.blocks_per_compute_unit, 1);
     assert_eq!(
         greedy.fraction,
-        1.0 / f64::from(full.blocks_per_compute_unit)
+        1.0 / f64::from(full.blocks_per_compute_unit * parts)
     );
 
     assert_refused(function.occupancy(LaunchConfig::new(1, 0)), &["at least 1"]);
@@ -70,7 +82,7 @@ fn the_suggested_block_fills_the_device() -> Result<()> {
     };
     let properties = rig.device.properties();
     assert_eq!(
-        best.block * best.min_grid,
+        best.block * best.min_grid * parts_of_a_compute_unit(&rig),
         properties.max_threads_per_compute_unit * properties.compute_units
     );
     let config = function.cover(3000)?;

@@ -41,12 +41,12 @@ fn a_masked_stream_works_and_its_mask_goes_with_it() -> Result<()> {
     let Some(masked) = offered(
         device,
         Feature::ComputeUnitMasks,
-        device.stream_on_compute_units([2, 0]),
+        device.stream_on_compute_units([count - 1, 0]),
     )?
     else {
         return Ok(());
     };
-    assert_eq!(masked.compute_units()?, [0, 2]);
+    assert_eq!(masked.compute_units()?, [0, count - 1]);
     let mut data = rig.stream.upload(&[1, 2])?;
     rig.kernels.increment(&masked, cover(2), &mut data, 2)?;
     drop(masked);
@@ -55,11 +55,11 @@ fn a_masked_stream_works_and_its_mask_goes_with_it() -> Result<()> {
         assert_eq!(device.stream_on_compute_units([1])?.compute_units()?, [1]);
         assert_eq!(device.stream()?.compute_units()?.len(), count as usize);
     }
-    let raw = device.stream_on_compute_units([3])?.into_raw()?;
+    let raw = device.stream_on_compute_units([1])?.into_raw()?;
     // SAFETY: nothing destroys the stream.
     assert_eq!(
         unsafe { Stream::from_raw(device, raw) }?.compute_units()?,
-        [3]
+        [1]
     );
     assert_refused(device.stream_on_compute_units([]), &["at least one"]);
     assert_refused(

@@ -48,10 +48,11 @@ struct Site {
 }
 
 impl World {
-    pub fn new(devices: &[Device]) -> Outcome<Self> {
+    /// `code_object` is what AMD devices load.
+    pub fn new(devices: &[Device], code_object: &[u8]) -> Outcome<Self> {
         let site = |device: &Device| -> Outcome<Site> {
             let is_amd = device.properties().target.starts_with("gfx");
-            let module = Module::from_bytes(device, if is_amd { CODE_OBJECT } else { PTX })?;
+            let module = Module::from_bytes(device, if is_amd { code_object } else { PTX })?;
             let streams = (0..STREAMS_PER_DEVICE).map(|_| device.stream());
             Ok(Site {
                 device: device.clone(),
@@ -85,7 +86,7 @@ pub fn run_on_a_new_machine(seed: u64) -> Outcome {
     if seed.is_multiple_of(5) {
         devices[0].set_cache_limit(1024);
     }
-    let world = World::new(&devices)?;
+    let world = World::new(&devices, CODE_OBJECT)?;
     let first = seed * PROGRAMS_PER_MACHINE;
     (first..first + PROGRAMS_PER_MACHINE).try_for_each(|seed| world.run(seed))?;
     devices.iter().try_for_each(Device::synchronize)?;
