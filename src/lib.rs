@@ -81,37 +81,33 @@ pub fn height_map(width: u32, time: f32) -> Vec<f32> {
     (0..width).flat_map(row).collect()
 }
 
-#[cfg(doctest)]
-#[doc = include_str!("../docs/kernels.md")]
-struct DeclaringKernels;
+/// Makes doctests of the Rust blocks in each page.
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!(concat!("../", $path))]
+        struct $name;
+    )*};
+}
 
-#[cfg(doctest)]
-#[doc = include_str!("../docs/testing.md")]
-struct TestingKernels;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/graphs.md")]
-struct Graphs;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/interop.md")]
-struct Interop;
-
-#[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/devices.md")]
-struct Devices;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/memory.md")]
-struct Memory;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/porting.md")]
-struct Porting;
+pages! {
+    Readme: "README.md",
+    BuildingKernels: "docs/building-kernels.md",
+    CodeObjects: "docs/code-objects.md",
+    Devices: "docs/devices.md",
+    Graphs: "docs/graphs.md",
+    Interop: "docs/interop.md",
+    DeclaringKernels: "docs/kernels.md",
+    Memory: "docs/memory.md",
+    Nvidia: "docs/nvidia.md",
+    Porting: "docs/porting.md",
+    RunTimeCompilation: "docs/run-time-compilation.md",
+    Stacks: "docs/stacks.md",
+    TestingKernels: "docs/testing.md",
+    ReadmeOfBuild: "hip-rt-build/README.md",
+    ReadmeOfCodeobj: "hip-rt-codeobj/README.md",
+    ReadmeOfSys: "hip-sys/README.md",
+}
 
 #[cfg(test)]
 mod tests {
@@ -127,19 +123,3 @@ mod tests {
         assert!(check_close(&[1.05], &[1.0], 0.1).is_ok());
     }
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/building-kernels.md")]
-struct BuildingKernels;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/code-objects.md")]
-struct CodeObjects;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/nvidia.md")]
-struct Nvidia;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/run-time-compilation.md")]
-struct RunTimeCompilation;

@@ -52,6 +52,14 @@ pub fn cuda() -> PathBuf {
     cuda_wheels().join("nvidia/cu13")
 }
 
+/// The oldest release of Rust that the crates support.
+pub const OLDEST_RUST: &str = env!("CARGO_PKG_RUST_VERSION");
+
+/// The conda environment that holds [`OLDEST_RUST`].
+pub fn oldest_rust() -> PathBuf {
+    root().join(format!("rust-{OLDEST_RUST}"))
+}
+
 /// A program on `PATH`, such as `llvm-objdump-22`.
 pub fn program(name: &str) -> Option<PathBuf> {
     let file = format!("{name}{}", env::consts::EXE_SUFFIX);

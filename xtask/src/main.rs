@@ -1,4 +1,4 @@
-//! Installs toolchains and regenerates committed files.
+//! Installs toolchains, regenerates committed files, checks the packages, and reports on a GPU.
 
 #[cfg(feature = "bindings")]
 mod bindings;
@@ -6,9 +6,16 @@ mod catalog;
 mod coverage;
 mod gpu_bundle;
 mod kernels;
+#[cfg(any(test, feature = "packages"))]
+mod markdown;
 mod on;
 mod opcodes;
+#[cfg(feature = "packages")]
+mod packages;
 mod process;
+mod report;
+#[cfg(test)]
+mod repository_tests;
 mod setup;
 
 use std::env;
@@ -21,6 +28,9 @@ const USAGE: &str = "\
 usage: cargo xtask COMMAND
 
   setup                               install the compilers and runtimes that the tests use
+  report [--debug] [NAME...]          try this machine's GPU, and print a report for a bug
+  packages                            build and use the packaged crates, on the oldest Rust
+  api [--check]                       regenerate the listings in api/, or check them
   bindings [--include DIR] [--check]  regenerate hip-sys, or check that it is current
   coverage [--check]                  regenerate docs/hip-coverage.md, or check it
   gpu-bundle [CARGO OPTION...]        build tests and benchmarks to take to a machine with a GPU
@@ -36,6 +46,13 @@ fn main() -> ExitCode {
     let rest = arguments.get(1..).unwrap_or_default();
     let result: Result<()> = match arguments.first().map(String::as_str) {
         Some("setup") if rest.is_empty() => setup::run(),
+        Some("report") => report::run(rest),
+        #[cfg(feature = "packages")]
+        Some("packages") => packages::check_all(rest),
+        #[cfg(feature = "packages")]
+        Some("api") => packages::list_api(rest),
+        #[cfg(not(feature = "packages"))]
+        Some("packages" | "api") => process::hand_over(&mut again_with("packages")),
         Some("bindings") => bindings(rest),
         Some("coverage") => coverage::run(rest),
         Some("gpu-bundle") => gpu_bundle::run(rest),
@@ -67,16 +84,23 @@ fn fuzz(arguments: &[String]) -> Result<()> {
 #[cfg(feature = "bindings")]
 use bindings::run as bindings;
 
-/// Starts again with bindgen compiled in, which the other commands need not wait for.
 #[cfg(not(feature = "bindings"))]
-fn bindings(arguments: &[String]) -> Result<()> {
-    let mut cargo = process::cargo();
-    cargo.args(["run", "--quiet", "--package=xtask", "--features=bindings"]);
+fn bindings(_: &[String]) -> Result<()> {
+    let mut cargo = again_with("bindings");
     // The committed files come from libclang 19; left alone, bindgen takes the newest.
     let llvm = std::path::Path::new("/usr/lib/llvm-19");
     if env::var_os("LIBCLANG_PATH").is_none() && llvm.is_dir() {
         cargo.env("LIBCLANG_PATH", llvm.join("lib"));
         cargo.env("CLANG_PATH", llvm.join("bin/clang"));
     }
-    process::hand_over(cargo.args(["--", "bindings"]).args(arguments))
+    process::hand_over(&mut cargo)
+}
+
+/// This same command, with a feature compiled in.
+#[cfg(not(all(feature = "bindings", feature = "packages")))]
+fn again_with(feature: &str) -> std::process::Command {
+    let mut cargo = process::cargo();
+    cargo.args(["run", "--quiet", "--package=xtask", "--features", feature]);
+    cargo.arg("--").args(env::args_os().skip(1));
+    cargo
 }

@@ -52,9 +52,7 @@ fn build_standin(release: bool) -> Result<PathBuf> {
     cargo.current_dir(repository());
     cargo.args(["build", "--quiet", "--package=hsa-standin"]);
     process::run(cargo.args(release.then_some("--release")))?;
-    // This program is in the `debug` folder of the same target folder.
-    let program = env::current_exe()?;
-    let target = program.ancestors().nth(2).context("no target folder")?;
+    let target = process::target_folder()?;
     let profile = if release { "release" } else { "debug" };
     Ok(target.join(profile).join("libhsa_standin.so"))
 }

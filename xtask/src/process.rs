@@ -1,6 +1,7 @@
 //! Runs other programs.
 
 use std::env;
+use std::path::PathBuf;
 use std::process::{self, Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -8,6 +9,13 @@ use anyhow::{Context, Result, ensure};
 /// The cargo that started this program.
 pub fn cargo() -> Command {
     Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+/// The target folder, in whose `debug` folder this program is.
+pub fn target_folder() -> Result<PathBuf> {
+    let program = env::current_exe()?;
+    let folder = program.ancestors().nth(2).context("no target folder")?;
+    Ok(folder.to_owned())
 }
 
 /// Runs `command` to its end, and fails unless it succeeds.

@@ -31,13 +31,20 @@ const DEBIAN_PACKAGES: &[&str] = &[
     // For the example with MPI.
     "libopenmpi-dev",
     "openmpi-bin",
+    // For the test over SSH. Its server is left to `.ci/run`.
+    "openssh-client",
     // For CI's own checks.
     "shellcheck",
     "valgrind",
 ];
 
-/// What [`hip_headers`] runs, each with its Debian package.
-const WHEEL_TOOLS: [(&str, &str); 2] = [("pip", "python3-pip"), ("unzip", "unzip")];
+/// Programs that may come from anywhere, each with the Debian package that supplies it otherwise.
+const TOOLS: [(&str, &str); 4] = [
+    ("g++", "g++"),
+    ("git", "git"),
+    ("pip", "python3-pip"),
+    ("unzip", "unzip"),
+];
 
 const WINDOWS: &str = "x86_64-pc-windows-msvc";
 
@@ -64,7 +71,7 @@ fn debian_packages() -> Result<()> {
     let installed: Vec<&str> = (known.lines())
         .filter_map(|line| line.strip_suffix(" installed"))
         .collect();
-    let tools = (WHEEL_TOOLS.into_iter())
+    let tools = (TOOLS.into_iter())
         .filter(|(program, _)| toolchains::program(program).is_none())
         .map(|(_, package)| package);
     let missing: Vec<&str> = (DEBIAN_PACKAGES.iter().copied().chain(tools))
@@ -92,6 +99,12 @@ fn conda_packages() -> Result<()> {
     if !toolchains::device_bitcode().is_dir() {
         let packages = ["--no-deps", "rocm-device-libs=6.4.3"];
         conda(&toolchains::device_libs(), &packages)?;
+    }
+    if !toolchains::oldest_rust().join("bin/cargo").is_file() {
+        // Without its dependencies, it links with the system's compiler.
+        let [rust, std] = ["rust", "rust-std-x86_64-unknown-linux-gnu"]
+            .map(|package| format!("{package}={}", toolchains::OLDEST_RUST));
+        conda(&toolchains::oldest_rust(), &["--no-deps", &rust, &std])?;
     }
     windows_standard_library()
 }
