@@ -8,7 +8,7 @@ use bytemuck::Pod;
 
 use super::check_lengths;
 use crate::driver::{ALIGNMENT, Driver, MemoryKind, RowCopy, Rows};
-use crate::memory::{GridCopy, Layout, Use};
+use crate::memory::{GridCopy, Layout, Lease, Use};
 use crate::ordering::{Borrows, Mark};
 use crate::trace::{What, traced};
 use crate::{Device, DeviceBuffer, DeviceSlice, Error, Extent, Pitched, Result, Stream};
@@ -34,7 +34,7 @@ impl Stream {
     /// Queues a copy between two grids, of any kind of memory and any device. Gaps are left alone.
     ///
     /// # Errors
-    /// Fails, with nothing copied, if the extents differ.
+    /// Fails, with nothing copied, if the extents differ or memory runs out.
     #[doc(alias("hipMemcpy2DAsync", "hipMemcpy3DAsync", "hipMemcpy3DPeerAsync"))]
     pub fn copy_pitched<T: Pod>(
         &self,
@@ -128,6 +128,9 @@ impl Stream {
         let copy = match from.plan_copy(to, &self.device) {
             GridCopy::Whole => return self.copy_anywhere(from.memory, to.memory),
             GridCopy::Native(copy) => copy,
+            GridCopy::RowByRow if [from, to].iter().any(|end| !end.is_local_to(&self.device)) => {
+                return self.copy_packed(from, to);
+            }
             GridCopy::RowByRow => {
                 let mut rows = from.each_row().zip(to.each_row());
                 return rows.try_for_each(|(from, to)| self.copy_anywhere(from, to));
@@ -144,6 +147,24 @@ impl Stream {
                     .map_or(Ok(()), |driver| unsafe { driver.copy_rows(stream, copy) })
             },
         )
+    }
+
+    /// Packs the rows on one device and unpacks them on the other, so that they cross in one copy.
+    fn copy_packed(&self, from: Grid<'_>, to: Grid<'_>) -> Result<()> {
+        let [source, target] =
+            [from, to].map(|end| end.memory.lease().map_or(&self.device, Lease::device));
+        if to.is_local_to(source) {
+            return self.on(source, |stream| stream.copy_grid(from, to));
+        }
+        self.on(source, |reader| {
+            let sent = reader.alloc::<u8>(to.byte_len())?;
+            reader.copy_grid(from, from.packed_in(Use::write(&sent)))?;
+            reader.on(target, |writer| {
+                let received = writer.alloc::<u8>(to.byte_len())?;
+                writer.copy_anywhere(Use::read(&sent), Use::write(&received))?;
+                writer.copy_grid(to.packed_in(Use::read(&received)), to)
+            })
+        })
     }
 }
 
@@ -228,6 +249,20 @@ impl<'a> Grid<'a> {
             self.memory.part(start..start + bytes)
         };
         (0..depth).flat_map(move |z| (0..height).map(move |y| row(y, z)))
+    }
+
+    /// The same extent without gaps, in `memory` of just that size.
+    fn packed_in<'b>(self, memory: Use<'b>) -> Grid<'b> {
+        let extent @ [pitch, rows_per_layer, _] = self.layout.extent;
+        Grid {
+            memory,
+            layout: Layout {
+                extent,
+                pitch,
+                rows_per_layer,
+            },
+            element_size: self.element_size,
+        }
     }
 
     /// Without the gaps.

@@ -1,6 +1,6 @@
 //! Pitched memory, which every backend has.
 
-use hip_rt::{DeviceSlice, Graph, Node, PinnedBuffer, Pitched, Result, Stream};
+use hip_rt::{DeviceSlice, Emulator, Graph, Node, PinnedBuffer, Pitched, Result, Stream};
 
 use crate::support::{Rig, assert_refused, cover, delay, iota};
 
@@ -79,6 +79,7 @@ fn windows_copy_and_fill_in_every_kind_of_memory() -> Result<()> {
         .second_device()?
         .map(|device| device.stream()?.alloc(LEN))
         .transpose()?;
+    let mut foreign = Emulator::new().devices()?[0].stream()?.alloc(LEN)?;
     let builder = rig.device.graph();
     let node = builder.barrier();
     let mut graph = (builder.build()?, node);
@@ -92,7 +93,7 @@ fn windows_copy_and_fill_in_every_kind_of_memory() -> Result<()> {
         copy(&mut a, &mut pinned)?;
         copy(&mut registered, &mut b)?;
         copy(&mut pinned, &mut registered)?;
-        if let Some(far) = &mut far {
+        for far in far.iter_mut().chain([&mut foreign]) {
             let (from, to) = if round % 2 == 0 {
                 (&mut a, far)
             } else {

@@ -57,10 +57,8 @@ fn a_masked_stream_works_and_its_mask_goes_with_it() -> Result<()> {
     }
     let raw = device.stream_on_compute_units([1])?.into_raw()?;
     // SAFETY: nothing destroys the stream.
-    assert_eq!(
-        unsafe { Stream::from_raw(device, raw) }?.compute_units()?,
-        [1]
-    );
+    let adopted = unsafe { Stream::from_raw(device, raw) }?;
+    assert_eq!(adopted.compute_units()?, [1]);
     assert_refused(device.stream_on_compute_units([]), &["at least one"]);
     assert_refused(
         device.stream_on_compute_units([count]),
