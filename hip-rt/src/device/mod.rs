@@ -232,6 +232,12 @@ impl Device {
         &self.0.allocator
     }
 
+    /// Call this before using a stream of any other kind. HIP sets a device up for its first
+    /// stream, which only a driver's `create_stream` lets it do safely on every thread.
+    pub(crate) fn make_first_stream(&self) -> Result<()> {
+        self.stream().map(drop)
+    }
+
     pub(crate) fn streams(&self) -> &Streams {
         &self.0.streams
     }

@@ -25,6 +25,7 @@ impl Device {
     #[doc(alias("hipStreamLegacy", "null stream"))]
     pub fn default_stream(&self) -> Result<Stream> {
         self.require(Feature::RawHandles)?;
+        self.make_first_stream()?;
         let raw = RawStream::from_ptr(ptr::null_mut());
         Ok(Stream::foreign(self, raw, Priority::Normal))
     }

@@ -25,6 +25,7 @@ impl Device {
         if mask.iter().all(|&word| word == 0) {
             return refuse("no compute unit is given; name at least one".to_owned());
         }
+        self.make_first_stream()?;
         self.streams().destroy_single_use(self.context())?;
         let raw = self.context().call(|driver| {
             self.need(Feature::ComputeUnitMasks, driver.masks())?

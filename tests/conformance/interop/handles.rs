@@ -1,9 +1,10 @@
 //! Streams and events that go out and come in.
 
 use std::panic::{self, AssertUnwindSafe};
-use std::ptr;
+use std::{ptr, thread};
 
-use hip_rt::{Declared, Error, Feature, PinnedBuffer, Priority, Result, Stream};
+use hip_rt::{Declared, Device, Error, Feature, PinnedBuffer, Priority, Result, Stream};
+use hip_rt_testkit::{Stack, on_each_stack};
 
 use super::vendor::Vendor;
 use crate::graphs::{Nodes, SLOW};
@@ -221,4 +222,29 @@ fn events_go_out_and_come_in() -> Result<()> {
         vendor.destroy_stream(foreign);
     });
     Ok(())
+}
+
+/// HIP 6.3 links kernels for a device's first stream, with a linker that has thread-locals too.
+#[test]
+fn a_thread_that_is_ending_can_be_the_first_to_use_a_default_stream() {
+    fn use_default_stream(ordinal: usize) {
+        let stream = Device::new(ordinal).unwrap().default_stream().unwrap();
+        assert_eq!(
+            stream.download(&stream.zeros::<u8>(9).unwrap()).unwrap(),
+            [0; 9]
+        );
+    }
+    struct Late;
+    impl Drop for Late {
+        fn drop(&mut self) {
+            use_default_stream(1);
+        }
+    }
+    thread_local!(static LATE: Late = const { Late });
+    if Stack::current() == Some(Stack::Hip6_3) {
+        on_each_stack("gfx90a,gfx90a", |_| {
+            let thread = thread::spawn(|| LATE.with(|_| use_default_stream(0)));
+            thread.join().unwrap();
+        });
+    }
 }
