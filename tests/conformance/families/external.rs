@@ -1,7 +1,7 @@
 //! Memory and semaphores of other APIs.
 
 use std::fs::{self, File};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::fs::FileExt;
 
 use hip_rt::external::{ExternalMemory, ExternalSemaphore, SemaphoreKind};
@@ -25,16 +25,11 @@ fn kernels_work_on_imported_memory() -> Result<()> {
     }
     let file = tempfile::tempfile().unwrap();
     file.write_all_at(&[1; 4096], 0).unwrap();
-    let path_of = |entry: fs::DirEntry| fs::read_link(entry.path()).ok();
-    let path = fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd())).unwrap();
-    let descriptors = || {
-        let entries = fs::read_dir("/proc/self/fd").unwrap().flatten();
-        entries
-            .filter_map(path_of)
-            .filter(|other| *other == path)
-            .count()
-    };
-    let memory = ExternalMemory::from_fd(file.try_clone().unwrap().into(), 4096);
+    let target_of = |fd: RawFd| fs::read_link(format!("/proc/self/fd/{fd}")).ok();
+    let given = file.try_clone().unwrap();
+    let number = given.as_raw_fd();
+    assert_eq!(target_of(number), target_of(file.as_raw_fd()));
+    let memory = ExternalMemory::from_fd(given.into(), 4096);
     // SAFETY: the file has that size, and is read only after the stream has finished.
     let mut data = unsafe { memory.import::<u32>(&rig.device) }?;
     rig.kernels
@@ -49,7 +44,7 @@ fn kernels_work_on_imported_memory() -> Result<()> {
     assert_eq!(bytes, [1, 1, 1, 1, 2, 1, 1, 1]);
     drop(data);
     rig.device.trim()?;
-    assert_eq!(descriptors(), 1);
+    assert_ne!(target_of(number), target_of(file.as_raw_fd()));
     rig.assert_usable()
 }
 
