@@ -18,17 +18,14 @@ macro_rules! functions {
         $(#[$attribute])*
         #[allow(non_snake_case)]
         $visibility struct $table {
-            $($name: Option<unsafe extern "C" fn($($type),*) -> $result>,)*
+            $($name: Option<$crate::library::Address>,)*
         }
 
         #[allow(non_snake_case, clippy::too_many_arguments)]
         impl $table {
             $visibility fn new(library: &'static libloading::Library) -> Self {
-                // SAFETY: nothing is called here, and the library is never unloaded.
-                unsafe {
-                    Self {
-                        $($name: library.get(stringify!($name).as_bytes()).ok().map(|f| *f),)*
-                    }
+                Self {
+                    $($name: $crate::library::find(library, stringify!($name)),)*
                 }
             }
 
@@ -37,9 +34,12 @@ macro_rules! functions {
                 /// The call must meet the C function's requirements.
                 #[inline]
                 $visibility unsafe fn $name(&self, $($argument: $type),*) -> $crate::Result<$result> {
+                    type Signature = unsafe extern "C" fn($($type),*) -> $result;
                     match self.$name {
                         // SAFETY: the signature is the vendor's; the rest is the caller's.
-                        Some(function) => Ok(unsafe { function($($argument),*) }),
+                        Some(address) => Ok(unsafe {
+                            std::mem::transmute::<$crate::library::Address, Signature>(address)($($argument),*)
+                        }),
                         None => Err($crate::Error::MissingSymbol { symbol: stringify!($name) }),
                     }
                 }
@@ -48,6 +48,14 @@ macro_rules! functions {
     };
 }
 pub(crate) use functions;
+
+/// A C function of any signature. A lookup for each signature would be slow to compile.
+pub(crate) type Address = unsafe extern "C" fn();
+
+pub(crate) fn find(library: &'static Library, name: &str) -> Option<Address> {
+    // SAFETY: nothing is called here, and the library is never unloaded.
+    *unsafe { library.get::<Option<Address>>(name.as_bytes()) }.ok()?
+}
 
 /// Loads the first of `candidates` that loads, for good, since its threads and exit handlers
 /// outlive any owner. Otherwise returns a line for each, with the reason.
