@@ -31,6 +31,11 @@ extern "C" fn hsa_amd_vmem_address_reserve(
     _hint: u64,
     _flags: u64,
 ) -> Status {
+    /// A process has 47 bits of addresses, and other uses for some.
+    const LARGEST: u64 = 1 << 46;
+    if size > LARGEST {
+        return Status::OUT_OF_RESOURCES;
+    }
     // No more than a GPU's memory can ever be mapped.
     let address = memory().allocate(size.min(CAPACITY));
     address.map_or(Status::OUT_OF_RESOURCES, |address| give(out, address))

@@ -186,6 +186,9 @@ impl MemoryPool {
 
     /// Lets it give back by itself what it holds beyond `bytes`.
     ///
+    /// HIP 7.2 has been reported to zero the live buffers of a pool that does. There, keep this at
+    /// `usize::MAX`, and set it so before you allocate from [the default pool](Self::default_of).
+    ///
     /// # Errors
     /// Fails if the device has.
     #[doc(alias = "hipMemPoolSetAttribute")]

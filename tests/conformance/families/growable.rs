@@ -76,6 +76,9 @@ fn a_buffer_takes_memory_only_as_it_grows_and_gives_it_back() -> Result<()> {
         GrowableBuffer::<u32>::new(device, usize::MAX),
         &["out of memory"],
     );
+    // The most that is passed on to a driver. Whatever it answers, the device goes on.
+    drop(GrowableBuffer::<u8>::new(device, 1 << 47));
+    device.trim()?;
     Ok(())
 }
 
