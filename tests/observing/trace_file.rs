@@ -24,7 +24,7 @@ fn an_unchanged_program_is_traced_to_its_end() {
     let Some(mut child) = program(|| blend(LAUNCHES as u32)) else {
         return;
     };
-    for (times, device_events) in [("", LAUNCHES + 5), ("host", 0)] {
+    for (times, device_events) in [("", LAUNCHES + 5), ("Host", 0)] {
         let folder = tempfile::tempdir().unwrap();
         child
             .env("HIP_RT_TRACE", folder.path().join("rank-%p.json"))
@@ -84,6 +84,40 @@ fn what_a_killed_process_wrote_still_reads() {
     child.wait().unwrap();
     // Viewers supply the closing bracket.
     assert_eq!(events(&(text() + "]"), "launch").len(), 3);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_second_process_leaves_a_trace_alone_until_it_is_finished() {
+    let Some(mut child) = program(|| blend(3)) else {
+        return;
+    };
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let text = || fs::read_to_string(file.path()).unwrap();
+    child.env("HIP_RT_TRACE", file.path());
+
+    let trace = hip_rt::trace::Trace::start(file.path()).unwrap();
+    // Longer than what the child writes, so that anything left of it would show.
+    drop(hip_rt::trace::range(&"long".repeat(10_000)));
+    let told = warnings(&mut child);
+    trace.finish().unwrap();
+    assert!(told.len() == 1 && told[0].contains("%p"), "{told:?}");
+    assert!(text().contains(&format!("host (process {})", std::process::id())));
+    assert_eq!(events(&text(), "range").len(), 1);
+
+    assert_eq!(warnings(&mut child), [""; 0]);
+    assert_eq!(events(&text(), "launch").len(), 3);
+}
+
+#[test]
+fn a_misspelt_choice_of_times_is_reported() {
+    let Some(mut child) = program(|| blend(1)) else {
+        return;
+    };
+    let file = tempfile::NamedTempFile::new().unwrap();
+    child.env("HIP_RT_TRACE", file.path());
+    let told = warnings(child.env("HIP_RT_TRACE_TIMES", "cpu"));
+    assert!(told.len() == 1 && told[0].contains("`host`"), "{told:?}");
 }
 
 #[test]

@@ -21,7 +21,7 @@
 //!
 //! With the feature `tracing`, each call is also a `DEBUG` event of the `tracing` crate with the
 //! target `hip_rt`, and each range a span, whether or not a file is being written. A subscriber
-//! that uses a device gets [`Error::InCallback`](crate::Error::InCallback).
+//! that uses a device gets [`Error::InCallback`].
 
 mod arguments;
 #[cfg(feature = "tracing")]
@@ -29,6 +29,7 @@ mod bridge;
 mod call;
 mod chrome;
 mod clock;
+mod file;
 mod json;
 mod range;
 mod record;
@@ -44,7 +45,7 @@ pub(crate) use call::{Current, freed, is_on, observed, traced, unobserved};
 pub use range::{Range, range};
 pub(crate) use record::{Origin, What};
 
-use crate::{Result, process};
+use crate::{Error, Result, process};
 
 /// A trace that is being written, of all threads and devices. There is one at a time.
 ///
@@ -111,11 +112,24 @@ pub(crate) fn start_from_env() {
             Some(text) => PathBuf::from(text.replace("%p", &std::process::id().to_string())),
             None => PathBuf::from(path),
         };
-        let host_only = env::var("HIP_RT_TRACE_TIMES").is_ok_and(|times| times.trim() == "host");
-        if let Err(error) = sink::start(&path, !host_only) {
+        if let Err(error) = wants_device_times().and_then(|wanted| sink::start(&path, wanted)) {
             process::warn(format_args!("{error}; the program goes on without a trace"));
         }
     });
+}
+
+fn wants_device_times() -> Result<bool> {
+    let name = "HIP_RT_TRACE_TIMES";
+    let value = env::var(name).unwrap_or_default();
+    match &*value.trim().to_lowercase() {
+        "" | "all" => Ok(true),
+        "host" => Ok(false),
+        _ => Err(Error::Variable {
+            name,
+            value,
+            expected: "`host` or `all`".to_owned(),
+        }),
+    }
 }
 
 /// Closes the file of whichever trace is being written.

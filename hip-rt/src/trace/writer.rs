@@ -9,6 +9,7 @@ use std::time::Instant;
 
 use super::chrome::Chrome;
 use super::clock::{Clocks, Label};
+use super::file;
 use super::record::{Call, Record, Timer, What};
 use crate::{Error, Result};
 
@@ -31,7 +32,7 @@ pub(super) struct Writer {
 impl Writer {
     pub(super) fn create(path: &Path) -> Result<Self> {
         let mut writer = Self {
-            file: File::create(path).map_err(|cause| Error::io("write the trace", path, cause))?,
+            file: file::create(path).map_err(|cause| Error::io("write the trace", path, cause))?,
             path: path.to_owned(),
             chrome: Chrome::new(Instant::now()),
             unnamed: HashMap::new(),
