@@ -30,7 +30,7 @@ pub enum Error {
     Compile {
         /// The target that was being built.
         target: String,
-        /// The compiler's messages, unchanged.
+        /// The compiler's messages, unchanged, and then a note if it lacked HIP's own headers.
         log: String,
         /// The command that failed.
         command: String,

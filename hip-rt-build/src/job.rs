@@ -12,6 +12,7 @@ use crate::target::Targets;
 use crate::{Build, Error, Result, amd, bundle, files, headers, ptx};
 
 pub(crate) const STANDARD: &str = "-std=c++17";
+const NO_VENDOR_HEADERS: &str = "-nogpuinc";
 /// In the scratch folder: our own headers, and the list of files that the last step read.
 pub(crate) const OWN_HEADERS: &str = "include";
 pub(crate) const DEPFILE: &str = "dependencies";
@@ -130,7 +131,7 @@ impl<'a> Job<'a> {
                 &mut Job::start(&probe, self.base, &self.scratch)?,
                 candidate,
             ) {
-                Ok(_) => return Err(error),
+                Ok(_) => return Err(with_note_on_headers(error, &tried)),
                 Err(Error::Compile { log, .. }) => first_error(&log).to_owned(),
                 Err(other) => other.to_string(),
             };
@@ -202,7 +203,7 @@ impl<'a> Job<'a> {
     /// Makes `#include <hip/hip_runtime.h>` find our own headers.
     pub fn use_own_headers(&self, clang: &mut Command) {
         clang
-            .args(["-nogpuinc", "-nogpulib", "-isystem"])
+            .args([NO_VENDOR_HEADERS, "-nogpulib", "-isystem"])
             .arg(self.own_headers());
         clang.args(["-include", "hip-rt/attributes.h"]);
     }
@@ -300,6 +301,22 @@ fn quote(word: &str) -> String {
         return word.to_owned();
     }
     format!("'{}'", word.replace('\'', r"'\''"))
+}
+
+/// Says so if the failed step had our headers, since the source may be right for HIP's.
+fn with_note_on_headers(mut error: Error, passed_over: &[String]) -> Error {
+    if let Error::Compile { log, command, .. } = &mut error
+        && command.contains(NO_VENDOR_HEADERS)
+    {
+        *log += "\nnote: this used hip-rt-build's own headers, which have only part of HIP; \
+                     for the rest, install a ROCm or CUDA that supports this target\n";
+        log.extend(
+            passed_over
+                .iter()
+                .map(|why| format!("  not usable: {why}\n")),
+        );
+    }
+    error
 }
 
 fn first_error(log: &str) -> &str {

@@ -102,6 +102,24 @@ fn a_target_that_hipcc_lacks_is_named_with_the_reason() {
 }
 
 #[test]
+fn an_error_tells_when_our_own_headers_stood_in_and_why() {
+    let (Some(_), Some(_)) = (Compiler::Hipcc5.or_skip(), Compiler::Clang22.or_skip()) else {
+        return;
+    };
+    let project = Project::new();
+    project.write("k.hip", "#error broken\n");
+    let error = |target| {
+        let hipcc = build_of("k.hip", &[target]).toolchain(Toolchain::new("hipcc"));
+        project.error(&hipcc.toolchain(Toolchain::new("clang++-22").standalone()))
+    };
+    assert_mentions(
+        &error("gfx942"),
+        &["broken", "own headers", "clang++-15: invalid target ID"],
+    );
+    assert!(!error("gfx90a").contains("own headers"));
+}
+
+#[test]
 fn the_machine_is_searched_for_a_compiler_for_each_target() {
     let (Some(_), Some(_)) = (Compiler::Hipcc5.or_skip(), Compiler::Clang22.or_skip()) else {
         return;
