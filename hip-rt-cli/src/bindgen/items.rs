@@ -1,5 +1,6 @@
 //! The declaration of each kernel and global.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use hip_rt::codeobj::{self, Declared, Global, Kernel, KernelKind, Program, TypeKind};
@@ -12,9 +13,15 @@ use crate::text::printable;
 /// Where rustfmt would break a line.
 const LINE_WIDTH: usize = 100;
 
+/// Finding an item by its source name looks at all its namesakes, so more than this many go by
+/// their linker names.
+const MOST_NAMESAKES: usize = 32;
+
 pub struct Items<'a> {
     /// One for each target. A declaration must hold for them all.
     programs: &'a [Program],
+    /// The most kernels and globals that any one target has of each name, namespaces aside.
+    namesakes: HashMap<String, usize>,
     names: Scope,
     pub structs: Structs,
     /// Whether some type had to be guessed from its size.
@@ -28,6 +35,7 @@ impl<'a> Items<'a> {
     pub fn new(programs: &'a [Program], structs: Structs) -> Self {
         Self {
             programs,
+            namesakes: count_namesakes(programs),
             names: Scope::reserving(&["load", "bind"]),
             structs,
             has_guesses: false,
@@ -121,14 +129,8 @@ impl<'a> Items<'a> {
             .strip_prefix("void ")
             .unwrap_or(&demangled)
             .to_owned();
-        self.first_valid(
-            [
-                kernel.signature().instance_name(),
-                full_name,
-                kernel.name.clone(),
-            ],
-            check,
-        )
+        let source_names = [kernel.signature().instance_name(), full_name];
+        self.first_valid(&source_names, &kernel.name, check)
     }
 
     pub fn global(&mut self, global: &Global) -> Declaration {
@@ -141,7 +143,7 @@ impl<'a> Items<'a> {
                 .then_some(())
                 .ok_or_else(|| format!("its size differs for {}", program.target()))
         };
-        let link_name = self.first_valid([global.source_name(), global.name.clone()], check)?;
+        let link_name = self.first_valid(&[global.source_name()], &global.name, check)?;
         self.has_guesses |= global.ty().is_none();
         let ty = match global.ty() {
             _ if global.size > u32::MAX.into() => None,
@@ -168,25 +170,46 @@ impl<'a> Items<'a> {
         Ok(lines)
     }
 
-    /// The first of `names` that passes `check` for every target, or the last one's fault.
+    /// The first of an item's names that passes `check` for every target, or the last one's fault.
     fn first_valid(
         &self,
-        names: impl IntoIterator<Item = String>,
+        source_names: &[String],
+        linker_name: &str,
         check: impl Fn(&str, &Program) -> Result<(), String>,
     ) -> Result<String, String> {
         let mut fault = String::new();
-        for name in names {
+        let is_common = self.namesakes[&simplified(&source_names[0])] > MOST_NAMESAKES;
+        let source_names = source_names.iter().filter(|_| !is_common);
+        for name in source_names.map(String::as_str).chain([linker_name]) {
             match self
                 .programs
                 .iter()
-                .try_for_each(|program| check(&name, program))
+                .try_for_each(|program| check(name, program))
             {
-                Ok(()) => return Ok(name),
+                Ok(()) => return Ok(name.to_owned()),
                 Err(reason) => fault = reason,
             }
         }
         Err(fault)
     }
+}
+
+fn count_namesakes(programs: &[Program]) -> HashMap<String, usize> {
+    let mut most = HashMap::new();
+    for program in programs {
+        let kernels = program
+            .kernels()
+            .map(|kernel| kernel.signature().instance_name());
+        let mut counts = HashMap::new();
+        for name in kernels.chain(program.globals().map(|global| global.source_name())) {
+            let name = simplified(&name);
+            let count = counts.entry(name.clone()).or_default();
+            *count += 1;
+            let most = most.entry(name).or_default();
+            *most = usize::max(*most, *count);
+        }
+    }
+    most
 }
 
 fn absent(program: &Program, error: &codeobj::Error) -> String {

@@ -22,6 +22,18 @@ pub enum Flavor {
     Packed,
     /// In device memory, which takes only `Pod`: no padding, no `bool` and no `DevicePtr`.
     Memory,
+    /// In device memory, inside a packed struct.
+    PackedMemory,
+}
+
+impl Flavor {
+    pub fn is_packed(self) -> bool {
+        matches!(self, Self::Packed | Self::PackedMemory)
+    }
+
+    pub fn is_memory(self) -> bool {
+        matches!(self, Self::Memory | Self::PackedMemory)
+    }
 }
 
 pub struct Structs {
@@ -109,10 +121,13 @@ impl Structs {
             let natural = field.ty.align().unwrap_or(1);
             natural <= align && offset.is_multiple_of(natural)
         };
-        let is_packed = flavor == Flavor::Packed
-            || !size.is_multiple_of(align)
-            || !fields.iter().all(is_aligned);
-        let inner = if is_packed { Flavor::Packed } else { flavor };
+        let is_packed =
+            flavor.is_packed() || !size.is_multiple_of(align) || !fields.iter().all(is_aligned);
+        let inner = match flavor {
+            Flavor::Argument if is_packed => Flavor::Packed,
+            Flavor::Memory if is_packed => Flavor::PackedMemory,
+            other => other,
+        };
 
         let mut body = Body::new();
         for (offset, field) in fields {
@@ -131,7 +146,7 @@ impl Structs {
         };
         let is_possible = align <= MOST_ALIGN
             && !(is_packed && body.has_pointer)
-            && (body.is_pod || flavor != Flavor::Memory);
+            && (body.is_pod || !flavor.is_memory());
         is_possible.then(|| self.define(ty.name(), repr, &body, align))
     }
 

@@ -31,7 +31,7 @@ impl RustType {
         let scalar = match scalar {
             // The real types need hip-rt's feature `half`.
             Scalar::F16 | Scalar::Bf16 => Scalar::U16,
-            Scalar::Bool if flavor == Flavor::Memory => Scalar::U8,
+            Scalar::Bool if flavor.is_memory() => Scalar::U8,
             other => other,
         };
         let size = scalar.size().into();
@@ -125,10 +125,10 @@ impl Structs {
             TypeKind::Scalar(scalar) | TypeKind::Enum(scalar) => RustType::scalar(*scalar, flavor),
             TypeKind::Vector(element, _) => self.vector(*element, ty, flavor)?,
             TypeKind::Array(element, len) => self.value(element, flavor)?.array(*len)?,
-            TypeKind::Pointer(_) if flavor == Flavor::Memory => RustType::words(8, 8),
+            TypeKind::Pointer(_) if flavor.is_memory() => RustType::words(8, 8),
             TypeKind::Pointer(pointee) => device_pointer(pointee),
             TypeKind::Struct(_) => self.structure(ty, flavor)?,
-            _ if flavor == Flavor::Packed => RustType::words(ty.size()?, 1),
+            _ if flavor.is_packed() => RustType::words(ty.size()?, 1),
             _ => self.bytes(ty.size()?, ty.align().unwrap_or(1))?,
         };
         Some(rust).filter(|rust| Some(rust.size) == ty.size())
@@ -140,7 +140,7 @@ impl Structs {
         let len = size / u64::from(element.size());
         let array = RustType::scalar(element, flavor).array(len)?;
         match hip_name(element).filter(|_| (1..=4).contains(&len)) {
-            _ if flavor == Flavor::Packed => Some(array),
+            _ if flavor.is_packed() => Some(array),
             Some(name) => Some(RustType::plain(
                 format!("hip_rt::vector::{name}{len}"),
                 size,

@@ -8,6 +8,7 @@ struct Base : Empty { double weight; char kind; Base() = default; protected: cha
 struct Derived : Base { char kind; Empty nothing; bool type; };
 struct Node { Node* next; const float* data; Option cells[2][3]; };
 struct __attribute__((packed)) Packed { char c; int i; double d; };
+struct __attribute__((packed)) Record { bool live; Record* next; };
 #pragma pack(push, 1)
 struct Tight { int a, b; };
 #pragma pack(pop)
@@ -25,6 +26,7 @@ typedef float native8 __attribute__((ext_vector_type(8)));
 
 __device__ bool ready;
 __device__ Node head;
+__device__ Record last;
 __device__ float* cursor;
 __constant__ float lookupTable[100];
 __managed__ Plain type;

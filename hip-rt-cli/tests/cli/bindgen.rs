@@ -121,3 +121,24 @@ fn a_relative_path_counts_from_the_manifest() {
         &["#[hip_rt::kernels(pub MyBlas, image = \"kernels/my-blas.co\")]"],
     );
 }
+
+#[test]
+fn a_crowd_of_overloads_goes_by_linker_names() {
+    let block_of = |overloads| {
+        let mut ptx = ".version 7.0\n.target sm_75\n.address_size 64\n".to_owned();
+        for number in 100..100 + overloads {
+            writeln!(
+                ptx,
+                ".visible .entry _Z1kP4S{number}(.param .u64 p) {{ ret; }}"
+            )
+            .unwrap();
+        }
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, ptx).unwrap();
+        bindgen(file.path())
+    };
+    assert_contains(&block_of(2), &["#[link_name = \"k(S101*)\"]"]);
+    let crowd = block_of(500);
+    assert_contains(&crowd, &["#[link_name = \"_Z1kP4S599\"]"]);
+    assert_eq!(crowd.matches("pub fn").count(), 500);
+}
