@@ -10,22 +10,16 @@ unsafe extern "C" {
 }
 
 fn main() -> hip_rt::Result<()> {
+    let [n] = hip_rt_examples::flags([("--size", 1000)]);
     let device = Device::new(0)?;
     let stream = device.stream()?;
     let blas = Blas::load(&device)?;
 
-    let x = stream.upload(&[1.0f32; 1000])?;
-    let mut y = stream.zeros::<f32>(1000)?;
-    blas.saxpy(
-        &stream,
-        LaunchConfig::cover(1000, 256),
-        2.0,
-        &x,
-        &mut y,
-        1000,
-    )?;
+    let x = stream.upload(&vec![1.0f32; n as usize])?;
+    let mut y = stream.zeros::<f32>(x.len())?;
+    blas.saxpy(&stream, LaunchConfig::cover(n, 256), 2.0, &x, &mut y, n)?;
 
-    assert_eq!(stream.download(&y)?, [2.0; 1000]);
+    assert!(stream.download(&y)?.iter().all(|&y| y == 2.0));
     println!("Validation passed on {device}.");
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! What the examples share: their flags, their verdict, and the references that several check against.
 
 use std::fmt::{Debug, Display};
+use std::path::PathBuf;
 use std::{env, process};
 
 use anyhow::{Result, bail, ensure};
@@ -9,8 +10,19 @@ use hip_rt::{Error, codeobj};
 /// The values of flags such as `--size 1000`, given their names and defaults. All are positive.
 /// Anything else on the command line ends the program with a line of usage.
 pub fn flags<const N: usize>(defaults: [(&str, u32); N]) -> [u32; N] {
+    flags_after(1, defaults)
+}
+
+/// As [`flags`], after a path that may be left out.
+pub fn path_and_flags<const N: usize>(defaults: [(&str, u32); N]) -> (Option<PathBuf>, [u32; N]) {
+    let path = (env::args_os().nth(1)).filter(|word| !word.as_encoded_bytes().starts_with(b"--"));
+    let values = flags_after(1 + usize::from(path.is_some()), defaults);
+    (path.map(PathBuf::from), values)
+}
+
+fn flags_after<const N: usize>(skipped: usize, defaults: [(&str, u32); N]) -> [u32; N] {
     let mut values = defaults.map(|(_, value)| value);
-    let mut words = (env::args_os().skip(1)).map(|word| word.to_string_lossy().into_owned());
+    let mut words = (env::args_os().skip(skipped)).map(|word| word.to_string_lossy().into_owned());
     while let Some(word) = words.next() {
         let index = defaults.iter().position(|(name, _)| *name == word);
         match (index, words.next().map(|value| value.parse())) {
