@@ -56,7 +56,7 @@ impl Command {
 
 fn main() -> ExitCode {
     hip_rt::Backend::allow_emulator();
-    let mut out = io::BufWriter::new(io::stdout());
+    let mut out = io::BufWriter::new(Stdout);
     let result = Command::parse().run(&mut out);
     let flushed = out.flush();
     match result.and_then(|()| Ok(flushed?)) {
@@ -70,6 +70,24 @@ fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+/// Standard output, with errors that name it.
+struct Stdout;
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        io::stdout().write(bytes).map_err(name_stdout)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().flush().map_err(name_stdout)
+    }
+}
+
+fn name_stdout(error: io::Error) -> io::Error {
+    let message = format!("cannot write to standard output: {error}");
+    io::Error::new(error.kind(), message)
 }
 
 fn is_broken_pipe(error: &Error) -> bool {

@@ -114,7 +114,10 @@ fn an_endless_kernel_meets_the_time_limit() -> Result<()> {
     let flag = rig.first.zeros::<u32>(1)?;
     // SAFETY: it only reads the flag.
     unsafe { rig.probes.wait_for(&rig.first, one_thread(), flag.as_ptr()) }?;
-    assert_fault(rig.first.synchronize(), &["`wait_for`", "50ms"]);
+    assert_fault(
+        rig.first.synchronize(),
+        &["`wait_for`", "50ms", "HIP_RT_EMULATOR_TIME_LIMIT"],
+    );
     Ok(())
 }
 

@@ -84,12 +84,13 @@ pub fn open(path: &Path) -> Result<Trace, String> {
 
 fn parse(mut reader: impl BufRead) -> Result<Trace, String> {
     const BOM: &[u8] = "\u{feff}".as_bytes();
-    if reader
-        .fill_buf()
-        .map_err(|error| error.to_string())?
-        .starts_with(BOM)
-    {
-        reader.consume(BOM.len());
+    match reader.fill_buf().map_err(|error| error.to_string())? {
+        start if start.starts_with(BOM) => reader.consume(BOM.len()),
+        [0x1f, 0x8b, ..] => return Err("it is compressed; unpack it with gunzip".to_owned()),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+            return Err("it is UTF-16; save it as UTF-8".to_owned());
+        }
+        _ => {}
     }
     let mut reader = Watched {
         reader,
@@ -107,7 +108,7 @@ fn parse(mut reader: impl BufRead) -> Result<Trace, String> {
             "it has format version {version}, and this hip-rt reads {VERSION}; update hip-rt"
         )),
         (_, Err(error)) if !reader.has_ended => Err(format!(
-            "it is damaged: {error}; what precedes that line still reads"
+            "it is damaged: {error}; cut the file off before that place to read the calls up to it"
         )),
         _ => Ok(Trace {
             calls: events.into_calls(),

@@ -96,7 +96,12 @@ fn a_difference_and_damage_are_told_apart() {
     assert_fails(
         &mut replay(&path),
         1,
-        &["argument 2", "byte 9", "recorded 1, replayed 0"],
+        &[
+            "argument 2",
+            "byte 9",
+            "recorded 1, replayed 0",
+            "1 byte differs",
+        ],
     );
 
     bytes[8] = 2;
@@ -107,5 +112,6 @@ fn a_difference_and_damage_are_told_apart() {
         1,
         &["not a recording"],
     );
+    assert_fails(&mut replay(folder.path()), 1, &["a folder", ".launch"]);
     assert_fails(&mut replay(&folder.path().join("missing")), 1, &["missing"]);
 }

@@ -219,6 +219,11 @@ fn a_failure_names_its_cause_and_touches_no_file() {
             "argument 2",
         ),
         (
+            AXPY,
+            "axpy --block 64 f32:1 in:x out:y:0 u32:100",
+            "an empty buffer",
+        ),
+        (
             "scalars_v5_names.hsaco",
             "takes_int --block 1 out:y:4 i32:1",
             "HIP_RT_EMULATOR=gfx1100",

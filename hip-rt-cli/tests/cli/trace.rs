@@ -27,7 +27,7 @@ fn sample() -> String {
     fs::read_to_string(fixture("formats/trace-v1.json")).unwrap()
 }
 
-fn saved(text: &str) -> tempfile::NamedTempFile {
+fn saved(text: impl AsRef<[u8]>) -> tempfile::NamedTempFile {
     let file = tempfile::Builder::new()
         .prefix("ma trace é")
         .tempfile()
@@ -137,7 +137,7 @@ fn names_stay_text() {
         ("f<a, \"b\">\n", "f<a, \"b\">\n"),
     ];
     for (name, cell) in names {
-        let file = saved(&sample().replace("\"saxpy\"", &serde_json::to_string(name).unwrap()));
+        let file = saved(sample().replace("\"saxpy\"", &serde_json::to_string(name).unwrap()));
         assert!(
             rows(file.path())
                 .iter()
@@ -145,7 +145,7 @@ fn names_stay_text() {
             "{name}"
         );
     }
-    let file = saved(&sample().replace("saxpy", "\\u001b[2J"));
+    let file = saved(sample().replace("saxpy", "\\u001b[2J"));
     assert!(!stdout(&mut trace(file.path())).contains('\u{1b}'));
 }
 
@@ -160,10 +160,20 @@ fn other_files_are_refused() {
         ("a,b\n", "not a trace"),
         (&deep, "not a trace"),
         (&newer, "version 2"),
-        (&damaged, "line"),
+        (&damaged, "cut the file off"),
     ];
     for (text, words) in cases {
         assert_fails(&mut trace(saved(text).path()), 1, &["ma trace", words]);
     }
+    assert_fails(&mut trace(saved(b"\x1f\x8b\x08").path()), 1, &["gunzip"]);
+    assert_fails(&mut trace(saved(b"\xff\xfe[\0").path()), 1, &["UTF-16"]);
     assert_fails(&mut trace("missing.json".as_ref()), 1, &["missing.json"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_is_blamed_on_the_output() {
+    let full = fs::File::create("/dev/full").unwrap();
+    let mut command = trace(&fixture("formats/trace-v1.json"));
+    assert_fails(command.stdout(full), 1, &["standard output", "No space"]);
 }

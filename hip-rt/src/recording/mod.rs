@@ -91,6 +91,11 @@ impl Recording {
             path: Some(path.to_owned()),
             reason,
         };
+        if path.is_dir() {
+            return Err(invalid(
+                "it is a folder; name one of the `.launch` files in it".to_owned(),
+            ));
+        }
         let mut file = File::open(path).map_err(unreadable)?;
         // The header comes first, so that a huge file of another kind is refused at once.
         let mut bytes = Vec::new();

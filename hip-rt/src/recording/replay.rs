@@ -60,7 +60,12 @@ impl fmt::Display for Difference {
         write!(
             f,
             "{place} first differs at element {element} (byte {byte_offset}): recorded {recorded}, \
-             replayed {replayed}; {differing_bytes} bytes differ in all"
+             replayed {replayed}; {differing_bytes} {} in all",
+            if *differing_bytes == 1 {
+                "byte differs"
+            } else {
+                "bytes differ"
+            }
         )
     }
 }

@@ -27,6 +27,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use hip_rt_codeobj::Target;
+use hip_rt_emu::FaultKind;
 use hip_rt_emu::Gpu;
 
 use super::{
@@ -231,7 +232,21 @@ impl Drop for Emulated {
 fn failed(error: hip_rt_emu::Error) -> Error {
     match error {
         hip_rt_emu::Error::OutOfMemory { .. } => Error::OutOfMemory { bytes: None },
+        hip_rt_emu::Error::Fault(report) => fault(format_args!("{report}{}", advice(&report.kind))),
         error => fault(error),
+    }
+}
+
+/// What the emulator cannot say itself, since it knows nothing of hip-rt.
+fn advice(kind: &FaultKind) -> &'static str {
+    /// No memory lies below this, on the host or on a device.
+    const NEAR_NULL: u64 = 1 << 16;
+    match kind {
+        FaultKind::Timeout { .. } => " (HIP_RT_EMULATOR_TIME_LIMIT, or `Emulator::time_limit`)",
+        FaultKind::OutOfBounds(access) if access.address < NEAR_NULL => {
+            ", through a null pointer; an empty buffer and `None` are passed as null"
+        }
+        _ => "",
     }
 }
 
