@@ -137,9 +137,12 @@ impl Backend {
             let opened = if allowed {
                 backend.platform()
             } else {
-                Err(backend.unavailable(
-                    "not asked for; enable hip-rt's feature `emulator` and set HIP_RT_EMULATOR=gfx90a",
-                ))
+                let remedy = if cfg!(feature = "emulator") {
+                    "set HIP_RT_EMULATOR=gfx90a"
+                } else {
+                    "enable hip-rt's feature `emulator` and set HIP_RT_EMULATOR=gfx90a"
+                };
+                Err(backend.unavailable(format_args!("not asked for; {remedy}")))
             };
             match opened {
                 Ok(_) => return Ok(backend),
