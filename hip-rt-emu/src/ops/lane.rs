@@ -74,6 +74,7 @@ macro_rules! lanes {
 
 /// The index of the lane that computes.
 #[derive(Clone, Copy)]
+#[allow(dead_code, reason = "Rust 1.88 misses that its `Lane` impl makes it")]
 pub(super) struct LaneId(pub u32);
 
 /// Two 16-bit floats, the first in the low bits.
@@ -91,7 +92,7 @@ lanes! {
     f32: Float 32, |bits| f32::from_bits(bits as u32), |value: f32| u64::from(value.to_bits());
     f64: Float 64, f64::from_bits, f64::to_bits;
     Halves: Halves 32, |bits| Self(bits as u32), |value: Self| u64::from(value.0);
-    LaneId: LaneId 32, |bits| LaneId(bits as u32), |value: Self| u64::from(value.0);
+    LaneId: LaneId 32, |bits| Self(bits as u32), |value: Self| u64::from(value.0);
 }
 
 /// A source that is one bit for each lane: a carry, a selector, or SCC.
