@@ -12,9 +12,10 @@ use crate::sync::SpinLock;
 const SEARCH_DEPTH: usize = 8;
 
 /// Busy blocks of one size may pile up to either of these before one is reused regardless, which
-/// makes its new owner wait for its old one. That bounds the ring of staging buffers too.
+/// makes its new owner wait for its old one. That bounds the ring of staging buffers too, at a size
+/// that stays in a server's last-level cache.
 const CROWD_BLOCKS: usize = 64;
-const CROWD_BYTES: usize = 32 << 20;
+const CROWD_BYTES: usize = 16 << 20;
 
 /// What one of a device's caches holds. Sizes are those of whole blocks, which are rounded up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,4 +1,4 @@
-//! The host's half of a staged copy.
+//! The host's half of a download.
 
 #![allow(unsafe_code)]
 

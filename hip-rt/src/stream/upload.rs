@@ -1,11 +1,8 @@
 //! Copies from ordinary host memory.
 
-#![allow(unsafe_code)]
-
 use bytemuck::Pod;
 
 use super::check_lengths;
-use super::host_copy::{as_uninit, copy_chunk};
 use super::staging::{CHUNK_BYTES, share_out};
 use crate::memory::Use;
 use crate::trace::{What, traced};
@@ -49,10 +46,8 @@ impl Stream {
             for (index, chunk) in chunks {
                 let (start, bytes) = (index * CHUNK_BYTES, chunk.len());
                 let mut staged = self.staging_buffer(bytes)?;
-                let mut room = staged.write()?;
-                // SAFETY: only the bytes of `chunk` are written.
-                copy_chunk(chunk, unsafe { as_uninit(&mut room[..bytes]) }, host.len());
-                drop(room);
+                // Through the caches, unlike a download: the device then reads it from there.
+                staged.write()?[..bytes].copy_from_slice(chunk);
                 self.copy_directly(
                     Use::read(&staged).part(0..bytes),
                     to.part(start..start + bytes),
