@@ -225,7 +225,7 @@ impl Stream {
     ) -> Result<()> {
         let stream = self.queue.stream();
         let enqueue = || self.device.context().call(|driver| call(driver, stream));
-        if trace::is_on() {
+        if trace::observes(waits) {
             return trace::observed(self, stream, uses, waits, enqueue);
         }
         enqueue()

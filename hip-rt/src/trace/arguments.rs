@@ -22,7 +22,7 @@ pub(super) fn write(text: &mut String, launch: &Launched) {
                     argument.string("name", name);
                 }
                 let bytes = &block[arg.offset as usize..][..arg.size as usize];
-                argument.string("type", TypeName(shape));
+                argument.displayed("type", TypeName(shape));
                 if shape.size == bytes.len() {
                     argument.member("value", |text| value(text, shape, bytes, &mut lengths));
                 } else {
@@ -38,32 +38,32 @@ fn value(text: &mut String, shape: &Shape, bytes: &[u8], lengths: &mut dyn Itera
     match shape.kind {
         Kind::Scalar(scalar) => match Number::read(scalar, bytes) {
             number if number.fits_json() => json::plain(text, number),
-            number => json::string(text, number),
+            number => json::displayed(text, number),
         },
         Kind::Array(element, len) => json::array(text, 0..len, |text, index| {
             value(text, element, &bytes[index * element.size..], lengths);
         }),
         Kind::Struct(fields) | Kind::Vector(_, fields) => json::object(text, |object| {
             for field in fields {
-                object.member(field.name, |text| {
+                object.field(field.name, |text| {
                     value(text, field.shape, &bytes[field.offset..], lengths)
                 });
             }
         }),
         Kind::Handle => {
             lengths.take(shape.uses).for_each(drop);
-            json::string(text, Number::read(Scalar::U64, bytes));
+            json::displayed(text, Number::read(Scalar::U64, bytes));
         }
         Kind::Slice(pointee) | Kind::Pointer(pointee) => json::object(text, |object| {
             let Number::Unsigned(address) = Number::read(Scalar::U64, bytes) else {
                 return;
             };
-            object.string("address", format_args!("{address:#x}"));
+            object.displayed("address", format_args!("{address:#x}"));
             let len = lengths
                 .next()
                 .and_then(|bytes| bytes.checked_div(pointee.size));
             if let (Kind::Slice(_), Some(len)) = (shape.kind, len) {
-                object.plain("len", len);
+                object.count("len", len);
             }
         }),
     }

@@ -118,6 +118,12 @@ pub(crate) fn freed(origin: impl Into<Origin>, memory: Use<'_>) {
     ));
 }
 
+/// Whether [`observed`] would have anything to do for work that follows `waits`.
+#[inline(always)]
+pub(crate) fn observes(waits: &[Wait]) -> bool {
+    sink::wants_timer() || (!waits.is_empty() && is_on())
+}
+
 /// Queues work through `enqueue`, noting the waits that were inserted before it and timing it.
 #[cold]
 pub(crate) fn observed<'a>(

@@ -3,7 +3,7 @@
 //! It is an array with one event to a line, because that form still reads when it is cut off.
 
 use std::collections::HashSet;
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use super::arguments;
@@ -34,7 +34,7 @@ impl Chrome {
         };
         json::object(&mut chrome.text, |event| {
             metadata(event, "hip-rt", HOST, 0)
-                .object("args", |args| _ = args.plain("version", VERSION));
+                .object("args", |args| _ = args.count("version", VERSION));
         });
         chrome.name_track(
             "process_name",
@@ -101,10 +101,10 @@ impl Chrome {
         let times = (piece.start - self.epoch, piece.duration);
         self.event(|event| {
             slice(event, "device", piece.name, (group, stream), times).object("args", |args| {
-                args.plain("id", piece.call);
+                args.count("id", piece.call);
                 if let Some(bytes) = piece.bytes_moved {
                     let per_nanosecond = bytes as f64 / piece.duration.as_nanos().max(1) as f64;
-                    args.plain("piece_bytes", bytes)
+                    args.count("piece_bytes", bytes)
                         .plain("gb_per_s", format_args!("{per_nanosecond:.3}"));
                 }
             });
@@ -114,7 +114,7 @@ impl Chrome {
     fn name_track(&mut self, kind: &str, group: usize, track: u64, name: impl Display) {
         self.event(|event| {
             metadata(event, kind, group, track)
-                .object("args", |args| _ = args.string("name", name));
+                .object("args", |args| _ = args.displayed("name", name));
         });
     }
 
@@ -133,8 +133,8 @@ fn metadata<'a, 'b>(
     event
         .string("ph", "M")
         .string("name", name)
-        .plain("pid", group)
-        .plain("tid", track)
+        .count("pid", group)
+        .count("tid", track)
 }
 
 fn slice<'a, 'b>(
@@ -149,19 +149,19 @@ fn slice<'a, 'b>(
         .string("cat", category)
         .string("name", name);
     event
-        .plain("pid", group)
-        .plain("tid", track)
-        .plain("ts", Micros(start))
-        .plain("dur", Micros(duration))
+        .count("pid", group)
+        .count("tid", track)
+        .member("ts", |text| micros(text, start))
+        .member("dur", |text| micros(text, duration))
 }
 
 pub(super) fn details(args: &mut Object<'_>, call: &Call) {
-    args.plain("id", call.id);
+    args.count("id", call.id);
     if let Some((backend, ordinal)) = call.origin.device {
-        args.string("backend", backend).plain("device", ordinal);
+        args.displayed("backend", backend).count("device", ordinal);
     }
     if let Some(stream) = call.origin.stream {
-        args.plain("stream", stream);
+        args.count("stream", stream);
     }
     match call.what {
         What::Launch(ref launched) => launch(args, launched),
@@ -172,11 +172,11 @@ pub(super) fn details(args: &mut Object<'_>, call: &Call) {
             is_between_devices,
             ..
         } => {
-            args.plain("bytes", bytes)
+            args.count("bytes", bytes)
                 .string("direction", direction(from, to, is_between_devices));
             args.string("from", from.name()).string("to", to.name());
         }
-        What::Fill { bytes } => _ = args.plain("bytes", bytes),
+        What::Fill { bytes } => _ = args.count("bytes", bytes),
         What::Allocate(buffer) | What::Free(buffer) => memory(args, buffer),
         What::Wait {
             before,
@@ -184,7 +184,7 @@ pub(super) fn details(args: &mut Object<'_>, call: &Call) {
             buffer,
         } => {
             memory(
-                args.plain("before", before).plain("on_stream", on_stream),
+                args.count("before", before).count("on_stream", on_stream),
                 buffer,
             );
         }
@@ -198,14 +198,14 @@ pub(super) fn details(args: &mut Object<'_>, call: &Call) {
 fn launch(args: &mut Object<'_>, launch: &Launched) {
     let kernel = &launch.kernel;
     args.string("symbol", &kernel.name)
-        .member("grid", |text| json::array(text, launch.grid, json::plain))
-        .member("block", |text| json::array(text, launch.block, json::plain))
-        .plain("shared_bytes", launch.shared_bytes)
-        .plain("static_shared_bytes", kernel.group_segment_size)
-        .plain("scratch_bytes", kernel.private_segment_size)
-        .plain("sgprs", kernel.sgpr_count)
-        .plain("vgprs", kernel.vgpr_count)
-        .plain("agprs", kernel.agpr_count)
+        .member("grid", |text| json::array(text, launch.grid, json::count))
+        .member("block", |text| json::array(text, launch.block, json::count))
+        .count("shared_bytes", launch.shared_bytes)
+        .count("static_shared_bytes", kernel.group_segment_size)
+        .count("scratch_bytes", kernel.private_segment_size)
+        .count("sgprs", kernel.sgpr_count)
+        .count("vgprs", kernel.vgpr_count)
+        .count("agprs", kernel.agpr_count)
         .plain("cooperative", launch.cooperative)
         .member("arguments", |text| arguments::write(text, launch));
 }
@@ -218,11 +218,11 @@ fn memory(
         side,
     }: Memory,
 ) {
-    args.string("address", format_args!("{address:#x}"))
+    args.displayed("address", format_args!("{address:#x}"))
         .string("memory", side.name());
     // A module's variables are ordered as one range of no particular size.
     if bytes != usize::MAX {
-        args.plain("bytes", bytes);
+        args.count("bytes", bytes);
     }
 }
 
@@ -236,15 +236,10 @@ fn direction(from: Side, to: Side, is_between_devices: bool) -> &'static str {
     }
 }
 
-struct Micros(Duration);
-
-impl Display for Micros {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}.{:03}",
-            self.0.as_micros() as u64,
-            self.0.subsec_nanos() % 1000
-        )
+fn micros(text: &mut String, time: Duration) {
+    json::count(text, time.as_micros());
+    text.push('.');
+    for unit in [100, 10, 1] {
+        json::count(text, time.subsec_nanos() / unit % 10);
     }
 }

@@ -1,6 +1,7 @@
 //! Just enough of a JSON writer for traces, which the default build would not carry serde for.
 
 use std::fmt::{self, Display, Write};
+use std::mem;
 
 /// Appends the members of one object, whose braces are the caller's.
 pub(super) struct Object<'a> {
@@ -9,29 +10,58 @@ pub(super) struct Object<'a> {
 }
 
 impl Object<'_> {
-    /// Adds a member, whose value `value` appends. Keys may be any text.
-    pub(super) fn member(&mut self, key: &str, value: impl FnOnce(&mut String)) -> &mut Self {
-        if !self.is_empty {
-            self.text.push(',');
-        }
-        self.is_empty = false;
-        string(self.text, key);
-        self.text.push(':');
+    /// Adds a member, whose value `value` appends. `key` is one of ours, and needs no escapes.
+    #[inline]
+    pub(super) fn member(
+        &mut self,
+        key: &'static str,
+        value: impl FnOnce(&mut String),
+    ) -> &mut Self {
+        self.separate().extend(["\"", key, "\":"]);
         value(self.text);
         self
     }
 
+    /// Like [`Object::member`], for a key that may be any text.
+    pub(super) fn field(&mut self, key: &str, value: impl FnOnce(&mut String)) {
+        string(self.separate(), key);
+        self.text.push(':');
+        value(self.text);
+    }
+
+    #[inline]
+    pub(super) fn count(&mut self, key: &'static str, value: impl TryInto<u64>) -> &mut Self {
+        self.member(key, |text| count(text, value))
+    }
+
     /// `value` must display as JSON: a finite number or a boolean.
-    pub(super) fn plain(&mut self, key: &str, value: impl Display) -> &mut Self {
+    pub(super) fn plain(&mut self, key: &'static str, value: impl Display) -> &mut Self {
         self.member(key, |text| plain(text, value))
     }
 
-    pub(super) fn string(&mut self, key: &str, value: impl Display) -> &mut Self {
+    #[inline]
+    pub(super) fn string(&mut self, key: &'static str, value: &str) -> &mut Self {
         self.member(key, |text| string(text, value))
     }
 
-    pub(super) fn object(&mut self, key: &str, members: impl FnOnce(&mut Object<'_>)) -> &mut Self {
+    pub(super) fn displayed(&mut self, key: &'static str, value: impl Display) -> &mut Self {
+        self.member(key, |text| displayed(text, value))
+    }
+
+    pub(super) fn object(
+        &mut self,
+        key: &'static str,
+        members: impl FnOnce(&mut Object<'_>),
+    ) -> &mut Self {
         self.member(key, |text| object(text, members))
+    }
+
+    #[inline]
+    fn separate(&mut self) -> &mut String {
+        if !mem::take(&mut self.is_empty) {
+            self.text.push(',');
+        }
+        self.text
     }
 }
 
@@ -64,7 +94,25 @@ pub(super) fn plain(text: &mut String, value: impl Display) {
     _ = write!(text, "{value}");
 }
 
-pub(super) fn string(text: &mut String, value: impl Display) {
+/// Most values are small counts, which this writes several times faster than `fmt` does.
+pub(super) fn count(text: &mut String, value: impl TryInto<u64>) {
+    fn digits(text: &mut String, value: u64) {
+        if value >= 10 {
+            digits(text, value / 10);
+        }
+        text.push(char::from(b'0' + (value % 10) as u8));
+    }
+    digits(text, value.try_into().unwrap_or(u64::MAX));
+}
+
+pub(super) fn string(text: &mut String, value: &str) {
+    text.push('"');
+    _ = Escaped(text).write_str(value);
+    text.push('"');
+}
+
+/// A string of what `value` displays as.
+pub(super) fn displayed(text: &mut String, value: impl Display) {
     text.push('"');
     _ = write!(Escaped(text), "{value}");
     text.push('"');
@@ -84,5 +132,21 @@ impl Write for Escaped<'_> {
         }
         self.0.push_str(rest);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_read_as_fmt_writes_them() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let others = (0..64).map(|shift| random.u64(..) >> shift);
+        for value in [0, 9, 10, 100, u64::MAX].into_iter().chain(others) {
+            let mut text = String::new();
+            count(&mut text, value);
+            assert_eq!(text, value.to_string());
+        }
     }
 }

@@ -47,6 +47,7 @@ pub(super) fn is_on() -> bool {
     IS_ON.load(Relaxed)
 }
 
+#[inline(always)]
 pub(super) fn wants_timer() -> bool {
     is_on() && WANTS_TIMER.load(Relaxed)
 }
