@@ -1,8 +1,10 @@
 //! Streams order themselves.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
-use hip_rt::{Priority, Result};
+use hip_rt::{PinnedBuffer, Priority, Result};
 
 use crate::support::{Gate, Rig, cover, delay, iota};
 
@@ -158,5 +160,48 @@ fn queries_and_drops_do_not_wait() -> Result<()> {
     drop(gate);
     device.synchronize()?;
     assert!(event.is_finished()?);
+    Ok(())
+}
+
+/// When one thread's wait ends, HIP 5 forgets what another has queued meanwhile.
+#[test]
+fn other_threads_that_wait_or_free_end_none_of_1_000_waits_early() -> Result<()> {
+    const LEN: u32 = 2048;
+    let Rig {
+        device,
+        stream,
+        kernels,
+        ..
+    } = &Rig::new()?;
+    let mut counts = PinnedBuffer::zeros(device, LEN as usize)?;
+    let is_done = AtomicBool::new(false);
+    let mut count = || -> Result<_> {
+        for round in 1..=1000 {
+            kernels.increment(stream, cover(LEN), &mut counts, LEN)?;
+            thread::yield_now();
+            kernels.increment(stream, cover(LEN), &mut counts, LEN)?;
+            thread::yield_now();
+            if counts.read()?[LEN as usize - 1] != 2 * round {
+                return Ok(Some(round));
+            }
+        }
+        Ok(None)
+    };
+    let repeat = |call: &dyn Fn() -> Result<()>| {
+        while !is_done.load(Relaxed) {
+            call().unwrap();
+            thread::yield_now();
+        }
+    };
+    let free = || stream.alloc::<u8>(1).map(drop).and_then(|()| device.trim());
+    let stale_round = thread::scope(|scope| {
+        scope.spawn(|| repeat(&|| stream.synchronize()));
+        scope.spawn(|| repeat(&|| stream.synchronize()));
+        scope.spawn(|| repeat(&free));
+        let stale_round = count();
+        is_done.store(true, Relaxed);
+        stale_round
+    })?;
+    assert_eq!(stale_round, None);
     Ok(())
 }

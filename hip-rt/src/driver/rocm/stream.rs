@@ -4,13 +4,18 @@ use std::ffi::{c_int, c_void};
 use std::time::Duration;
 use std::{panic, ptr, thread};
 
-use hip_sys::{hipError_t, hipStream_t};
+use hip_sys::{Version, hipError_t, hipStream_t};
 
 use super::Rocm;
 use super::call::{call, check, pointer};
 use crate::driver::{Callback, EventKind, RawEvent, RawStream, StreamDriver};
 use crate::sync::Mutex;
 use crate::{Priority, Result, process};
+
+/// In HIP 5.2, a thread that has waited for a stream, as `hipFree` does too, makes the stream forget
+/// what other threads queued meanwhile, and their `hipStreamSynchronize` then returns early. The fix
+/// came some time before this release.
+const REMEMBERS_WORK: Version = Version::new(6, 3);
 
 impl StreamDriver for Rocm {
     // A device's first stream has HIP link kernels of its own, with a linker that crashes on a
@@ -45,6 +50,12 @@ impl StreamDriver for Rocm {
     }
 
     fn synchronize_stream(&self, stream: &RawStream) -> Result<()> {
+        if self.version < REMEMBERS_WORK {
+            let event = self.create_event(EventKind::Untimed)?;
+            self.record_event(&event, stream)?;
+            self.synchronize_event(&event)?;
+            return self.destroy_event(event);
+        }
         let _current = self.make_current()?;
         let _relaxed = self.ignore_captures()?;
         // SAFETY: the handle is live.
