@@ -10,6 +10,7 @@
 //! These are tools for tests, so they panic where a library would return an error.
 
 mod compile;
+mod executor;
 mod skip;
 mod stack;
 pub mod standin;
@@ -19,6 +20,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 pub use compile::{Compilation, Compiler};
+pub use executor::block_on;
 pub use skip::{SKIP_PREFIX, program_or_skip, skip, skip_gpu};
 pub use stack::{Stack, on_each_stack, rerun};
 pub use standin::Standin;

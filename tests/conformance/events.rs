@@ -8,8 +8,9 @@ use std::thread;
 use std::time::Duration;
 
 use hip_rt::Result;
+use hip_rt_testkit::block_on;
 
-use crate::support::{Gate, Rig, block_on, cover, delay, iota};
+use crate::support::{Gate, Rig, cover, delay, iota};
 
 #[test]
 fn a_stream_waits_for_an_event() -> Result<()> {

@@ -1,10 +1,8 @@
 //! What the suite's tests share.
 
 use std::fmt::Debug;
-use std::pin::pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
-use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, Thread};
+use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::thread;
 use std::time::Duration;
 
 use hip_rt::{Backend, Device, LaunchConfig, Module, Result, Stream};
@@ -118,23 +116,5 @@ pub fn assert_refused<T: Debug>(result: Result<T>, words: &[&str]) {
     let message = result.expect_err("the call should fail").to_string();
     for word in words {
         assert!(message.contains(word), "{word:?} is not in: {message}");
-    }
-}
-
-/// The simplest executor: it sleeps until it is woken.
-pub fn block_on<F: IntoFuture>(future: F) -> F::Output {
-    struct Unpark(Thread);
-    impl Wake for Unpark {
-        fn wake(self: Arc<Self>) {
-            self.0.unpark();
-        }
-    }
-    let waker = Waker::from(Arc::new(Unpark(thread::current())));
-    let mut future = pin!(future.into_future());
-    loop {
-        match future.as_mut().poll(&mut Context::from_waker(&waker)) {
-            Poll::Ready(output) => return output,
-            Poll::Pending => thread::park(),
-        }
     }
 }

@@ -3,14 +3,12 @@
 //! A kernel runs until another thread opens its gate. The delay counts from there, so it includes
 //! the kernel's own ending; the raw side, which polls in a tight loop, shows how long that is.
 
-use std::pin::pin;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
-use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, Thread};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use hip_rt::{Declared, DevicePtr, LaunchConfig};
+use hip_rt_testkit::block_on;
 
 use super::Result;
 use super::clock::processor_time;
@@ -75,23 +73,5 @@ impl Wait {
             Self::Delay(_) => (woken - opened).as_secs_f64(),
             Self::Load(_) => used.div_duration_f64(woken - start),
         })
-    }
-}
-
-/// The simplest executor: its thread sleeps until it is woken.
-fn block_on<F: IntoFuture>(future: F) -> F::Output {
-    struct Unpark(Thread);
-    impl Wake for Unpark {
-        fn wake(self: Arc<Self>) {
-            self.0.unpark();
-        }
-    }
-    let waker = Waker::from(Arc::new(Unpark(thread::current())));
-    let mut future = pin!(future.into_future());
-    loop {
-        match future.as_mut().poll(&mut Context::from_waker(&waker)) {
-            Poll::Ready(output) => return output,
-            Poll::Pending => thread::park(),
-        }
     }
 }
