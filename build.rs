@@ -1,12 +1,8 @@
 //! Builds the kernels of the examples, tests and benchmarks, or takes their prebuilt files.
 
-#[path = "xtask/src/catalog.rs"]
-mod catalog;
-#[expect(dead_code, reason = "only the compilers' folders are needed here")]
-#[path = "testkit/src/toolchains.rs"]
-mod toolchains;
-
 use std::path::Path;
+
+use hip_rt_catalog as catalog;
 
 fn main() -> Result<(), String> {
     for folder in catalog::FOLDERS {

@@ -25,7 +25,7 @@
 //! | Types, constants and 493 functions | `hip_runtime_api.h` of HIP 7.1 |
 //! | The two `R0000` functions and their struct | `hip_deprecated.h` of HIP 7.1 |
 //! | 11 hiprtc functions | `hiprtc.h` of HIP 5.2 |
-//! | 7 later hiprtc functions, `hipExtModuleLaunchKernel` | `xtask/headers/hip.h` in this repository |
+//! | 7 later hiprtc functions, `hipExtModuleLaunchKernel` | `dev/xtask/headers/hip.h` in this repository |
 //!
 //! C enums are open newtypes over 32 bits, so a value from a newer release is still valid. The
 //! types are those of HIP 7.1; [`legacy`] has the ones that older releases lay out differently.

@@ -17,7 +17,7 @@
 //! A submitter waits only for submissions that entered the ledgers before it did, so there is no
 //! deadlock. Host waits hold no lock.
 //!
-//! The crate in `ordering-model/` compiles this module against shuttle and a model of a driver, so it uses
+//! The crate in `dev/ordering-model/` compiles this module against shuttle and a model of a driver, so it uses
 //! nothing of the crate beyond `sync`, `context`, `Error` and the driver's handle types.
 
 mod history;

@@ -131,7 +131,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
         [flag] if flag == "--check" => true,
         _ => bail!("usage: cargo xtask opcodes [--check]"),
     };
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../hip-rt-emu/src/decode/opcodes");
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../hip-rt-emu/src/decode/opcodes");
     for processor in PROCESSORS {
         let (path, table) = (folder.join(format!("{processor}.txt")), table(processor)?);
         if check {

@@ -29,7 +29,7 @@ pub use standin::Standin;
 pub fn repository() -> &'static Path {
     static MOVED: LazyLock<Option<PathBuf>> =
         LazyLock::new(|| std::env::var_os("HIP_RT_REPOSITORY").map(PathBuf::from));
-    let built_in = Path::new(env!("CARGO_MANIFEST_DIR")).parent();
+    let built_in = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2);
     (MOVED.as_deref().or(built_in)).expect("testkit is inside the repository")
 }
 

@@ -33,7 +33,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
     }
     let mut bytes = copy(&repository().join("fixtures"), &bundle.join("fixtures"))?;
     bytes += copy(
-        &repository().join("xtask/gpu-bundle.sh"),
+        &repository().join("dev/xtask/gpu-bundle.sh"),
         &bundle.join("run"),
     )?;
     for (executable, name) in messages.lines().filter_map(program) {

@@ -12,7 +12,7 @@ use variants::{Edit, VARIANTS};
 fn main() -> io::Result<()> {
     let folder = |name| PathBuf::from(env::var_os(name).expect("cargo sets it"));
     let (package, out) = (folder("CARGO_MANIFEST_DIR"), folder("OUT_DIR"));
-    let original = package.join("../hip-rt/src/ordering");
+    let original = package.join("../../hip-rt/src/ordering");
     println!("cargo::rerun-if-changed={}", original.display());
 
     let mut tests = String::new();

@@ -17,13 +17,17 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use hip_rt_build::{Build, Toolchain};
+use hip_rt_testkit::toolchains;
 
-use crate::toolchains;
-
+/// Where the kernels are, from the repository's root.
 pub const FOLDERS: [&str; 2] = ["examples/kernels", "tests/kernels"];
 
+/// One source file of kernels.
+#[derive(Debug)]
 pub struct Kernel {
+    /// The file's name, without its ending.
     pub name: String,
+    /// How it is built.
     pub build: Build,
 }
 

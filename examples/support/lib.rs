@@ -97,7 +97,7 @@ pub fn height_map(width: u32, time: f32) -> Vec<f32> {
 macro_rules! pages {
     ($($name:ident: $path:literal,)*) => {$(
         #[cfg(doctest)]
-        #[doc = include_str!(concat!("../", $path))]
+        #[doc = include_str!(concat!("../../", $path))]
         struct $name;
     )*};
 }

@@ -53,7 +53,7 @@ fn nvrtc_gets_the_headers_of_hip_rt_build() {
 
 #[test]
 fn every_rust_block_of_the_manual_is_compiled() {
-    let doctests = read("src/lib.rs");
+    let doctests = read("examples/support/lib.rs");
     let readmes = published_crates().into_iter().chain([PathBuf::new()]);
     let pages = (readmes.map(|folder| folder.join("README.md"))).chain(entries("docs"));
     for page in pages.filter(|page| repository().join(page).is_file()) {
@@ -66,7 +66,7 @@ fn every_rust_block_of_the_manual_is_compiled() {
             }
             assert!(
                 doctests.contains(&format!("\"{name}\"")),
-                "add {name} to the pages in src/lib.rs"
+                "add {name} to the pages in examples/support/lib.rs"
             );
             assert!(
                 labels[0] == "rust" && !labels.contains(&"ignore"),

@@ -2,7 +2,6 @@
 
 #[cfg(feature = "bindings")]
 mod bindings;
-mod catalog;
 mod coverage;
 mod gpu_bundle;
 mod kernels;

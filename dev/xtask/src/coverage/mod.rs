@@ -144,7 +144,7 @@ fn group<'a>(
     let groups = rows.map(take).collect();
     ensure!(
         left.is_empty(),
-        "add these to {table} in xtask/src/coverage/tables.rs: {left:?}"
+        "add these to {table} in dev/xtask/src/coverage/tables.rs: {left:?}"
     );
     Ok(groups)
 }

@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use hip_rt_build::Mode;
+use hip_rt_catalog::{self as catalog, Kernel};
 use hip_rt_testkit::repository;
-
-use crate::catalog::{self, Kernel};
 
 /// Rebuilds the kernels that are named or, with no names, the stale ones. `--all` rebuilds all,
 /// and `--check` only reports.
