@@ -31,7 +31,6 @@
 #[cfg(target_endian = "big")]
 compile_error!("hip-rt-emu needs a little-endian host");
 
-mod blocks;
 mod check;
 mod decode;
 mod dispatch;
@@ -42,8 +41,9 @@ mod fault;
 mod gpu;
 mod host;
 mod instruction;
+mod launch;
+mod loaded;
 mod memory;
-mod module;
 mod ops;
 mod run;
 mod simd;
@@ -51,9 +51,8 @@ mod simd;
 #[doc(hidden)]
 pub use decode::listing::{Listed, Listing};
 pub use dispatch::{Arguments, Dispatch, Footprint, OutputSink, OutputStream, Slice, Usable};
-pub use emulator::Emulator;
+pub use emulator::{Emulator, Module};
 pub use error::{Error, Result};
 pub use fault::{Access, Fault, FaultKind, Place};
 pub use gpu::Gpu;
 pub use memory::{Allocation, Memory, MemoryKind};
-pub use module::Module;

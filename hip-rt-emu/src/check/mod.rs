@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 pub(crate) use ranges::RangeSet;
 
+use crate::launch::{Launch, Turn};
 use crate::memory::{Region, contains};
-use crate::run::{Launch, Turn};
 use crate::{FaultKind, MemoryKind};
 
 const CACHED_WINDOWS: usize = 16;

@@ -5,8 +5,8 @@ use std::ops::Range;
 use hip_rt_codeobj::{ArgKind, SymbolKind};
 
 use crate::host::WORKGROUP_COUNT_OFFSET;
+use crate::launch::{Launch, NOT_COOPERATIVE, PRINTF_BUFFER};
 use crate::memory::distance;
-use crate::run::{Launch, NOT_COOPERATIVE, PRINTF_BUFFER};
 use crate::{Access, Allocation, FaultKind, Place, Slice, Usable};
 
 /// Further from every slice than this, an address is wild: no 32-bit index gets there.

@@ -3,6 +3,7 @@
 //! A table gives the format and the mnemonic. The format says where the fields are, and the
 //! mnemonic, translated to one shared spelling, finds the operation and so the operands' types.
 
+mod blocks;
 mod cross_lane;
 mod dpp;
 mod lds;
@@ -16,6 +17,7 @@ mod table;
 mod vector;
 mod vector_formats;
 
+pub(crate) use blocks::Blocks;
 use listing::Listed;
 use table::Encoding;
 
@@ -23,14 +25,14 @@ use crate::gpu::Family;
 use crate::instruction::Instruction;
 
 /// The most words that a supported instruction has.
-pub(crate) const MAX_WORDS: usize = 3;
+const MAX_WORDS: usize = 3;
 
 /// What is not supported about an instruction. Empty if it is the instruction itself.
 type Refusal = &'static str;
 type Decoding<T = Instruction> = Result<T, Refusal>;
 
 /// One instruction, with what a listing shows of it.
-pub(crate) struct Decoded {
+struct Decoded {
     pub instruction: Instruction,
     /// Its length in bytes.
     pub size: u64,
@@ -56,12 +58,7 @@ struct Decoder {
 }
 
 /// Decodes the instruction that starts with `words`, at `address` in its code object.
-pub(crate) fn decode(
-    family: Family,
-    wave64: bool,
-    address: u64,
-    words: [u32; MAX_WORDS],
-) -> Decoded {
+fn decode(family: Family, wave64: bool, address: u64, words: [u32; MAX_WORDS]) -> Decoded {
     let mut decoder = Decoder {
         family,
         wave64,

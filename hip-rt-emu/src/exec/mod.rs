@@ -11,14 +11,13 @@ mod transfer;
 mod vector;
 mod wave;
 
-pub(crate) use plain::Plain;
 pub(crate) use scratch::SCRATCH_DESCRIPTOR;
 pub(crate) use wave::Wave;
 
 use crate::FaultKind;
 use crate::check::Checker;
 use crate::instruction::{Flow, Instruction};
-use crate::run::Launch;
+use crate::launch::Launch;
 use crate::simd::{lanes_in, widest};
 
 /// The byte that LDS and scratch start out as: not zero, which hardware does not promise either.

@@ -6,7 +6,7 @@ mod space;
 mod storage;
 
 use std::ptr::NonNull;
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 pub use region::{Allocation, MemoryKind};
 pub(crate) use region::{Region, contains};
@@ -29,6 +29,7 @@ const CHUNK: usize = 16 << 10;
 #[derive(Debug, Default)]
 pub struct Memory {
     space: RwLock<Space>,
+    heap: OnceLock<Result<u64>>,
 }
 
 impl Memory {
@@ -58,6 +59,15 @@ impl Memory {
             .allocate_region(size, MemoryKind::Host)?
             .allocation
             .address)
+    }
+
+    /// The address of the state that kernels' `malloc` keeps, which starts as zeros.
+    pub(crate) fn heap(&self) -> Result<u64> {
+        const SIZE: u64 = 128 << 10;
+        let allocate = || self.allocate_region(SIZE, MemoryKind::Heap);
+        self.heap
+            .get_or_init(|| Ok(allocate()?.allocation.address))
+            .clone()
     }
 
     pub(crate) fn allocate_region(&self, size: u64, kind: MemoryKind) -> Result<Arc<Region>> {

@@ -4,17 +4,16 @@
 //! later one, is *parked*. Once all have started, the parked ones take turns on one thread, as do
 //! all the workgroups of a cooperative dispatch.
 
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::descriptor::WaveStart;
-use super::order::{Order, Turn};
+use super::start::WaveStart;
 use super::workgroup::{Progress, SpinDetector, Workgroup};
-use super::{Launch, NOT_COOPERATIVE, makes_hostcalls};
 use crate::check::{Checker, RangeSet};
 use crate::exec::Executor;
-use crate::{Arguments, Error, Fault, FaultKind, Footprint, Result};
+use crate::launch::{Launch, NOT_COOPERATIVE, Order, Turn};
+use crate::{Error, Fault, FaultKind, Footprint, Result};
 
 /// How long the calling thread works alone. Shorter dispatches are not worth starting threads for.
 const SOLO: Duration = Duration::from_micros(300);
@@ -41,63 +40,46 @@ struct Grid<'a> {
     findings: Mutex<Findings<'a>>,
 }
 
-impl Launch<'_> {
-    pub fn run(&self) -> Result<Footprint> {
-        let grid = Grid {
-            launch: self,
-            start: WaveStart::new(self),
-            order: Order::new(self.geometry.workgroups),
-            findings: Mutex::default(),
-        };
-        let resident = if self.dispatch.cooperative {
-            (0..self.geometry.workgroups)
-                .map(|position| grid.started(position))
-                .collect()
-        } else {
-            grid.run_on_threads();
-            let mut parked = std::mem::take(&mut grid.findings().parked);
-            parked.sort_by_key(Workgroup::rank);
-            parked
-        };
-        if !resident.is_empty() && grid.findings().faults.is_empty() {
-            grid.with_executor(Turn::alone(&grid.order), |executor| {
-                grid.run_together(resident, executor)
-                    .map_err(|fault| (0, fault))
-            });
-        }
-
-        let Findings {
-            reads,
-            writes,
-            faults,
-            ..
-        } = std::mem::take(&mut *grid.findings());
-        // A workgroup may have timed out only because it waited for one that failed.
-        let first = faults.into_iter().min_by_key(|(position, fault)| {
-            (matches!(fault.kind, FaultKind::Timeout { .. }), *position)
+pub(crate) fn grid(launch: &Launch<'_>) -> Result<Footprint> {
+    let grid = Grid {
+        launch,
+        start: WaveStart::new(launch),
+        order: Order::new(launch.geometry.workgroups),
+        findings: Mutex::default(),
+    };
+    let resident = if launch.dispatch.cooperative {
+        (0..launch.geometry.workgroups)
+            .map(|position| grid.started(position))
+            .collect()
+    } else {
+        grid.run_on_threads();
+        let mut parked = std::mem::take(&mut grid.findings().parked);
+        parked.sort_by_key(Workgroup::rank);
+        parked
+    };
+    if !resident.is_empty() && grid.findings().faults.is_empty() {
+        grid.with_executor(Turn::alone(&grid.order), |executor| {
+            grid.run_together(resident, executor)
+                .map_err(|fault| (0, fault))
         });
-        match first {
-            Some((_, fault)) => Err(Error::Fault(fault)),
-            None => Ok(Footprint {
-                reads: reads.into_sorted(),
-                writes: writes.into_sorted(),
-            }),
-        }
     }
 
-    fn threads(&self) -> usize {
-        static CORES: LazyLock<usize> =
-            LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
-        if self.dispatch.threads == 0 {
-            *CORES
-        } else {
-            self.dispatch.threads
-        }
-    }
-
-    /// A runtime has only so many hostcall packets, and a parked wave might hold one.
-    fn may_park(&self) -> bool {
-        matches!(self.dispatch.arguments, Arguments::Explicit(_)) || !makes_hostcalls(self.kernel)
+    let Findings {
+        reads,
+        writes,
+        faults,
+        ..
+    } = std::mem::take(&mut *grid.findings());
+    // A workgroup may have timed out only because it waited for one that failed.
+    let first = faults.into_iter().min_by_key(|(position, fault)| {
+        (matches!(fault.kind, FaultKind::Timeout { .. }), *position)
+    });
+    match first {
+        Some((_, fault)) => Err(Error::Fault(fault)),
+        None => Ok(Footprint {
+            reads: reads.into_sorted(),
+            writes: writes.into_sorted(),
+        }),
     }
 }
 

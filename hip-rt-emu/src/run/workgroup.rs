@@ -2,12 +2,11 @@
 
 use hip_rt_codeobj::demangle;
 
-use super::Launch;
-use super::descriptor::WaveStart;
-use super::geometry::mix;
+use super::start::WaveStart;
 use crate::exec::{Executor, GARBAGE, Pause, Trouble, Wave};
 use crate::gpu::Family;
 use crate::instruction::EXEC;
+use crate::launch::{Launch, mix};
 use crate::simd::{Row, lanes_in, low_bits};
 use crate::{Fault, FaultKind};
 

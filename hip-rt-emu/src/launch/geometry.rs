@@ -10,7 +10,7 @@ use crate::{Dispatch, Gpu};
 /// The most waves of a cooperative dispatch, which all stay in memory: several real GPUs' worth.
 const MAX_RESIDENT_WAVES: u64 = 32 << 10;
 
-pub(super) struct Geometry {
+pub(crate) struct Geometry {
     grid: [u32; 3],
     workgroup: [u32; 3],
     /// Workgroups along each axis.
@@ -123,7 +123,7 @@ fn gcd(a: u64, b: u64) -> u64 {
 }
 
 /// Number `index` of the pseudo-random sequence of `seed` (SplitMix64).
-pub(super) fn mix(seed: u64, index: u64) -> u64 {
+pub(crate) fn mix(seed: u64, index: u64) -> u64 {
     let state = seed.wrapping_add(index.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
     let state = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let state = (state ^ state >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);

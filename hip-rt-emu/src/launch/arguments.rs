@@ -5,7 +5,7 @@ use std::ops::Range;
 use hip_rt_codeobj::Kernel;
 
 use crate::host::{GRID_INFO, HOSTCALL_BUFFER};
-use crate::{Arguments, Dispatch, Emulator, Gpu, Memory, Result};
+use crate::{Arguments, Dispatch, Gpu, Memory, Result};
 
 /// Where they lie when the emulator makes them: above all device memory.
 const KERNARG: u64 = 0xFFFF_F000_0010_0000;
@@ -27,7 +27,7 @@ pub(crate) struct ArgumentMemory {
 }
 
 impl ArgumentMemory {
-    pub fn new(emulator: &Emulator, kernel: &Kernel, dispatch: &Dispatch<'_>) -> Result<Self> {
+    pub fn new(memory: &Memory, kernel: &Kernel, dispatch: &Dispatch<'_>) -> Result<Self> {
         let size = (KERNARG - QUEUE) as usize + kernel.kernarg_size as usize + KERNARG_PADDING;
         let mut constants = vec![0; size];
         let mut write = |address: u64, bytes: &[u8]| {
@@ -42,7 +42,7 @@ impl ArgumentMemory {
             Arguments::Explicit(bytes) => {
                 write(KERNARG, bytes);
                 for hidden in &kernel.hidden_args {
-                    let value = hidden_value(&hidden.kind, emulator, dispatch)?.to_le_bytes();
+                    let value = hidden_value(&hidden.kind, memory, dispatch)?.to_le_bytes();
                     write(
                         KERNARG + u64::from(hidden.offset),
                         &value[..value.len().min(hidden.size as usize)],
@@ -104,7 +104,7 @@ fn dispatch_packet(kernel: &Kernel, dispatch: &Dispatch<'_>, kernarg: u64) -> Ve
     fields.concat()
 }
 
-fn hidden_value(kind: &str, emulator: &Emulator, dispatch: &Dispatch<'_>) -> Result<u64> {
+fn hidden_value(kind: &str, memory: &Memory, dispatch: &Dispatch<'_>) -> Result<u64> {
     let kind = kind.strip_prefix("hidden_").unwrap_or(kind);
     let (kind, axis) = match kind.rsplit_once('_') {
         Some((kind, "x")) => (kind, 0),
@@ -128,7 +128,7 @@ fn hidden_value(kind: &str, emulator: &Emulator, dispatch: &Dispatch<'_>) -> Res
         "queue_ptr" => QUEUE,
         "hostcall_buffer" => HOSTCALL_BUFFER,
         "printf_buffer" => PRINTF_BUFFER.start,
-        "heap_v1" => emulator.heap()?,
+        "heap_v1" => memory.heap()?,
         "multigrid_sync_arg" if dispatch.cooperative => GRID_INFO,
         // Global offsets and OpenCL's device queues, which HIP leaves zero too.
         _ => 0,

@@ -4,11 +4,10 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use crate::decode::listing::Listed;
-use crate::decode::{MAX_WORDS, decode};
-use crate::exec::Plain;
+use super::listing::Listed;
+use super::{MAX_WORDS, decode};
 use crate::gpu::Family;
-use crate::instruction::Instruction;
+use crate::instruction::{Instruction, Plain};
 use crate::memory::{Region, contains};
 
 /// Words of code for each lazily made page of the cache.

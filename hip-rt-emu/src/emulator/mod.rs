@@ -1,13 +1,17 @@
 //! The entry point: an address space and the modules loaded into it.
 
+mod module;
+
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hip_rt_codeobj::{CodeObject, Kernel};
 
-use crate::module::Loaded;
-use crate::run::Launch;
-use crate::{Dispatch, Error, Footprint, Gpu, Memory, MemoryKind, Module, Result};
+pub use module::Module;
+
+use crate::launch::Launch;
+use crate::loaded::Loaded;
+use crate::{Dispatch, Error, Footprint, Gpu, Memory, Result, run};
 
 /// An address space in which kernels run, for any number of emulated devices.
 ///
@@ -20,7 +24,6 @@ struct Shared {
     memory: Memory,
     /// Every loaded kernel, by the address of its descriptor.
     kernels: Mutex<Kernels>,
-    heap: OnceLock<Result<u64>>,
 }
 
 type Kernels = BTreeMap<u64, (Arc<Loaded>, Arc<Kernel>)>;
@@ -49,7 +52,7 @@ impl Emulator {
         Ok(Module::new(self.clone(), loaded))
     }
 
-    pub(crate) fn unload(&self, loaded: &Loaded) {
+    fn unload(&self, loaded: &Loaded) {
         let mut kernels = self.kernels();
         for kernel in loaded.code.kernels() {
             kernels.remove(&(loaded.base() + kernel.descriptor_address));
@@ -74,20 +77,7 @@ impl Emulator {
         let address = dispatch.kernel;
         let found = self.kernels().get(&address).cloned();
         let (module, kernel) = found.ok_or(Error::UnknownKernel { address })?;
-        Launch::new(self, &module, &kernel, dispatch)?.run()
-    }
-
-    /// The address of the state that kernels' `malloc` keeps, which starts as zeros.
-    pub(crate) fn heap(&self) -> Result<u64> {
-        const SIZE: u64 = 128 << 10;
-        let allocate = || {
-            Ok(self
-                .memory()
-                .allocate_region(SIZE, MemoryKind::Heap)?
-                .allocation
-                .address)
-        };
-        self.0.heap.get_or_init(allocate).clone()
+        run::grid(&Launch::new(self.memory(), &module, &kernel, dispatch)?)
     }
 
     fn kernels(&self) -> MutexGuard<'_, Kernels> {

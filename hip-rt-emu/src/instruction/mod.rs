@@ -1,6 +1,9 @@
 //! Decoded instructions: one form for every family, ready to execute.
 
-use crate::exec::Plain;
+mod plain;
+
+pub(crate) use plain::Plain;
+
 use crate::ops::{ScalarOp, Type, VectorOp};
 use crate::simd::LANES;
 

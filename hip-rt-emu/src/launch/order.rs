@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 const LONGEST_CLAIM: u64 = 256;
 
 /// Hands out positions in the order of a dispatch's workgroups.
-pub(super) struct Order {
+pub(crate) struct Order {
     total: u64,
     claims: Mutex<Claims>,
     claim_ended: Condvar,
@@ -64,11 +64,11 @@ pub(crate) struct Turn<'a> {
     claim: Option<u64>,
     has_come: bool,
     /// How long the thread has waited for others, in all.
-    pub(super) waited: Duration,
+    pub waited: Duration,
 }
 
 impl<'a> Turn<'a> {
-    pub(super) fn new(order: &'a Order) -> Self {
+    pub fn new(order: &'a Order) -> Self {
         Self {
             order,
             claim: None,
@@ -78,14 +78,14 @@ impl<'a> Turn<'a> {
     }
 
     /// For the only thread that is running.
-    pub(super) fn alone(order: &'a Order) -> Self {
+    pub fn alone(order: &'a Order) -> Self {
         let mut turn = Self::new(order);
         turn.has_come = true;
         turn
     }
 
     /// Ends the current claim, and takes the next positions if any are left.
-    pub(super) fn claim(&mut self) -> Option<Range<u64>> {
+    pub fn claim(&mut self) -> Option<Range<u64>> {
         let mut claims = self.release();
         let (start, left) = (claims.next, self.order.total - claims.next);
         if left == 0 || self.order.is_cancelled(start) {
@@ -114,7 +114,7 @@ impl<'a> Turn<'a> {
         claims
     }
 
-    pub(super) fn has_come(&self) -> bool {
+    pub fn has_come(&self) -> bool {
         self.has_come
     }
 
