@@ -16,12 +16,13 @@ mod report;
 #[cfg(test)]
 mod repository_tests;
 mod setup;
+#[cfg(test)]
+mod variables_tests;
 
 use std::env;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use hip_rt_testkit::toolchains;
 
 const USAGE: &str = "\
 usage: cargo xtask COMMAND
