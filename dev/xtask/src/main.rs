@@ -12,6 +12,7 @@ mod opcodes;
 #[cfg(feature = "packages")]
 mod packages;
 mod process;
+mod released;
 mod report;
 #[cfg(test)]
 mod repository_tests;
@@ -30,6 +31,7 @@ usage: cargo xtask COMMAND
   setup                               install the compilers and runtimes that the tests use
   report [--debug] [NAME...]          try this machine's GPU, and print a report for a bug
   packages                            build and use the packaged crates, on the oldest Rust
+  released                            check the API, files and examples of the release
   api [--check]                       regenerate the listings in api/, or check them
   bindings [--include DIR] [--check]  regenerate hip-sys, or check that it is current
   coverage [--check]                  regenerate docs/hip-coverage.md, or check it
@@ -46,6 +48,7 @@ fn main() -> ExitCode {
     let rest = arguments.get(1..).unwrap_or_default();
     let result: Result<()> = match arguments.first().map(String::as_str) {
         Some("setup") if rest.is_empty() => setup::run(),
+        Some("released") => released::run(rest),
         Some("report") => report::run(rest),
         #[cfg(feature = "packages")]
         Some("packages") => packages::check_all(rest),

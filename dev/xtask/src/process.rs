@@ -1,14 +1,27 @@
 //! Runs other programs.
 
 use std::env;
+use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::process::{self, Command, Stdio};
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
 /// The cargo that started this program.
 pub fn cargo() -> Command {
     Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+/// A command that inherits none of hip-rt's variables.
+pub fn user_command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    for (name, _) in env::vars_os() {
+        if name.as_encoded_bytes().starts_with(b"HIP_RT_") {
+            command.env_remove(name);
+        }
+    }
+    command
 }
 
 /// The target folder, in whose `debug` folder this program is.
@@ -40,6 +53,14 @@ pub fn hand_over(command: &mut Command) -> Result<()> {
     let status = command.status().with_context(|| no_start(command))?;
     let program = command.get_program().display();
     process::exit((status.code()).with_context(|| format!("`{program}` was killed ({status})"))?)
+}
+
+/// Does one part of a long check, and says how long it took.
+pub fn timed<T>(what: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let start = Instant::now();
+    let value = work().with_context(|| what.to_owned())?;
+    println!("{what}: ok in {} s", start.elapsed().as_secs());
+    Ok(value)
 }
 
 fn no_start(command: &Command) -> String {

@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::sandbox::Sandbox;
 use super::{LIBRARIES, read};
 use crate::process::run;
+use crate::released::split_impl;
 
 /// Traits that stable Rust cannot name.
 const UNSTABLE_TRAITS: [&str; 2] = ["Freeze", "StructuralPartialEq"];
@@ -34,10 +35,9 @@ pub fn list(sandbox: &Sandbox, check: bool) -> Result<()> {
     }
     ensure!(
         changes.is_empty(),
-        "the public API has changed:\n{changes}\
-         if nothing that was released is removed or altered, run `cargo xtask api`"
+        "the public API has changed:\n{changes}if that is meant, run `cargo xtask api`"
     );
-    Ok(())
+    crate::released::check_api()
 }
 
 fn listing(file: &Path) -> Result<String> {
@@ -86,22 +86,12 @@ fn shorten(line: &str) -> String {
 
 /// Joins neighbouring lines such as `impl A for T` and `impl B for T` into `impl A + B for T`.
 fn fold(lines: impl Iterator<Item = String>) -> String {
-    /// What stands before the trait, the trait, and what follows it.
-    fn split(line: &str) -> Option<(&str, &str, &str)> {
-        let (head, tail) = line.strip_prefix("impl")?.split_once(" for ")?;
-        let mut depth = 0;
-        let (generics, traits) = head.split_once(|c| {
-            depth += i32::from(c == '<') - i32::from(c == '>');
-            depth == 0 && c == ' '
-        })?;
-        Some((generics, traits, tail))
-    }
-
     let mut folded: Vec<String> = Vec::new();
     for line in lines {
         if let Some(last) = folded.last_mut()
-            && let Some((generics, traits, tail)) = split(last)
-            && let Some(next) = split(&line).filter(|next| (next.0, next.2) == (generics, tail))
+            && let Some((generics, traits, tail)) = split_impl(last)
+            && let Some(next) =
+                split_impl(&line).filter(|next| (next.0, next.2) == (generics, tail))
         {
             *last = format!("impl{generics} {traits} + {} for {tail}", next.1);
         } else {

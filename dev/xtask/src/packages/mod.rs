@@ -8,12 +8,11 @@ mod newcomer;
 mod sandbox;
 
 use std::fs;
-use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use crate::process::{run as run_command, stdout};
+use crate::process::{run as run_command, stdout, timed};
 use newcomer::Origin;
 use sandbox::Sandbox;
 
@@ -52,13 +51,6 @@ pub fn list_api(arguments: &[String]) -> Result<()> {
         _ => bail!("expected `api` or `api --check`"),
     };
     api::list(&Sandbox::new()?, check)
-}
-
-fn timed<T>(what: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let start = Instant::now();
-    let value = work().with_context(|| what.to_owned())?;
-    println!("{what}: ok in {} s", start.elapsed().as_secs());
-    Ok(value)
 }
 
 /// No other crate has features.

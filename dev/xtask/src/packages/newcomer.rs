@@ -7,10 +7,10 @@ use std::{fmt, fs};
 use anyhow::{Context, Result, ensure};
 use hip_rt_testkit::{fixture, repository};
 
-use super::sandbox::{Sandbox, VERSION, lock, user_command};
+use super::sandbox::{Sandbox, VERSION, lock};
 use super::{COMMAND, read};
 use crate::markdown::code_blocks;
-use crate::process::run;
+use crate::process::{run, user_command};
 
 /// Where the crates come from.
 pub enum Origin {

@@ -1,15 +1,15 @@
 //! A folder outside the checkout, with the packages unpacked in it.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
 
 use anyhow::{Result, ensure};
 use hip_rt_testkit::{repository, toolchains};
 use tempfile::TempDir;
 
 use super::{COMMAND, LIBRARIES};
-use crate::process::{self, run};
+use crate::process::{self, run, user_command};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -105,15 +105,4 @@ pub fn lock(workspace: &Path) -> Result<()> {
     let file = "Cargo.lock";
     fs::copy(repository().join(file), workspace.join(file))?;
     Ok(())
-}
-
-/// A command that inherits none of hip-rt's variables.
-pub fn user_command(program: PathBuf) -> Command {
-    let mut command = Command::new(program);
-    for (name, _) in env::vars_os() {
-        if name.as_encoded_bytes().starts_with(b"HIP_RT_") {
-            command.env_remove(name);
-        }
-    }
-    command
 }
