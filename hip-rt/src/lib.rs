@@ -55,75 +55,37 @@
 #[cfg(test)]
 extern crate self as hip_rt;
 
-mod args;
-mod backend;
-mod backoff;
-mod compile;
-mod context;
-mod declared;
-mod device;
-mod driver;
-#[cfg(feature = "emulator")]
-mod emulator;
-mod error;
-mod event;
-mod graph;
-mod interop;
-pub mod ipc;
-mod launch;
-mod library;
-mod macros;
-mod memory;
-mod module;
-mod ordering;
-pub mod placement;
-mod poller;
-mod process;
-mod recording;
-mod rejected;
-#[cfg(feature = "remote")]
-pub mod remote;
-#[cfg(test)]
-mod rule_tests;
-mod spin_lock;
-mod stream;
-mod sync;
-pub mod texture;
-pub mod trace;
-mod user_value;
+// The layers, lowest first. Each imports only from those before it: see `docs/architecture.md`.
+mod base;
 
-pub use args::{Args, DevicePtr, DynamicArg, KernelArg, vector};
-pub use backend::Backend;
+mod types;
+
+mod driver;
+
+mod order;
+
+mod work;
+
+mod api;
+
+mod tools;
+
+pub use api::*;
 pub use bytemuck::{Pod, Zeroable};
-pub use compile::{Compiled, Source};
-pub use declared::Declared;
-#[doc(hidden)]
-pub use declared::exports as __private;
-pub use device::{Attribute, Device, Feature, PeerLink, Properties, Uuid, settings};
 #[cfg(feature = "dlpack")]
 pub use dlpk;
+pub use driver::compile::{Compiled, Source};
 #[cfg(feature = "emulator")]
-pub use emulator::{Emulator, EmulatorCall, Verdict};
-pub use error::{Error, Result};
-pub use event::{Event, EventFuture};
-pub use graph::{Graph, GraphBuilder, Node, NodeUpdate};
+pub use driver::emulator::{Emulator, EmulatorCall, Verdict};
 #[cfg(feature = "half")]
 pub use half::{bf16, f16};
 pub use hip_rt_codeobj as codeobj;
-pub use interop::Lend;
-#[cfg(unix)]
-pub use interop::external;
-pub use launch::{
-    Axis, BlockSuggestion, Dimensions, FunctionAttributes, GeometryError, LaunchConfig,
-    LaunchTarget, LaunchTime, MultiLaunch, MultiLaunchEntry, Occupancy, TimedStream,
+pub use order::{CacheStats, MemoryStats};
+#[cfg(feature = "remote")]
+pub use tools::remote;
+pub use tools::{Difference, Replayed};
+pub use types::{
+    Attribute, Axis, Backend, Condition, Dimensions, Error, Feature, GeometryError, HostFlags,
+    LaunchConfig, PeerLink, PoolStats, Priority, Properties, Rejected, Result, placement, settings,
 };
-pub use macros::{KernelArg, kernels};
-pub use memory::{
-    CacheStats, ChunksMut, DeviceBuffer, DeviceSlice, DeviceView, DeviceViewMut, Extent,
-    GrowableBuffer, HostFlags, ManagedBuffer, MemoryPool, MemoryStats, PinnedBuffer, Pitched,
-    PoolStats, ReadGuard, WriteGuard,
-};
-pub use module::{Function, Global, Module};
-pub use recording::{Difference, Recording, Replayed};
-pub use rejected::Rejected;
-pub use stream::{Condition, Download, Priority, Signal, SignalValue, Stream};
+pub use work::trace;

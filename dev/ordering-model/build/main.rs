@@ -1,4 +1,4 @@
-//! Copies hip-rt's `ordering` module once for each variant, with that variant's edits, and writes a
+//! Copies hip-rt's `tracker` module once for each variant, with that variant's edits, and writes a
 //! test for each copy.
 
 mod variants;
@@ -12,7 +12,7 @@ use variants::{Edit, VARIANTS};
 fn main() -> io::Result<()> {
     let folder = |name| PathBuf::from(env::var_os(name).expect("cargo sets it"));
     let (package, out) = (folder("CARGO_MANIFEST_DIR"), folder("OUT_DIR"));
-    let original = package.join("../../hip-rt/src/ordering");
+    let original = package.join("../../hip-rt/src/order/tracker");
     println!("cargo::rerun-if-changed={}", original.display());
 
     let mut tests = String::new();
@@ -27,7 +27,7 @@ fn main() -> io::Result<()> {
         _ = writeln!(
             tests,
             "mod {name} {{
-                #[allow(unused, clippy::all)] #[path = {ordering:?}] mod ordering;
+                #[allow(unused, clippy::all)] #[path = {ordering:?}] mod tracker;
                 #[allow(clippy::duplicate_mod)] #[path = {scenario:?}] mod scenario;
                 #[test] fn {expected}() {{ crate::{expected}(scenario::run, {stale:?}) }}
             }}"

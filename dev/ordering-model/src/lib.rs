@@ -1,6 +1,6 @@
 //! Checks hip-rt's locking core under shuttle, which tries many interleavings of its threads.
 //!
-//! The build script copies `hip-rt/src/ordering` unchanged, and again with each of the mistakes in
+//! The build script copies `hip-rt/src/order/tracker` unchanged, and again with each of the mistakes in
 //! `build/variants.rs`, which the same scenario must catch. The modules here take the place of
 //! those that it uses in hip-rt.
 
@@ -8,7 +8,21 @@
 
 mod context;
 mod driver;
+#[path = "../../../hip-rt/src/types/mode.rs"]
+mod mode;
 mod sync;
+
+// The paths by which the tracker knows them.
+mod base {
+    pub(crate) use crate::sync;
+}
+mod order {
+    pub(crate) use crate::context;
+}
+mod types {
+    pub(crate) use crate::mode::Mode;
+    pub(crate) use crate::{Error, Result};
+}
 
 use std::panic;
 
@@ -37,7 +51,7 @@ enum Error {
 fn explore(scenario: fn(), stale_edit: Option<&str>, schedules: usize) -> Option<String> {
     assert_eq!(
         stale_edit, None,
-        "this text is gone from `ordering`; update build/variants.rs"
+        "this text is gone from `tracker`; update build/variants.rs"
     );
     let mut config = Config::new();
     config.max_steps = MaxSteps::FailAfter(MOST_STEPS);

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use shuttle::rand::{Rng, thread_rng};
 use shuttle::thread;
 
-use super::ordering::{Access, Borrows, Joint, Ledger, Mark, Mode, Queue, Submission};
+use super::tracker::{Access, Borrows, Joint, Ledger, Mark, Queue, Submission};
 use crate::context::{Context, launch_fails, set_launch_fails};
 use crate::driver::{RawStream, STREAMS, Touch};
+use crate::mode::Mode;
 use crate::sync::Mutex;
 use crate::{Error, Result};
 

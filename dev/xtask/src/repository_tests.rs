@@ -41,7 +41,7 @@ fn each_published_crate_has_both_licences() {
 fn nvrtc_gets_the_headers_of_hip_rt_build() {
     let originals = ["hip-rt-build/include/hip", "hip-rt-build/include/hip-rt"];
     let originals = originals.map(entries).concat();
-    for copy in entries("hip-rt/src/compile/include") {
+    for copy in entries("hip-rt/src/driver/compile/include") {
         let has_its_name = |path: &&PathBuf| path.file_name() == copy.file_name();
         let original = originals.iter().find(has_its_name).unwrap();
         assert!(

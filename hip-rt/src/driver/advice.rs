@@ -1,8 +1,8 @@
 //! The part of a driver that is told where managed memory should be.
 
 use super::RawStream;
-use crate::Result;
-use crate::placement::{Advice, Location, Placement};
+use crate::types::Result;
+use crate::types::placement::{Advice, Location, Placement};
 
 /// Ranges are of live managed memory and not empty, and locations are of this family of devices.
 pub(crate) trait AdviceDriver {

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use super::RawStream;
-use crate::Result;
+use crate::types::Result;
 
 /// A driver that has this also has [`GraphDriver`](super::GraphDriver) and
 /// [`HandleDriver`](super::HandleDriver).

@@ -1,7 +1,6 @@
 //! The part of a driver that checks the use of memory, which only the emulator has.
 
-use crate::Result;
-use crate::ordering::Mode;
+use crate::types::{Mode, Result};
 
 /// Hears of what happens to memory above the driver, where it would otherwise not see it.
 ///

@@ -1,8 +1,8 @@
 //! The part of a driver that allocates fine-grained device memory.
 
 use super::{MemoryDriver, MemoryKind, RawMemory};
-use crate::Result;
-use crate::placement::Coherence;
+use crate::types::Result;
+use crate::types::placement::Coherence;
 
 pub(crate) trait CoherentDriver: MemoryDriver {
     /// As [`MemoryDriver::allocate`] of [`MemoryKind::Device`], which is all that it takes where

@@ -5,7 +5,7 @@
 use std::ffi::c_int;
 
 use super::RawStream;
-use crate::Result;
+use crate::types::Result;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct RawExternal(pub(super) usize);

@@ -4,15 +4,15 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use super::{Pattern, Place, RawLaunch, RawStream, RawTemplate, RowCopy};
-use crate::Result;
-use crate::memory::Use;
+use crate::order::Use;
+use crate::types::Result;
 
 /// Without this, a graph replays by submitting its operations in order.
 ///
 /// Nodes are numbered from 0 as they are added. No two calls on one graph overlap.
 pub(crate) trait GraphDriver {
     /// Whether the runtime would run it as a node, and in its turn. If not, no graph is given it.
-    fn takes(&self, _: &Operation<'_>) -> Result<bool> {
+    fn takes(&self, _: &Command<'_>) -> Result<bool> {
         Ok(true)
     }
     /// How many branches a graph of so many nodes may have. With 1 it is a chain.
@@ -24,7 +24,7 @@ pub(crate) trait GraphDriver {
     unsafe fn add_node(
         &self,
         graph: &mut RawGraph,
-        operation: &Operation<'_>,
+        operation: &Command<'_>,
         links: &Links,
     ) -> Result<()>;
     /// Ends the adding of nodes, of which there is at least one.
@@ -42,7 +42,7 @@ pub(crate) trait GraphDriver {
         &self,
         graph: &mut RawGraph,
         node: usize,
-        operation: &Operation<'_>,
+        operation: &Command<'_>,
     ) -> Result<bool>;
     /// Makes later replays skip a kernel, copy or fill, or run it again. Its edges hold either
     /// way. `false` asks for a new graph instead.
@@ -86,7 +86,7 @@ pub(crate) struct Links {
 }
 
 /// Each is as the method of the same name takes it.
-pub(crate) enum Operation<'a> {
+pub(crate) enum Command<'a> {
     Launch(RawLaunch<'a>),
     Copy {
         from: Place,

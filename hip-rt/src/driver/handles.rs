@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr;
 
 use super::{RawEvent, RawFunction, RawModule, RawStream};
-use crate::{Priority, Result};
+use crate::types::{Priority, Result};
 
 /// A driver that has this uses the vendor's own handles as ours, and takes a null stream for its
 /// device's default one.

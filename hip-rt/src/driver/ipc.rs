@@ -1,7 +1,7 @@
 //! The part of a driver that shares memory and events with other processes.
 
 use super::RawEvent;
-use crate::Result;
+use crate::types::Result;
 
 /// What HIP and CUDA both give another process, for memory or for an event.
 pub(crate) type Token = [u8; 64];

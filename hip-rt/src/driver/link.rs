@@ -1,6 +1,6 @@
 //! The part of a driver that links what its compiler made.
 
-use crate::Result;
+use crate::types::Result;
 
 /// An image, or else the linker's messages.
 pub(crate) type Linked = Result<Vec<u8>, String>;

@@ -1,7 +1,7 @@
 //! The part of a driver that confines streams to some compute units.
 
 use super::RawStream;
-use crate::Result;
+use crate::types::Result;
 
 /// A mask has a bit for each compute unit of the device, lowest first.
 pub(crate) trait MaskDriver {

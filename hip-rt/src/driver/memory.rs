@@ -3,7 +3,7 @@
 use std::ptr::NonNull;
 
 use super::RawStream;
-use crate::{HostFlags, Result};
+use crate::types::{HostFlags, Result};
 
 /// What HIP and CUDA both promise of every allocation.
 pub(crate) const ALIGNMENT: usize = 256;

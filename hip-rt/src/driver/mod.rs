@@ -9,10 +9,12 @@ mod advice;
 mod capture;
 mod checker;
 mod coherent;
+pub(crate) mod compile;
 pub(crate) mod cuda;
 #[cfg(feature = "emulator")]
 pub(crate) mod emulator;
 mod external;
+mod functions;
 mod graph;
 mod handles;
 mod ipc;
@@ -42,7 +44,7 @@ pub(crate) use capture::{CaptureDriver, RawTemplate};
 pub(crate) use checker::Checker;
 pub(crate) use coherent::CoherentDriver;
 pub(crate) use external::{ExternalMemoryDriver, RawExternal, RawSemaphore, SemaphoreDriver};
-pub(crate) use graph::{GraphDriver, HostFunction, Links, Operation, RawGraph};
+pub(crate) use graph::{Command, GraphDriver, HostFunction, Links, RawGraph};
 pub(crate) use handles::{ForeignStream, HandleDriver};
 pub(crate) use ipc::{IpcDriver, Token};
 pub(crate) use link::{LinkDriver, Linked};
@@ -61,9 +63,9 @@ pub(crate) use textures::{ArrayCopy, ArrayEnd, Backing, RawArray, TextureDriver}
 pub(crate) use timed::TimedLaunchDriver;
 pub(crate) use virtual_memory::{Audience, Mapping, VirtualMemoryDriver};
 
-use crate::compile::{Compiler, Hiprtc};
-use crate::placement::Coherence;
-use crate::{Properties, Result};
+use crate::driver::compile::{Compiler, Hiprtc};
+use crate::types::placement::Coherence;
+use crate::types::{Properties, Result};
 
 /// What opening a backend gives.
 pub(crate) struct Opened {

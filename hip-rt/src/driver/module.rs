@@ -5,8 +5,8 @@ use std::sync::Arc;
 use hip_rt_codeobj::{CodeObject, Global, Kernel};
 
 use super::{RawFunction, RawModule, RawStream};
-use crate::memory::Use;
-use crate::{Error, GeometryError, Result};
+use crate::order::Use;
+use crate::types::{Error, GeometryError, Result};
 
 pub(crate) trait ModuleDriver {
     /// Loads code that was chosen for this device.

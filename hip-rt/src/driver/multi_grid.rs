@@ -1,7 +1,7 @@
 //! The part of a driver that runs one kernel on several devices as one grid of grids.
 
 use super::{RawLaunch, RawStream};
-use crate::Result;
+use crate::types::Result;
 
 pub(crate) trait MultiGridDriver {
     /// Queues each launch on its stream. It may first wait for the streams' earlier work.

@@ -3,7 +3,7 @@
 use hip_rt_codeobj::Kernel;
 
 use super::RawFunction;
-use crate::Result;
+use crate::types::Result;
 
 /// Blocks of some size that the kernel and the device accept.
 #[derive(Clone, Copy, Debug)]

@@ -1,7 +1,7 @@
 //! The part of a driver that copies and fills rectangles and boxes.
 
 use super::{Place, RawStream};
-use crate::Result;
+use crate::types::Result;
 
 /// Rows of memory. Both numbers are below 2³¹, and no less than what a copy takes of them.
 #[derive(Clone, Copy, Debug)]

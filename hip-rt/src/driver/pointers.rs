@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::Result;
+use crate::types::Result;
 
 pub(crate) trait PointerDriver {
     /// The allocation of this device's own memory that holds `address`, which may be any number.

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr;
 
 use super::RawStream;
-use crate::{PoolStats, Result};
+use crate::types::{PoolStats, Result};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct RawPool(pub(super) usize);

@@ -1,8 +1,8 @@
 //! The parts of a driver that describe a device and change its settings.
 
 use super::RawFunction;
-use crate::settings::{CachePreference, Limit, WaitMode};
-use crate::{Attribute, PeerLink, Result};
+use crate::types::settings::{CachePreference, Limit, WaitMode};
+use crate::types::{Attribute, PeerLink, Result};
 
 pub(crate) trait AttributeDriver {
     /// `None` if this runtime does not report it.

@@ -1,7 +1,10 @@
 //! The part of a driver that makes streams write a word of memory, and wait for one.
 
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
 use super::{Place, RawStream};
-use crate::{Condition, Result};
+use crate::types::{Condition, Result};
 
 /// An aligned integer in coherent pinned memory, which is only ever accessed atomically.
 #[derive(Clone, Copy, Debug)]
@@ -34,5 +37,35 @@ impl Condition<u64> {
             Self::Equal(value) => (value, 1),
             Self::AnyBit(bits) => (bits, 2),
         }
+    }
+}
+
+impl Word {
+    /// # Safety
+    /// The word must be allocated.
+    pub(crate) unsafe fn load(self) -> u64 {
+        // SAFETY: it is aligned, and only ever accessed atomically and at this width.
+        unsafe {
+            match self.is_wide {
+                true => AtomicU64::from_ptr(self.on_host()).load(SeqCst),
+                false => AtomicU32::from_ptr(self.on_host()).load(SeqCst).into(),
+            }
+        }
+    }
+
+    /// # Safety
+    /// The word must be allocated.
+    pub(crate) unsafe fn store(self, value: u64) {
+        // SAFETY: as for a load.
+        unsafe {
+            match self.is_wide {
+                true => AtomicU64::from_ptr(self.on_host()).store(value, SeqCst),
+                false => AtomicU32::from_ptr(self.on_host()).store(value as u32, SeqCst),
+            }
+        }
+    }
+
+    fn on_host<T>(self) -> *mut T {
+        std::ptr::with_exposed_provenance_mut(self.place.host.expect("it is pinned memory"))
     }
 }

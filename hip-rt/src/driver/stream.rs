@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use super::{RawEvent, RawStream};
-use crate::backoff::Backoff;
-use crate::{Priority, Result, process};
+use crate::base::backoff::Backoff;
+use crate::base::process;
+use crate::types::{Priority, Result};
 
 pub(crate) trait StreamDriver {
     fn create_stream(&self, priority: Priority) -> Result<RawStream>;

@@ -1,8 +1,7 @@
 //! The part of a driver that makes arrays, textures and surfaces.
 
 use super::{RawStream, Rows};
-use crate::Result;
-use crate::texture::{Addressing, Filter, Format, Sampler};
+use crate::types::{Addressing, Filter, Format, Result, Sampler};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct RawArray(pub(super) usize);

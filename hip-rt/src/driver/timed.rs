@@ -1,7 +1,7 @@
 //! The part of a driver that takes a kernel's times from its own dispatch.
 
 use super::{RawEvent, RawLaunch, RawStream};
-use crate::Result;
+use crate::types::Result;
 
 pub(crate) trait TimedLaunchDriver {
     /// Queues a launch that is not cooperative, with timed events for its start and its end.

@@ -1,6 +1,6 @@
 //! The part of a driver that reserves addresses, and puts memory behind them later.
 
-use crate::Result;
+use crate::types::Result;
 
 /// The devices that may read and write some device memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

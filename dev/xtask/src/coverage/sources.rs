@@ -15,7 +15,7 @@ const BINDINGS: [&str; 2] = [
 /// The ROCm driver, with its compiler and the helpers that it uses.
 const DRIVER: [&str; 4] = [
     "hip-rt/src/driver/rocm",
-    "hip-rt/src/compile/hiprtc.rs",
+    "hip-rt/src/driver/compile/hiprtc.rs",
     "hip-sys/src/hip.rs",
     "hip-sys/src/properties.rs",
 ];

@@ -2,9 +2,9 @@
 
 use super::Cuda;
 use super::call::call;
-use crate::Result;
 use crate::driver::{AdviceDriver, RawStream};
-use crate::placement::{Advice, Location, Placement};
+use crate::types::Result;
+use crate::types::placement::{Advice, Location, Placement};
 
 impl AdviceDriver for Cuda {
     fn advise(&self, address: u64, bytes: usize, advice: Advice) -> Result<()> {

@@ -10,7 +10,7 @@ use super::descriptors::{
     PoolProperties, Resource, Sampling, SemaphoreImport, SemaphoreValue,
 };
 use super::parameters::{Copy3d, GridLaunch, HostNode, KernelNode, MemsetNode};
-use crate::library::functions;
+use crate::driver::functions::functions;
 
 pub(super) type Status = u32;
 pub(super) type Device = c_int;

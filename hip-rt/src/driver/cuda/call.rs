@@ -4,7 +4,8 @@ use std::ptr;
 
 use super::Cuda;
 use super::api::{Api, Context, Status, status};
-use crate::{Error, Result, library, process};
+use crate::base::{library, process};
+use crate::types::{Error, Result};
 
 /// Calls a CUDA function and checks its result. The caller supplies the `unsafe`.
 macro_rules! call {

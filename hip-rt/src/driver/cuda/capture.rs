@@ -6,8 +6,8 @@ use std::ptr;
 use super::Cuda;
 use super::api::Api;
 use super::call::call;
-use crate::Result;
 use crate::driver::{CaptureDriver, RawStream, RawTemplate};
+use crate::types::Result;
 
 /// `CU_STREAM_CAPTURE_MODE_RELAXED`.
 const RELAXED: c_uint = 2;

@@ -7,8 +7,8 @@ use super::call::call;
 use super::descriptors::{
     Descriptor, ImportedRange, MemoryImport, SemaphoreImport, SemaphoreValue,
 };
-use crate::Result;
 use crate::driver::{ExternalMemoryDriver, RawExternal, RawSemaphore, RawStream, SemaphoreDriver};
+use crate::types::Result;
 
 const OPAQUE_FD: u32 = 1;
 const TIMELINE_FD: u32 = 9;

@@ -10,9 +10,9 @@ use super::module::with_parameters;
 use super::parameters::{Copy3d, CopyEnd, HostNode, KernelNode, MEMORY_UNIFIED, MemsetNode};
 use crate::driver::graph::host_parts;
 use crate::driver::{
-    GraphDriver, HostFunction, Links, Operation, Pattern, Place, RawGraph, RawLaunch, RawStream,
+    Command, GraphDriver, HostFunction, Links, Pattern, Place, RawGraph, RawLaunch, RawStream,
 };
-use crate::{Error, Result};
+use crate::types::{Error, Result};
 
 impl GraphDriver for Cuda {
     fn max_branches(&self, _: usize, _: bool) -> usize {
@@ -30,7 +30,7 @@ impl GraphDriver for Cuda {
     unsafe fn add_node(
         &self,
         graph: &mut RawGraph,
-        operation: &Operation<'_>,
+        operation: &Command<'_>,
         links: &Links,
     ) -> Result<()> {
         let (_current, context) = (self.make_current()?, self.context()?);
@@ -49,21 +49,21 @@ impl GraphDriver for Cuda {
         // SAFETY: the handles are live and CUDA copies the parameters; the rest is the caller's.
         unsafe {
             match *operation {
-                Operation::Launch(ref launch) => {
+                Command::Launch(ref launch) => {
                     with_kernel(launch, |kernel| add!(cuGraphAddKernelNode_v2(kernel)))
                 }
-                Operation::Copy { from, to, bytes } => {
+                Command::Copy { from, to, bytes } => {
                     add!(cuGraphAddMemcpyNode(&copy(from, to, bytes), context))
                 }
-                Operation::Fill { to, with, bytes } => {
+                Command::Fill { to, with, bytes } => {
                     add!(cuGraphAddMemsetNode(&memset(to, with, bytes), context))
                 }
-                Operation::Host(function, _) => add!(cuGraphAddHostNode(&host(function))),
-                Operation::CopyRows(copy) => {
+                Command::Host(function, _) => add!(cuGraphAddHostNode(&host(function))),
+                Command::CopyRows(copy) => {
                     add!(cuGraphAddMemcpyNode(&Copy3d::from(copy), context))
                 }
-                Operation::Nothing => add!(cuGraphAddEmptyNode()),
-                Operation::Template(child) => add!(cuGraphAddChildGraphNode(child.0)),
+                Command::Nothing => add!(cuGraphAddEmptyNode()),
+                Command::Template(child) => add!(cuGraphAddChildGraphNode(child.0)),
             }
         }?;
         graph.nodes.push(node);
@@ -98,7 +98,7 @@ impl GraphDriver for Cuda {
         &self,
         graph: &mut RawGraph,
         node: usize,
-        operation: &Operation<'_>,
+        operation: &Command<'_>,
     ) -> Result<bool> {
         let (_current, context) = (self.make_current()?, self.context()?);
         macro_rules! set {
@@ -109,24 +109,24 @@ impl GraphDriver for Cuda {
         // SAFETY: as for adding.
         unless_refused(unsafe {
             match *operation {
-                Operation::Launch(ref launch) => with_kernel(launch, |kernel| {
+                Command::Launch(ref launch) => with_kernel(launch, |kernel| {
                     set!(cuGraphExecKernelNodeSetParams_v2(kernel))
                 }),
-                Operation::Copy { from, to, bytes } => {
+                Command::Copy { from, to, bytes } => {
                     set!(cuGraphExecMemcpyNodeSetParams(
                         &copy(from, to, bytes),
                         context
                     ))
                 }
-                Operation::Fill { to, with, bytes } => {
+                Command::Fill { to, with, bytes } => {
                     set!(cuGraphExecMemsetNodeSetParams(
                         &memset(to, with, bytes),
                         context
                     ))
                 }
-                Operation::Host(function, _) => set!(cuGraphExecHostNodeSetParams(&host(function))),
+                Command::Host(function, _) => set!(cuGraphExecHostNodeSetParams(&host(function))),
                 // CUDA changes only copies of one row in place.
-                Operation::CopyRows(_) | Operation::Nothing | Operation::Template(_) => {
+                Command::CopyRows(_) | Command::Nothing | Command::Template(_) => {
                     return Ok(false);
                 }
             }

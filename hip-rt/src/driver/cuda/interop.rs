@@ -8,7 +8,7 @@ use super::api::{PointerAttribute, status};
 use super::call::call;
 use super::parameters::MEMORY_DEVICE;
 use crate::driver::{ForeignStream, HandleDriver, PointerDriver, RawStream};
-use crate::{Error, Result};
+use crate::types::{Error, Result};
 
 /// `CU_STREAM_CAPTURE_STATUS_NONE`.
 const NOT_CAPTURING: c_uint = 0;

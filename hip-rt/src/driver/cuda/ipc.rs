@@ -4,8 +4,8 @@ use super::Cuda;
 use super::api::flag;
 use super::call::call;
 use super::descriptors::IpcHandle;
-use crate::Result;
 use crate::driver::{IpcDriver, RawEvent, Token};
+use crate::types::Result;
 
 const LAZY_PEER_ACCESS: u32 = 1;
 const EVENT_INTERPROCESS: u32 = 4;

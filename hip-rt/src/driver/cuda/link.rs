@@ -5,8 +5,9 @@ use std::{ptr, slice};
 use super::Cuda;
 use super::api::{JitOption, Linker};
 use super::call::call;
+use crate::base::library;
 use crate::driver::{LinkDriver, Linked};
-use crate::{Error, Result, library};
+use crate::types::{Error, Result};
 
 const INPUT_CUBIN: u32 = 0;
 const INPUT_PTX: u32 = 1;

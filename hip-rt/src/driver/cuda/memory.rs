@@ -8,7 +8,7 @@ use super::call::call;
 use crate::driver::{
     CoherentDriver, MemoryDriver, MemoryKind, Pattern, Place, RawMemory, RawStream,
 };
-use crate::{Error, HostFlags, Result};
+use crate::types::{Error, HostFlags, Result};
 
 impl MemoryDriver for Cuda {
     fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<RawMemory> {

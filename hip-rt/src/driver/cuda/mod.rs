@@ -35,9 +35,10 @@ use super::{
     OccupancyDriver, Opened, PitchedDriver, PointerDriver, PoolDriver, SemaphoreDriver,
     SettingsDriver, SignalDriver, TextureDriver, VirtualMemoryDriver,
 };
-use crate::compile::{Compiler, Nvrtc};
-use crate::placement::Coherence;
-use crate::{Backend, Error, Properties, Result, library};
+use crate::base::library;
+use crate::driver::compile::{Compiler, Nvrtc};
+use crate::types::placement::Coherence;
+use crate::types::{Backend, Error, Properties, Result};
 
 const LIBRARY: &str = if cfg!(windows) {
     "nvcuda.dll"

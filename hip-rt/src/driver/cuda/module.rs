@@ -9,8 +9,9 @@ use hip_rt_codeobj::{CodeObject, Global, Kernel};
 use super::Cuda;
 use super::api::{DeviceAttribute, FunctionAttribute, JitOption, status};
 use super::call::call;
+use crate::base::library;
 use crate::driver::{ModuleDriver, RawFunction, RawLaunch, RawModule, RawStream};
-use crate::{Error, Result, library};
+use crate::types::{Error, Result};
 
 /// A launch with no more arguments than this allocates nothing.
 const ARGUMENTS_ON_STACK: usize = 32;

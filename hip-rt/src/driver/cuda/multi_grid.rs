@@ -6,8 +6,8 @@ use super::Cuda;
 use super::call::call;
 use super::module::argument_pointers;
 use super::parameters::GridLaunch;
-use crate::Result;
 use crate::driver::{MultiGridDriver, RawLaunch, RawStream};
+use crate::types::Result;
 
 /// The streams wait for each other neither before the launch nor after it: the caller sees to that.
 const NO_SYNC: c_uint = 0x1 | 0x2;

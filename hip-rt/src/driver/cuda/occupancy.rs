@@ -4,8 +4,8 @@ use std::ffi::c_int;
 
 use super::Cuda;
 use super::call::call;
-use crate::Result;
 use crate::driver::{Blocks, OccupancyDriver};
+use crate::types::Result;
 
 impl OccupancyDriver for Cuda {
     fn resident(&self, blocks: Blocks<'_>) -> Result<u32> {

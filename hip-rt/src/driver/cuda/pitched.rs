@@ -3,8 +3,8 @@
 use super::Cuda;
 use super::call::call;
 use super::parameters::{Copy3d, CopyEnd, MEMORY_UNIFIED};
-use crate::Result;
 use crate::driver::{PitchedDriver, RawStream, RowCopy, Rows};
+use crate::types::Result;
 
 impl PitchedDriver for Cuda {
     unsafe fn copy_rows(&self, stream: &RawStream, copy: RowCopy) -> Result<()> {

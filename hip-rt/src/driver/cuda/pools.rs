@@ -3,7 +3,7 @@
 use super::Cuda;
 use super::call::call;
 use crate::driver::{Audience, PoolDriver, RawPool, RawStream};
-use crate::{PoolStats, Result};
+use crate::types::{PoolStats, Result};
 
 const RELEASE_THRESHOLD: u32 = 4;
 

@@ -5,9 +5,10 @@ use std::ffi::c_int;
 use super::Cuda;
 use super::api::DeviceAttribute as Raw;
 use super::call::call;
+use crate::base::library;
 use crate::driver::{AttributeDriver, IdentityDriver, RawFunction, SettingsDriver};
-use crate::settings::{CachePreference, Limit};
-use crate::{Attribute, PeerLink, Result, library};
+use crate::types::settings::{CachePreference, Limit};
+use crate::types::{Attribute, PeerLink, Result};
 
 /// `CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED`.
 const NATIVE_ATOMICS: u32 = 3;

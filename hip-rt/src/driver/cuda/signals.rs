@@ -3,7 +3,7 @@
 use super::Cuda;
 use super::call::call;
 use crate::driver::{RawStream, SignalDriver, Word};
-use crate::{Condition, Result};
+use crate::types::{Condition, Result};
 
 impl SignalDriver for Cuda {
     unsafe fn write_value(&self, stream: &RawStream, word: Word, value: u64) -> Result<()> {

@@ -7,7 +7,7 @@ use super::Cuda;
 use super::api::{self, flag, status};
 use super::call::call;
 use crate::driver::{Callback, EventKind, RawEvent, RawStream, StreamDriver};
-use crate::{Priority, Result};
+use crate::types::{Priority, Result};
 
 impl StreamDriver for Cuda {
     fn create_stream(&self, priority: Priority) -> Result<RawStream> {

@@ -6,9 +6,8 @@ use super::Cuda;
 use super::call::call;
 use super::descriptors::{ArrayDescription, Resource, Sampling};
 use super::parameters::{Copy3d, CopyEnd};
-use crate::Result;
 use crate::driver::{ArrayCopy, ArrayEnd, Backing, RawArray, RawStream, TextureDriver};
-use crate::texture::{Channel, Format, Sampler};
+use crate::types::{Channel, Format, Result, Sampler};
 
 const MEMORY_ARRAY: u32 = 3;
 const LAYERED: u32 = 1;

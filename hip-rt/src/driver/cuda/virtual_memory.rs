@@ -3,8 +3,8 @@
 use super::Cuda;
 use super::call::call;
 use super::descriptors::{MemoryAccess, MemoryLocation, MemoryProperties};
-use crate::Result;
 use crate::driver::{Audience, Mapping, VirtualMemoryDriver};
+use crate::types::Result;
 
 const LOCATION_DEVICE: u32 = 1;
 const ALLOCATION_PINNED: u32 = 1;

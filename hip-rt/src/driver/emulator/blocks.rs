@@ -10,7 +10,7 @@ use std::sync::Arc;
 use hip_rt_emu::{Allocation, Usable};
 
 use super::job::Access;
-use crate::sync::Mutex;
+use crate::base::sync::Mutex;
 
 pub(super) struct Blocks {
     emulator: hip_rt_emu::Emulator,

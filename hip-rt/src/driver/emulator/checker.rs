@@ -4,9 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Machine, Scheduler, fault};
-use crate::Result;
 use crate::driver::Checker;
-use crate::ordering::Mode;
+use crate::types::{Mode, Result};
 
 pub(super) struct Witness {
     pub machine: Arc<Machine>,

@@ -11,10 +11,9 @@ use super::memory::{copy_job, fill_job};
 use super::pitched::row_copy_job;
 use super::scheduler::Milestone;
 use super::{Emulated, Job, JobKind, fault};
-use crate::Result;
-use crate::driver::{GraphDriver, Links, Operation, RawGraph, RawStream};
-use crate::ordering::Mode;
-use crate::sync::Mutex;
+use crate::base::sync::Mutex;
+use crate::driver::{Command, GraphDriver, Links, RawGraph, RawStream};
+use crate::types::{Mode, Result};
 
 #[derive(Default)]
 pub(super) struct Graphs {
@@ -43,19 +42,19 @@ impl Emulated {
         graph.ok_or_else(|| fault("a graph was used after it was destroyed"))
     }
 
-    fn job_maker(&self, operation: &Operation<'_>) -> Result<JobMaker> {
+    fn job_maker(&self, operation: &Command<'_>) -> Result<JobMaker> {
         Ok(match *operation {
-            Operation::Launch(ref launch) => {
+            Command::Launch(ref launch) => {
                 let launch = self.prepare(launch);
                 Box::new(move |device| device.kernel_job(Arc::clone(&launch)))
             }
-            Operation::Copy { from, to, bytes } => {
+            Command::Copy { from, to, bytes } => {
                 Box::new(move |_| copy_job(from.address, to.address, bytes))
             }
-            Operation::Fill { to, with, bytes } => {
+            Command::Fill { to, with, bytes } => {
                 Box::new(move |_| fill_job(to.address, with, bytes))
             }
-            Operation::Host(function, memory) => {
+            Command::Host(function, memory) => {
                 // Like a real driver, this one does not keep the function alive.
                 let function = Arc::downgrade(function);
                 let memory = memory.map(|memory| (memory.place().address, memory.byte_len()));
@@ -69,11 +68,9 @@ impl Emulated {
                         .fold(job, |job, (at, bytes)| job.touching(at, bytes, Mode::Write))
                 })
             }
-            Operation::CopyRows(copy) => Box::new(move |_| row_copy_job(copy)),
-            Operation::Nothing => {
-                Box::new(|_| Job::new(JobKind::Transfer, "a barrier", |_| Ok(())))
-            }
-            Operation::Template(_) => return Err(fault("the emulator captures nothing")),
+            Command::CopyRows(copy) => Box::new(move |_| row_copy_job(copy)),
+            Command::Nothing => Box::new(|_| Job::new(JobKind::Transfer, "a barrier", |_| Ok(()))),
+            Command::Template(_) => return Err(fault("the emulator captures nothing")),
         })
     }
 }
@@ -97,7 +94,7 @@ impl GraphDriver for Emulated {
     unsafe fn add_node(
         &self,
         graph: &mut RawGraph,
-        operation: &Operation<'_>,
+        operation: &Command<'_>,
         links: &Links,
     ) -> Result<()> {
         self.admit("add_node")?;
@@ -131,7 +128,7 @@ impl GraphDriver for Emulated {
         &self,
         graph: &mut RawGraph,
         node: usize,
-        operation: &Operation<'_>,
+        operation: &Command<'_>,
     ) -> Result<bool> {
         self.admit("update_node")?;
         self.graph(graph)?.lock().nodes[node].job = self.job_maker(operation)?;

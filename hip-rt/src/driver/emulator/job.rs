@@ -10,8 +10,7 @@ use hip_rt_emu::Footprint;
 use super::blocks::Claims;
 use super::clocks::Stamp;
 use super::{Machine, fault};
-use crate::Result;
-use crate::ordering::Mode;
+use crate::types::{Mode, Result};
 
 /// Returns what it touched, if it knows better than the job's declared accesses.
 type Body = Box<dyn FnOnce(&Machine) -> Result<Option<Footprint>> + Send>;

@@ -8,8 +8,7 @@ use super::{Emulated, Job, JobKind, failed};
 use crate::driver::{
     CoherentDriver, MemoryDriver, MemoryKind, Pattern, Place, PointerDriver, RawMemory, RawStream,
 };
-use crate::ordering::Mode;
-use crate::{Error, Result};
+use crate::types::{Error, Mode, Result};
 
 impl Emulated {
     /// Takes `bytes` of the device's memory for what `make` makes, unless that fails.

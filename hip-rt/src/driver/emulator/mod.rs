@@ -16,6 +16,7 @@ mod queries;
 mod queues;
 mod races;
 mod scheduler;
+mod settings;
 mod signals;
 mod stream;
 mod virtual_memory;
@@ -34,15 +35,17 @@ use super::{
     AttributeDriver, Checker, CoherentDriver, Driver, GraphDriver, OccupancyDriver, Opened,
     PitchedDriver, PointerDriver, RawEvent, RawStream, SignalDriver, VirtualMemoryDriver,
 };
-use crate::placement::Coherence;
-use crate::sync::Mutex;
-use crate::{Backend, Emulator, EmulatorCall, Error, Properties, Result, process};
+use crate::base::process;
+use crate::base::sync::Mutex;
+use crate::types::placement::Coherence;
+use crate::types::{Backend, Error, Properties, Result};
 use blocks::Blocks;
 use checker::Witness;
 use graph::Graphs;
 use job::{Job, JobKind};
 use races::Races;
 use scheduler::Scheduler;
+pub use settings::{Emulator, EmulatorCall, Verdict};
 use stream::Events;
 
 /// One device.

@@ -7,10 +7,9 @@ use hip_rt_codeobj::{CodeObject, Global, Kernel, KernelKind};
 use hip_rt_emu::{Allocation, Arguments, Dispatch, Module, Slice};
 
 use super::{Emulated, Job, JobKind, Machine, failed};
-use crate::Result;
 use crate::driver::{ModuleDriver, RawFunction, RawLaunch, RawModule, RawStream};
-use crate::memory::Use;
-use crate::ordering::Mode;
+use crate::order::Use;
+use crate::types::{Mode, Result};
 
 impl ModuleDriver for Emulated {
     unsafe fn load_module(&self, code: &CodeObject) -> Result<RawModule> {

@@ -1,9 +1,8 @@
 //! Copies and fills of rectangles and boxes in the emulator.
 
 use super::{Emulated, Job, JobKind, failed};
-use crate::Result;
 use crate::driver::{PitchedDriver, RawStream, RowCopy, Rows};
-use crate::ordering::Mode;
+use crate::types::{Mode, Result};
 
 impl PitchedDriver for Emulated {
     unsafe fn copy_rows(&self, stream: &RawStream, copy: RowCopy) -> Result<()> {

@@ -4,7 +4,7 @@ use hip_rt_emu::Gpu;
 
 use super::Emulated;
 use crate::driver::{AttributeDriver, Blocks, OccupancyDriver};
-use crate::{Attribute, Result};
+use crate::types::{Attribute, Result};
 
 impl AttributeDriver for Emulated {
     fn attribute(&self, attribute: Attribute) -> Result<Option<u64>> {

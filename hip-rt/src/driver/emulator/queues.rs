@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use super::{Job, fault};
-use crate::{Error, Result};
+use crate::types::{Error, Result};
 
 /// The moment at which a stream has finished its first `number` steps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,10 +8,9 @@ use std::sync::Arc;
 use super::clocks::{Epoch, Stamp};
 use super::job::Access;
 use super::{Machine, fault};
-use crate::Result;
-use crate::ordering::Mode;
+use crate::types::{Mode, Result};
 
-struct Operation {
+struct Command {
     name: Cow<'static, str>,
     epoch: Epoch,
 }
@@ -20,9 +19,9 @@ struct Operation {
 #[derive(Clone, Default)]
 struct Span {
     end: u64,
-    write: Option<Arc<Operation>>,
+    write: Option<Arc<Command>>,
     /// None of them is ordered before another.
-    reads: Vec<Arc<Operation>>,
+    reads: Vec<Arc<Command>>,
 }
 
 /// Disjoint spans, by their first address.
@@ -31,7 +30,7 @@ pub(super) struct Races(BTreeMap<u64, Span>);
 
 struct Race {
     bytes: Range<u64>,
-    other: Arc<Operation>,
+    other: Arc<Command>,
     other_mode: Mode,
 }
 
@@ -45,7 +44,7 @@ impl Races {
 
     fn enter(
         &mut self,
-        operation: &Arc<Operation>,
+        operation: &Arc<Command>,
         stamp: &Stamp,
         (bytes, mode): &Access,
     ) -> Result<(), Race> {
@@ -77,7 +76,7 @@ impl Races {
         Ok(())
     }
 
-    fn add_read(&mut self, operation: &Arc<Operation>, stamp: &Stamp, bytes: &Range<u64>) {
+    fn add_read(&mut self, operation: &Arc<Command>, stamp: &Stamp, bytes: &Range<u64>) {
         let mut start = bytes.start;
         while start < bytes.end {
             let next = self.0.range(start..bytes.end).next();
@@ -116,7 +115,7 @@ impl Machine {
         accesses: &[Access],
     ) -> Result<()> {
         let epoch = stamp.epoch;
-        let operation = Arc::new(Operation { name, epoch });
+        let operation = Arc::new(Command { name, epoch });
         let mut races = self.races.lock();
         for access in accesses.iter().filter(|(bytes, _)| !bytes.is_empty()) {
             if let Err(race) = races.enter(&operation, stamp, access) {
@@ -127,7 +126,7 @@ impl Machine {
         Ok(())
     }
 
-    fn describe(&self, operation: &Operation, mode: Mode, race: &Race) -> String {
+    fn describe(&self, operation: &Command, mode: Mode, race: &Race) -> String {
         let verb = |mode| {
             if mode == Mode::Read {
                 "reads"
@@ -182,7 +181,7 @@ mod tests {
                     overlap && mode.max(*other_mode) == Mode::Write && !stamp.follows(*epoch)
                 });
                 let (name, epoch, access) = ("".into(), stamp.epoch, (bytes, mode));
-                let found = races.enter(&Arc::new(Operation { name, epoch }), &stamp, &access);
+                let found = races.enter(&Arc::new(Command { name, epoch }), &stamp, &access);
                 assert_eq!(found.is_err(), expected);
                 if expected {
                     break;

@@ -9,8 +9,9 @@ use super::clocks::{Clock, Clocks, Stamp};
 use super::queues::{Position, Queues, Step};
 use super::workers::Workers;
 use super::{Job, JobKind, Machine};
-use crate::sync::{Mutex, MutexGuard};
-use crate::{Result, process};
+use crate::base::process;
+use crate::base::sync::{Mutex, MutexGuard};
+use crate::types::Result;
 
 /// As on a GPU, a submission blocks while its stream has this many steps to go.
 const QUEUE_DEPTH: u64 = 16 << 10;

@@ -3,9 +3,9 @@
 use std::time::Instant;
 
 use super::{Emulated, Job, JobKind, fault};
-use crate::backoff::Backoff;
+use crate::base::backoff::Backoff;
 use crate::driver::{RawStream, SignalDriver, Word};
-use crate::{Condition, Result};
+use crate::types::{Condition, Result};
 
 impl SignalDriver for Emulated {
     unsafe fn write_value(&self, stream: &RawStream, word: Word, value: u64) -> Result<()> {

@@ -8,7 +8,7 @@ use super::queues::Step;
 use super::scheduler::Milestone;
 use super::{Emulated, Job, JobKind, fault};
 use crate::driver::{Callback, EventKind, RawEvent, RawStream, StreamDriver};
-use crate::{Priority, Result};
+use crate::types::{Priority, Result};
 
 /// The events of all the devices, since a stream may wait for another device's.
 #[derive(Default)]

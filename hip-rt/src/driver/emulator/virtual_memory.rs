@@ -1,8 +1,8 @@
 //! Virtual memory in the emulator: a reservation is an allocation that is paid for as it is mapped.
 
 use super::{Emulated, failed};
-use crate::Result;
 use crate::driver::{Audience, Mapping, MemoryDriver, MemoryKind, RawMemory, VirtualMemoryDriver};
+use crate::types::Result;
 
 impl VirtualMemoryDriver for Emulated {
     fn granularity(&self) -> Result<usize> {

@@ -11,14 +11,15 @@ use std::{mem, thread};
 
 use hip_rt_codeobj::CodeObject;
 
+use super::frame::{self, Side};
 use super::peer::{Peer, reap};
+use super::protocol::{Answer, Question, Refusal, Request, WINDOW_BYTES};
 use super::state::State;
+use super::{error, spawn};
+use crate::base::process;
+use crate::base::sync::{Mutex, MutexGuard};
 use crate::driver::Callback;
-use crate::remote::frame::{self, Side};
-use crate::remote::protocol::{Answer, Question, Refusal, Request, WINDOW_BYTES};
-use crate::remote::{error, spawn};
-use crate::sync::{Mutex, MutexGuard};
-use crate::{Error, Properties, Result, process};
+use crate::types::{Error, Properties, Result};
 
 /// Silence is counted in these, not on the clock, so that time stopped in a debugger is none.
 const TICK: Duration = Duration::from_millis(500);

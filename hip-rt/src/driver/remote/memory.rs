@@ -5,10 +5,10 @@ use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::slice;
 
+use super::protocol::{CHUNK_BYTES, Memory, Question, Request, Work};
 use super::{Remote, unexpected_answer};
 use crate::driver::{ALIGNMENT, MemoryDriver, MemoryKind, Pattern, Place, RawMemory, RawStream};
-use crate::remote::protocol::{CHUNK_BYTES, Memory, Question, Request, Work};
-use crate::{Error, HostFlags, Result};
+use crate::types::{Error, HostFlags, Result};
 
 /// With this many read backs on their way, the next waits. Each use of host memory looks at all.
 const MAX_INCOMING: usize = 1024;

@@ -4,10 +4,12 @@
 //! queries cost a round trip. Allocations, loads and waits cost one.
 
 mod connection;
+pub(crate) mod frame;
 mod memory;
 mod mirrors;
 mod module;
 mod peer;
+pub(crate) mod protocol;
 mod state;
 mod stream;
 
@@ -19,9 +21,8 @@ use connection::Connection;
 pub(crate) use peer::Peer;
 
 use super::{Driver, Opened};
-use crate::remote::error;
-use crate::remote::protocol::{Answer, Question};
-use crate::{Backend, Properties, Result};
+use crate::driver::remote::protocol::{Answer, Question};
+use crate::types::{Backend, Error, Properties, Result};
 
 /// One of the server's devices.
 struct Remote {
@@ -76,7 +77,7 @@ impl Remote {
     }
 }
 
-fn unexpected_answer() -> crate::Error {
+fn unexpected_answer() -> crate::types::Error {
     error("the server's answer does not fit the question")
 }
 
@@ -111,4 +112,19 @@ impl Driver for Remote {
         self.ask_number(Question::EnablePeerAccess { peer })
             .map(drop)
     }
+}
+
+pub(crate) fn error(reason: impl ToString) -> Error {
+    Error::Remote {
+        reason: reason.to_string(),
+    }
+}
+
+pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
+    let started = std::thread::Builder::new()
+        .name(name.to_owned())
+        .spawn(work);
+    started
+        .map(drop)
+        .map_err(|cause| error(format_args!("cannot start a thread: {cause}")))
 }

@@ -2,14 +2,12 @@
 
 use hip_rt_codeobj::{CodeObject, Global, Kernel};
 
+use super::protocol::{Answer, CHUNK_BYTES, Launch, Question, Request, Slice, Work};
 use super::state::Function;
-use super::{Remote, unexpected_answer};
+use super::{Remote, error, unexpected_answer};
 use crate::driver::{ModuleDriver, RawFunction, RawLaunch, RawModule, RawStream};
-use crate::memory::Use;
-use crate::ordering::Mode;
-use crate::remote::error;
-use crate::remote::protocol::{Answer, CHUNK_BYTES, Launch, Question, Request, Slice, Work};
-use crate::{Error, Result};
+use crate::order::Use;
+use crate::types::{Error, Mode, Result};
 
 /// How much of the images that were loaded the server keeps, so that none is sent twice.
 const KEPT_IMAGE_BYTES: usize = 256 << 20;

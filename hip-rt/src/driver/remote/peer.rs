@@ -6,8 +6,8 @@ use std::io::{Read, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
-use crate::remote::error;
-use crate::{Error, Result};
+use super::error;
+use crate::types::{Error, Result};
 
 /// Time enough to type a password.
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(30);

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use super::mirrors::Mirrors;
+use super::protocol::{Answer, KernelInfo, Notice, Refusal, Request};
+use super::{error, frame};
 use crate::driver::Callback;
-use crate::remote::protocol::{Answer, KernelInfo, Notice, Refusal, Request};
-use crate::remote::{error, frame};
-use crate::{Error, Properties, Result};
+use crate::types::{Error, Properties, Result};
 
 #[derive(Default)]
 pub(super) struct State {

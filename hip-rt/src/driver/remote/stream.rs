@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::Remote;
+use super::protocol::{Request, Work};
 use super::state::{Event, State};
 use crate::driver::{Callback, EventKind, RawEvent, RawStream, StreamDriver};
-use crate::remote::protocol::{Request, Work};
-use crate::{Priority, Result};
+use crate::types::{Priority, Result};
 
 impl Remote {
     pub(super) fn queue(&self, stream: &RawStream, work: Work<'_>) -> Result<()> {

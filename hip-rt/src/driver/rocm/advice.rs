@@ -7,8 +7,8 @@ use hip_sys::{hipMemRangeAttribute, hipMemoryAdvise};
 use super::Rocm;
 use super::call::{call, pointer};
 use crate::driver::{AdviceDriver, AttributeDriver, RawStream};
-use crate::placement::{Advice, Location, Placement};
-use crate::{Attribute, Result};
+use crate::types::placement::{Advice, Location, Placement};
+use crate::types::{Attribute, Result};
 
 impl AdviceDriver for Rocm {
     fn advise(&self, address: u64, bytes: usize, advice: Advice) -> Result<()> {

@@ -6,7 +6,7 @@ use std::ptr;
 use hip_sys::{CallError, Hip, MissingSymbol, hipError_t};
 
 use super::Rocm;
-use crate::{Error, Result};
+use crate::types::{Error, Result};
 
 /// Calls a HIP function and checks its result. The caller supplies the `unsafe`.
 macro_rules! call {
@@ -39,7 +39,7 @@ pub(super) fn helper_failed(hip: &Hip, error: CallError) -> Error {
         CallError::Failed {
             function, status, ..
         } => failed(hip, function, status),
-        other => crate::Backend::Rocm.unavailable(other),
+        other => crate::types::Backend::Rocm.unavailable(other),
     }
 }
 

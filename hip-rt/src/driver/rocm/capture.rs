@@ -8,8 +8,8 @@ use hip_sys::{Hip, Version, hipGraph_t, hipGraphNode_t, hipStreamCaptureMode};
 
 use super::Rocm;
 use super::call::{call, pointer};
-use crate::Result;
 use crate::driver::{CaptureDriver, RawStream, RawTemplate};
+use crate::types::Result;
 
 const RELAXED: hipStreamCaptureMode = hipStreamCaptureMode::hipStreamCaptureModeRelaxed;
 

@@ -9,8 +9,8 @@ use hip_sys::{
 
 use super::Rocm;
 use super::call::{call, pointer};
-use crate::Result;
 use crate::driver::{ExternalMemoryDriver, RawExternal};
+use crate::types::Result;
 
 impl ExternalMemoryDriver for Rocm {
     fn takes_descriptors(&self) -> bool {

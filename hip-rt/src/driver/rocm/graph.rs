@@ -8,18 +8,17 @@ use hip_sys::{
     hipMemsetParams,
 };
 
-use super::Rocm;
 use super::call::{call, pointer};
 use super::memory::locate;
 use super::module::with_extra;
-use super::pitched;
 use super::virtual_memory::{crosses_mappings, end_of_mapping};
+use super::{Rocm, pitched};
 use crate::driver::graph::host_parts;
 use crate::driver::{
-    GraphDriver, HostFunction, Links, MemoryKind, Operation, Pattern, Place, PointerDriver,
-    RawGraph, RawLaunch, RawStream, RowCopy,
+    Command, GraphDriver, HostFunction, Links, MemoryKind, Pattern, Place, PointerDriver, RawGraph,
+    RawLaunch, RawStream, RowCopy,
 };
-use crate::{Error, Result};
+use crate::types::{Error, Result};
 
 /// Earlier releases lose edges between branches.
 const KEEPS_EDGES: Version = Version {
@@ -46,17 +45,17 @@ const UPDATE_BUDGET: usize = 1 << 20;
 const LEAST_UPDATE: usize = 1 << 10;
 
 impl GraphDriver for Rocm {
-    fn takes(&self, operation: &Operation<'_>) -> Result<bool> {
+    fn takes(&self, operation: &Command<'_>) -> Result<bool> {
         let ends = match *operation {
             // HIP 5.2 goes on while the function runs, and the fix came some time before this.
-            Operation::Host(..) => return Ok(self.version >= Version::new(5, 5)),
+            Command::Host(..) => return Ok(self.version >= Version::new(5, 5)),
             // A graph does not set up the heap of `malloc`, as a stream's first such launch does.
-            Operation::Launch(ref launch) => {
+            Command::Launch(ref launch) => {
                 return Ok(launch.kernel.hidden_arg("hidden_heap_v1").is_none());
             }
-            Operation::Fill { to, bytes, .. } => return Ok(!crosses_mappings(to, bytes)),
-            Operation::Copy { from, to, bytes } => [(from, bytes), (to, bytes)],
-            Operation::CopyRows(RowCopy { from, to, extent }) => {
+            Command::Fill { to, bytes, .. } => return Ok(!crosses_mappings(to, bytes)),
+            Command::Copy { from, to, bytes } => [(from, bytes), (to, bytes)],
+            Command::CopyRows(RowCopy { from, to, extent }) => {
                 // HIP 6.3 refuses some of these on any device but the first.
                 if [from, to]
                     .iter()
@@ -66,7 +65,7 @@ impl GraphDriver for Rocm {
                 }
                 [from, to].map(|end| (end.start, end.span(extent)))
             }
-            Operation::Nothing | Operation::Template(_) => return Ok(true),
+            Command::Nothing | Command::Template(_) => return Ok(true),
         };
         if ends
             .iter()
@@ -76,7 +75,7 @@ impl GraphDriver for Rocm {
         }
         // Unless one end is this device's own memory, HIP may hand the copy to the null stream of
         // another, or do its rows on the host at once. Neither keeps to the graph's edges.
-        let is_safe = self.is_only_device && matches!(operation, Operation::Copy { .. });
+        let is_safe = self.is_only_device && matches!(operation, Command::Copy { .. });
         Ok(is_safe || self.owns(ends[0].0)? || self.owns(ends[1].0)?)
     }
 
@@ -103,7 +102,7 @@ impl GraphDriver for Rocm {
     unsafe fn add_node(
         &self,
         graph: &mut RawGraph,
-        operation: &Operation<'_>,
+        operation: &Command<'_>,
         links: &Links,
     ) -> Result<()> {
         let _current = self.make_current()?;
@@ -117,22 +116,22 @@ impl GraphDriver for Rocm {
         // SAFETY: the handles are live and HIP copies the parameters; the rest is the caller's.
         unsafe {
             match *operation {
-                Operation::Launch(ref launch) => {
+                Command::Launch(ref launch) => {
                     with_kernel(launch, |kernel| add!(hipGraphAddKernelNode(kernel)))
                 }
-                Operation::Copy { from, to, bytes } => {
+                Command::Copy { from, to, bytes } => {
                     let (from, to) = (locate(from), locate(to));
                     add!(hipGraphAddMemcpyNode1D(to, from, bytes, ANY_DIRECTION))
                 }
-                Operation::Fill { to, with, bytes } => {
+                Command::Fill { to, with, bytes } => {
                     add!(hipGraphAddMemsetNode(&memset(to, with, bytes)))
                 }
-                Operation::Host(function, _) => add!(hipGraphAddHostNode(&host(function))),
-                Operation::CopyRows(copy) => {
+                Command::Host(function, _) => add!(hipGraphAddHostNode(&host(function))),
+                Command::CopyRows(copy) => {
                     add!(hipGraphAddMemcpyNode(&pitched::parameters(copy)))
                 }
-                Operation::Nothing => add!(hipGraphAddEmptyNode()),
-                Operation::Template(child) => add!(hipGraphAddChildGraphNode(pointer(child.0))),
+                Command::Nothing => add!(hipGraphAddEmptyNode()),
+                Command::Template(child) => add!(hipGraphAddChildGraphNode(pointer(child.0))),
             }
         }?;
         graph.nodes.push(node.expose_provenance());
@@ -170,14 +169,14 @@ impl GraphDriver for Rocm {
         &self,
         graph: &mut RawGraph,
         node: usize,
-        operation: &Operation<'_>,
+        operation: &Command<'_>,
     ) -> Result<bool> {
         graph.spent_bytes += match operation {
-            Operation::Launch(launch) => LEAST_UPDATE.max(launch.kernel.kernarg_size as usize),
+            Command::Launch(launch) => LEAST_UPDATE.max(launch.kernel.kernarg_size as usize),
             _ => LEAST_UPDATE,
         };
         let goes_stale = self.version >= BATCHES_PACKETS
-            && !matches!(operation, Operation::Launch(_) | Operation::Host(..));
+            && !matches!(operation, Command::Launch(_) | Command::Host(..));
         if goes_stale || graph.spent_bytes > UPDATE_BUDGET {
             return Ok(false);
         }
@@ -191,10 +190,10 @@ impl GraphDriver for Rocm {
         // SAFETY: as for adding, and the node is of the kind that HIP casts it to.
         unless_refused(unsafe {
             match *operation {
-                Operation::Launch(ref launch) => with_kernel(launch, |kernel| {
+                Command::Launch(ref launch) => with_kernel(launch, |kernel| {
                     set!(hipGraphExecKernelNodeSetParams(kernel))
                 }),
-                Operation::Copy { from, to, bytes } => {
+                Command::Copy { from, to, bytes } => {
                     let (from, to) = (locate(from), locate(to));
                     set!(hipGraphExecMemcpyNodeSetParams1D(
                         to,
@@ -203,16 +202,16 @@ impl GraphDriver for Rocm {
                         ANY_DIRECTION
                     ))
                 }
-                Operation::Fill { to, with, bytes } => {
+                Command::Fill { to, with, bytes } => {
                     set!(hipGraphExecMemsetNodeSetParams(&memset(to, with, bytes)))
                 }
-                Operation::Host(function, _) => {
+                Command::Host(function, _) => {
                     set!(hipGraphExecHostNodeSetParams(&host(function)))
                 }
-                Operation::CopyRows(copy) => set!(hipGraphExecMemcpyNodeSetParams(
+                Command::CopyRows(copy) => set!(hipGraphExecMemcpyNodeSetParams(
                     &mut pitched::parameters(copy)
                 )),
-                Operation::Nothing | Operation::Template(_) => return Ok(false),
+                Command::Nothing | Command::Template(_) => return Ok(false),
             }
         })
     }

@@ -8,7 +8,7 @@ use hip_sys::{hipError_t, hipMemoryType, hipPointerAttribute_t, hipStreamCapture
 use super::Rocm;
 use super::call::{call, pointer};
 use crate::driver::{ForeignStream, HandleDriver, PointerDriver, RawStream};
-use crate::{Error, Result};
+use crate::types::{Error, Result};
 
 impl HandleDriver for Rocm {
     fn while_current(&self, call: &mut dyn FnMut()) -> Result<()> {

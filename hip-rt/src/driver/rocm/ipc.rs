@@ -7,8 +7,8 @@ use hip_sys::{Version, hipIpcEventHandle_t, hipIpcMemHandle_t};
 
 use super::Rocm;
 use super::call::{call, pointer};
-use crate::Result;
 use crate::driver::{IpcDriver, RawEvent, Token};
+use crate::types::Result;
 
 impl IpcDriver for Rocm {
     fn export_memory(&self, address: u64) -> Result<Token> {

@@ -1,9 +1,9 @@
 //! Linking on HIP, which takes the target from the current device.
 
 use super::Rocm;
-use crate::Result;
-use crate::compile::Hiprtc;
+use crate::driver::compile::Hiprtc;
 use crate::driver::{LinkDriver, Linked};
+use crate::types::Result;
 
 /// hiprtc keeps its linker's messages to itself.
 const FAILURE: &str = "linking failed, most likely because a function or variable is defined in \

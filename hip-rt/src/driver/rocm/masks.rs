@@ -4,8 +4,8 @@ use std::ptr;
 
 use super::Rocm;
 use super::call::{call, pointer};
-use crate::Result;
 use crate::driver::{MaskDriver, RawStream};
+use crate::types::Result;
 
 impl MaskDriver for Rocm {
     fn create_masked_stream(&self, mask: &[u32]) -> Result<RawStream> {

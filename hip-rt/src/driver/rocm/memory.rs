@@ -10,8 +10,8 @@ use super::call::{call, pointer};
 use crate::driver::{
     CoherentDriver, MemoryDriver, MemoryKind, Pattern, Place, RawMemory, RawStream,
 };
-use crate::placement::Coherence;
-use crate::{Error, HostFlags, Result};
+use crate::types::placement::Coherence;
+use crate::types::{Error, HostFlags, Result};
 
 impl MemoryDriver for Rocm {
     fn allocate(&self, kind: MemoryKind, bytes: usize) -> Result<RawMemory> {

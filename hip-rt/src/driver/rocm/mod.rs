@@ -33,8 +33,8 @@ use super::{
     OccupancyDriver, Opened, PitchedDriver, PointerDriver, PoolDriver, SettingsDriver,
     SignalDriver, TextureDriver, TimedLaunchDriver, VirtualMemoryDriver,
 };
-use crate::placement::Coherence;
-use crate::{Backend, Error, Properties, Result};
+use crate::types::placement::Coherence;
+use crate::types::{Backend, Error, Properties, Result};
 
 /// One device.
 struct Rocm {
@@ -234,5 +234,5 @@ impl Driver for Rocm {
 
 /// A fixed-size C string, which need not end in NUL.
 fn text(characters: &[c_char]) -> String {
-    crate::library::text_in(bytemuck::cast_slice(characters))
+    crate::base::library::text_in(bytemuck::cast_slice(characters))
 }

@@ -9,7 +9,7 @@ use hip_sys::Version;
 use super::Rocm;
 use super::call::{call, pointer};
 use crate::driver::{ModuleDriver, RawFunction, RawLaunch, RawModule, RawStream};
-use crate::{Error, Result};
+use crate::types::{Error, Result};
 
 impl ModuleDriver for Rocm {
     unsafe fn load_module(&self, code: &CodeObject) -> Result<RawModule> {

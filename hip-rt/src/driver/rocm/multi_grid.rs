@@ -7,8 +7,8 @@ use hip_sys::{Hip, hipDeviceAttribute_t, hipFunctionLaunchParams};
 use super::Rocm;
 use super::call::{call, pointer};
 use super::module::parameters;
-use crate::Result;
 use crate::driver::{MultiGridDriver, RawLaunch, RawStream};
+use crate::types::Result;
 
 impl MultiGridDriver for Rocm {
     unsafe fn launch_grids(&self, grids: &[(&RawStream, RawLaunch<'_>)]) -> Result<()> {

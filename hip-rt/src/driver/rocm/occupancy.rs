@@ -4,8 +4,8 @@ use std::ffi::c_int;
 
 use super::Rocm;
 use super::call::{call, pointer};
-use crate::Result;
 use crate::driver::{Blocks, OccupancyDriver};
+use crate::types::Result;
 
 impl OccupancyDriver for Rocm {
     fn resident(&self, blocks: Blocks<'_>) -> Result<u32> {

@@ -8,8 +8,8 @@ use super::Rocm;
 use super::call::{call, pointer};
 use super::memory::locate;
 use super::virtual_memory::crosses_mappings;
-use crate::Result;
 use crate::driver::{MemoryDriver, PitchedDriver, RawStream, RowCopy, Rows};
+use crate::types::Result;
 
 impl PitchedDriver for Rocm {
     unsafe fn copy_rows(&self, stream: &RawStream, copy: RowCopy) -> Result<()> {

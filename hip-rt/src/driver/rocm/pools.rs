@@ -7,7 +7,7 @@ use hip_sys::{hipMemAllocationType, hipMemPoolAttr, hipMemPoolProps};
 use super::Rocm;
 use super::call::{call, pointer};
 use crate::driver::{Audience, PoolDriver, RawPool, RawStream};
-use crate::{Error, PoolStats, Result};
+use crate::types::{Error, PoolStats, Result};
 
 impl PoolDriver for Rocm {
     fn create_pool(&self) -> Result<RawPool> {

@@ -10,8 +10,8 @@ use hip_sys::{
 use super::call::call;
 use super::{Rocm, text};
 use crate::driver::{AttributeDriver, IdentityDriver, RawFunction, SettingsDriver};
-use crate::settings::{CachePreference, Limit};
-use crate::{Attribute, Error, PeerLink, Result};
+use crate::types::settings::{CachePreference, Limit};
+use crate::types::{Attribute, Error, PeerLink, Result};
 
 /// The optional families that depend on the device.
 #[derive(Clone, Copy)]

@@ -4,7 +4,7 @@ use super::Rocm;
 use super::call::{call, pointer};
 use super::memory::locate;
 use crate::driver::{RawStream, SignalDriver, Word};
-use crate::{Condition, Result};
+use crate::types::{Condition, Result};
 
 impl SignalDriver for Rocm {
     unsafe fn write_value(&self, stream: &RawStream, word: Word, value: u64) -> Result<()> {

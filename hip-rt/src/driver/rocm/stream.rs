@@ -8,9 +8,10 @@ use hip_sys::{Version, hipError_t, hipStream_t};
 
 use super::Rocm;
 use super::call::{call, check, pointer};
+use crate::base::process;
+use crate::base::sync::Mutex;
 use crate::driver::{Callback, EventKind, RawEvent, RawStream, StreamDriver};
-use crate::sync::Mutex;
-use crate::{Priority, Result, process};
+use crate::types::{Priority, Result};
 
 /// In HIP 5.2, a thread that has waited for a stream, as `hipFree` does too, makes the stream forget
 /// what other threads queued meanwhile, and their `hipStreamSynchronize` then returns early. The fix

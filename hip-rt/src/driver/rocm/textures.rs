@@ -12,9 +12,8 @@ use hip_sys::{
 use super::Rocm;
 use super::call::{call, pointer};
 use super::pitched::{copy_of, extent_of, pitched};
-use crate::Result;
 use crate::driver::{ArrayCopy, ArrayEnd, Backing, RawArray, RawStream, TextureDriver};
-use crate::texture::{Channel, Format, Sampler};
+use crate::types::{Channel, Format, Result, Sampler};
 
 impl TextureDriver for Rocm {
     fn create_array(

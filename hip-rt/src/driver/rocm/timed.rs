@@ -5,8 +5,8 @@ use std::ptr;
 use super::Rocm;
 use super::call::{call, pointer};
 use super::module::with_extra;
-use crate::Result;
 use crate::driver::{RawEvent, RawLaunch, RawStream, TimedLaunchDriver};
+use crate::types::Result;
 
 impl TimedLaunchDriver for Rocm {
     unsafe fn launch_timed(

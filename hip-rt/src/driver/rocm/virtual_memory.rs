@@ -12,9 +12,9 @@ use hip_sys::{
 use super::Rocm;
 use super::call::{call, pointer};
 use super::memory::locate;
+use crate::base::sync::Mutex;
 use crate::driver::{Audience, Mapping, Place, VirtualMemoryDriver};
-use crate::sync::Mutex;
-use crate::{Error, Result};
+use crate::types::{Error, Result};
 
 /// Where each mapping of any device ends, by its start.
 static MAPPINGS: Mutex<BTreeMap<u64, u64>> = Mutex::new(BTreeMap::new());

@@ -1,0 +1,170 @@
+//! Choosing where work runs, and the devices that the whole process shares.
+
+use std::env;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use crate::api::Device;
+use crate::base::process;
+use crate::base::sync::Mutex;
+use crate::driver::{self, Opened};
+use crate::types::{Backend, Error, Result};
+
+/// A backend that has been opened.
+struct Platform {
+    description: String,
+    devices: Vec<Device>,
+}
+
+static EMULATOR_ALLOWED: AtomicBool = AtomicBool::new(false);
+
+impl Backend {
+    /// The backend that `HIP_RT_BACKEND` names, chosen once for the process.
+    ///
+    /// With `auto`, the default, that is ROCm if it has a device, then CUDA. It falls back on the
+    /// emulator only if `HIP_RT_EMULATOR` is set or [`Backend::allow_emulator`] was called, and
+    /// then says so on standard error.
+    ///
+    /// # Errors
+    /// Fails if the variable names no backend, or if `auto` finds no device.
+    pub fn selected() -> Result<Self> {
+        static SELECTED: OnceLock<Backend> = OnceLock::new();
+        if let Some(&backend) = SELECTED.get() {
+            return Ok(backend);
+        }
+        let name = env::var_os("HIP_RT_BACKEND").unwrap_or_default();
+        let name = name.to_string_lossy().trim().to_ascii_lowercase();
+        let is_auto = name.is_empty() || name == "auto";
+        let backend = if is_auto {
+            Self::first_with_a_device()
+        } else {
+            Self::named(name)
+        }?;
+        Ok(*SELECTED.get_or_init(|| {
+            if is_auto && backend == Self::Emulator {
+                process::warn("found no GPU, so kernels run in the emulator");
+            }
+            backend
+        }))
+    }
+
+    /// Lets [`Backend::selected`] fall back on the emulator where there is no GPU.
+    pub fn allow_emulator() {
+        EMULATOR_ALLOWED.store(true, Relaxed);
+    }
+
+    /// All of this backend's devices, of which there is at least one.
+    ///
+    /// # Errors
+    /// Fails, listing what was tried, if its library is missing or finds no device.
+    #[doc(alias = "hipInit")]
+    pub fn devices(self) -> Result<Vec<Device>> {
+        Ok(self.platform()?.devices.clone())
+    }
+
+    /// One of this backend's devices.
+    ///
+    /// # Errors
+    /// Fails as [`Backend::devices`] does, or if there is no such device.
+    pub fn device(self, ordinal: usize) -> Result<Device> {
+        let devices = &self.platform()?.devices;
+        let missing = Error::NoSuchDevice {
+            backend: self,
+            ordinal,
+            count: devices.len(),
+        };
+        devices.get(ordinal).cloned().ok_or(missing)
+    }
+
+    /// Says what stands behind this backend, such as a library's version and path.
+    ///
+    /// # Errors
+    /// Fails as [`Backend::devices`] does.
+    #[doc(alias = "hipRuntimeGetVersion")]
+    pub fn describe(self) -> Result<String> {
+        Ok(self.platform()?.description.clone())
+    }
+
+    fn named(name: String) -> Result<Self> {
+        let backends = Self::ALL.iter().copied();
+        backends
+            .clone()
+            .find(|backend| backend.name() == name)
+            .ok_or_else(|| {
+                let names: Vec<_> = backends.map(Self::name).collect();
+                let expected = format!("one of auto, {}", names.join(", "));
+                Error::Variable {
+                    name: "HIP_RT_BACKEND",
+                    value: name,
+                    expected,
+                }
+            })
+    }
+
+    fn first_with_a_device() -> Result<Self> {
+        process::check()?;
+        let mut attempts = Vec::new();
+        for backend in [Self::Rocm, Self::Cuda, Self::Emulator] {
+            let allowed = backend != Self::Emulator
+                || EMULATOR_ALLOWED.load(Relaxed)
+                || env::var_os("HIP_RT_EMULATOR").is_some_and(|targets| !targets.is_empty());
+            let opened = if allowed {
+                backend.platform()
+            } else {
+                let remedy = if cfg!(feature = "emulator") {
+                    "set HIP_RT_EMULATOR=gfx90a"
+                } else {
+                    "enable hip-rt's feature `emulator` and set HIP_RT_EMULATOR=gfx90a"
+                };
+                Err(backend.unavailable(format_args!("not asked for; {remedy}")))
+            };
+            match opened {
+                Ok(_) => return Ok(backend),
+                Err(error @ Error::BackendUnavailable { .. }) => attempts.push(error),
+                Err(error) => attempts.push(backend.unavailable(error)),
+            }
+        }
+        Err(Error::NoBackend { attempts })
+    }
+
+    fn platform(self) -> Result<Arc<Platform>> {
+        static PLATFORMS: [Mutex<Option<Arc<Platform>>>; Backend::ALL.len()] =
+            [const { Mutex::new(None) }; Backend::ALL.len()];
+
+        let _call = process::DriverCall::begin()?;
+        let mut slot = PLATFORMS[self as usize].lock();
+        if let Some(platform) = &*slot {
+            // An emulator starts afresh after a fault, so that one bad test does not fail the rest.
+            if self != Self::Emulator || !platform.devices.iter().any(Device::has_failed) {
+                return Ok(Arc::clone(platform));
+            }
+        }
+        let Opened {
+            description,
+            drivers,
+        } = self.open()?;
+        let devices = Device::open_together(self, drivers)?;
+        process::watch();
+        Ok(Arc::clone(slot.insert(Arc::new(Platform {
+            description,
+            devices,
+        }))))
+    }
+
+    fn open(self) -> Result<Opened> {
+        match self {
+            Self::Rocm => driver::rocm::open(),
+            #[cfg(feature = "remote")]
+            Self::Remote => driver::remote::open(),
+            #[cfg(not(feature = "remote"))]
+            Self::Remote => Err(self.unavailable("enable hip-rt's feature `remote`")),
+            Self::Cuda => driver::cuda::open(),
+            #[cfg(feature = "emulator")]
+            Self::Emulator => {
+                driver::emulator::open(&crate::driver::emulator::Emulator::from_env()?)
+            }
+            #[cfg(not(feature = "emulator"))]
+            Self::Emulator => Err(self.unavailable("enable hip-rt's feature `emulator`")),
+        }
+    }
+}

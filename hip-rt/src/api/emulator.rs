@@ -1,0 +1,32 @@
+//! Private emulated devices.
+
+use std::sync::Once;
+
+use crate::api::Device;
+use crate::base::process;
+use crate::driver::emulator::Emulator;
+use crate::driver::{self, Opened};
+use crate::types::{Backend, Result};
+
+impl Emulator {
+    /// New devices, one for each target.
+    ///
+    /// # Errors
+    /// Fails if there is no target, or one that cannot be emulated.
+    pub fn devices(&self) -> Result<Vec<Device>> {
+        process::check()?;
+        let Opened { drivers, .. } = driver::emulator::open(self)?;
+        let devices = Device::open_together(Backend::Emulator, drivers)?;
+        static FIRST: Once = Once::new();
+        FIRST.call_once(process::watch);
+        Ok(devices)
+    }
+
+    /// A new device of the first target.
+    ///
+    /// # Errors
+    /// Fails as [`Emulator::devices`] does.
+    pub fn device(&self) -> Result<Device> {
+        Ok(self.devices()?.swap_remove(0))
+    }
+}

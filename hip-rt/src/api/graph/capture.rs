@@ -1,0 +1,145 @@
+//! Graphs of work that another library queues.
+
+#![allow(unsafe_code)]
+
+use std::ffi::c_void;
+use std::panic::{self, AssertUnwindSafe};
+use std::thread;
+
+use super::step::Step;
+use super::work::{Kind, Work};
+use crate::api::{Device, Graph, Lend};
+use crate::base::process;
+use crate::base::sync::Mutex;
+use crate::driver::{CaptureDriver, RawStream, RawTemplate};
+use crate::order::{OwnedUse, Use};
+use crate::types::{Feature, Priority, Result};
+
+impl Device {
+    /// Records the work that `record` queues on a raw stream, and makes a graph of one node of it.
+    /// Nothing runs. Also returns what `record` did.
+    ///
+    /// This is [`Stream::lend`](crate::Stream::lend) for a graph: the work may use `memory` in
+    /// every replay, and whatever else it uses must outlive the replays. The stream is valid only
+    /// within `record`, and must not be waited for. Add the graph to another with
+    /// [`GraphBuilder::child`](crate::GraphBuilder::child).
+    ///
+    /// Any thread may go on using the device. What is dropped meanwhile is released afterwards.
+    ///
+    /// # Errors
+    /// Fails without [`Feature::Capture`], if the device cannot reach `memory`, or if `record`
+    /// made a call that cannot be captured.
+    #[doc(alias("hipStreamBeginCapture", "hipStreamEndCapture"))]
+    #[doc(alias = "hipThreadExchangeStreamCaptureMode")]
+    #[doc(alias("hipGraphGetNodes", "hipGraphGetEdges"))]
+    #[doc(alias("hipGraphAddDependencies", "hipGraphRemoveDependencies"))]
+    pub fn capture<M: Lend, R>(
+        &self,
+        memory: M,
+        record: impl FnOnce(*mut c_void, M::Pointers) -> R,
+    ) -> Result<(Graph, R)> {
+        let (uses, pointers) = self.prepare_capture("capture", &memory)?;
+        let context = self.context();
+        let stream = context.call(|driver| driver.create_stream(Priority::Normal))?;
+        let captured = self.while_capturing(&stream, || record(stream.as_ptr(), pointers));
+        let destroyed = context.call(|driver| driver.destroy_stream(stream));
+        let (template, outcome) = captured?;
+        let result = outcome.unwrap_or_else(|panic| panic::resume_unwind(panic));
+        destroyed?;
+        Ok((template?.into_graph(uses)?, result))
+    }
+
+    /// Ends the capture even if `record` panics.
+    fn while_capturing<R>(
+        &self,
+        stream: &RawStream,
+        record: impl FnOnce() -> R,
+    ) -> Result<(Result<Template>, thread::Result<R>)> {
+        let _deferral = self.context().defer_releases();
+        self.capturer(|driver| driver.begin_capture(stream))?;
+        let record = || panic::catch_unwind(AssertUnwindSafe(record));
+        let outcome = (self.context()).call(|driver| self.while_current(driver, record));
+        let raw = self.capturer(|driver| driver.end_capture(stream));
+        let template = raw.map(|raw| Template::new(self, raw));
+        Ok((template, outcome?))
+    }
+
+    fn prepare_capture<M: Lend>(
+        &self,
+        call: &str,
+        memory: &M,
+    ) -> Result<(Vec<OwnedUse>, M::Pointers)> {
+        self.require(Feature::Capture)?;
+        let mut uses = Vec::new();
+        let pointers = memory.lend(&mut uses);
+        self.check_visible(call, &uses)?;
+        self.retired().release_finished(self.context())?;
+        Ok((uses.iter().map(Use::retain).collect(), pointers))
+    }
+
+    fn capturer<T>(&self, call: impl FnOnce(&dyn CaptureDriver) -> Result<T>) -> Result<T> {
+        self.context().call(|driver| match driver.capture() {
+            Some(driver) => call(driver),
+            None => Err(self.lacks(Feature::Capture)),
+        })
+    }
+}
+
+impl Graph {
+    /// A graph of one node, with a copy of a `hipGraph_t` or `CUgraph` that uses `memory`.
+    ///
+    /// # Errors
+    /// Fails without [`Feature::Capture`], or if `device` cannot reach `memory`.
+    ///
+    /// # Safety
+    /// `raw` must be a live graph of `device`'s runtime whose nodes run on `device`. They must use
+    /// `memory` only as its references allow, and whatever else they use must outlive the replays.
+    #[doc(alias = "hipGraphClone")]
+    pub unsafe fn from_raw(device: &Device, raw: *mut c_void, memory: impl Lend) -> Result<Self> {
+        let (uses, _) = device.prepare_capture("from_raw", &memory)?;
+        // SAFETY: passed on to the caller.
+        let raw = device.capturer(|driver| unsafe { driver.clone_template(raw) })?;
+        Template::new(device, raw).into_graph(uses)
+    }
+}
+
+/// Recorded work, of which each executable takes a copy.
+pub(super) struct Template {
+    device: Device,
+    /// Locked since not even reading a graph is safe from two threads. `None` only during `drop`.
+    raw: Mutex<Option<RawTemplate>>,
+}
+
+impl Template {
+    fn new(device: &Device, raw: RawTemplate) -> Self {
+        Self {
+            device: device.clone(),
+            raw: Mutex::new(Some(raw)),
+        }
+    }
+
+    pub(super) fn with<T>(&self, call: impl FnOnce(&RawTemplate) -> T) -> T {
+        call(self.raw.lock().as_ref().expect("taken only when dropped"))
+    }
+
+    fn into_graph(self, memory: Vec<OwnedUse>) -> Result<Graph> {
+        let builder = self.device.graph();
+        let prepare = |raw: &_| self.device.capturer(|driver| driver.prepare_template(raw));
+        let step = self.with(prepare)?.then(|| Step::Captured {
+            template: self,
+            memory,
+        });
+        builder.add(Work::new(Kind::Captured, step));
+        builder.build()
+    }
+}
+
+impl Drop for Template {
+    fn drop(&mut self) {
+        if let Some(raw) = self.raw.get_mut().take().filter(|_| !process::is_forked()) {
+            self.device.retired().add(Vec::new(), |driver| {
+                (driver.capture()).map_or(Ok(()), |driver| driver.destroy_template(raw))
+            });
+        }
+    }
+}

@@ -1,0 +1,253 @@
+//! What one node does: a call of the user's, checked and turned into steps.
+
+#![allow(unsafe_code)]
+
+use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use super::edges::Reach;
+use super::step::Step;
+use crate::api::launch::Launch;
+use crate::api::memory::GridCopy;
+use crate::api::stream::{FillPiece, Grid, check_lengths, plan_fill};
+use crate::api::{Device, DeviceSlice, Function, Global, Graph, Module, PinnedBuffer, Pitched};
+use crate::base::sync::Mutex;
+use crate::base::user_value::UserValue;
+use crate::order::{OwnedUse, Use};
+use crate::types::{Error, Result};
+
+#[derive(Clone)]
+pub(super) struct Work {
+    pub kind: Kind,
+    /// None for a call that does nothing, and several for some fills and for a child graph.
+    pub steps: Vec<Arc<Step>>,
+    pub enabled: bool,
+}
+
+/// What the user asked for.
+#[derive(Clone)]
+pub(super) enum Kind {
+    Kernel(Function),
+    Copy { bytes: usize },
+    Fill { bytes: usize },
+    Host,
+    Barrier,
+    Child { nodes: usize },
+    Captured,
+}
+
+impl Work {
+    pub(super) fn new(kind: Kind, steps: impl IntoIterator<Item = impl Into<Arc<Step>>>) -> Self {
+        Self {
+            kind,
+            steps: steps.into_iter().map(Into::into).collect(),
+            enabled: true,
+        }
+    }
+
+    pub(super) fn launch(device: &Device, launch: &Launch<'_>) -> Result<Self> {
+        let step = launch.save(device)?.map(Step::Launch);
+        Ok(Self::new(Kind::Kernel(launch.function.clone()), step))
+    }
+
+    pub(super) fn copy<T: Pod>(
+        device: &Device,
+        from: &DeviceSlice<T>,
+        to: &mut DeviceSlice<T>,
+    ) -> Result<Self> {
+        check_lengths("copy", from.len(), to.len())?;
+        Self::copy_bytes(device, Use::read(from), Use::write(to), None)
+    }
+
+    pub(super) fn copy_to_global<T: Pod>(
+        device: &Device,
+        from: &DeviceSlice<T>,
+        to: &Global<impl ?Sized>,
+    ) -> Result<Self> {
+        let from = Use::read(from);
+        let variable = to.copied_with("copy_to_global", device, from)?;
+        Self::copy_bytes(device, from, variable, Some(to.module()))
+    }
+
+    pub(super) fn copy_from_global<T: Pod>(
+        device: &Device,
+        from: &Global<impl ?Sized>,
+        to: &mut DeviceSlice<T>,
+    ) -> Result<Self> {
+        let to = Use::write(to);
+        let variable = from.copied_with("copy_from_global", device, to)?;
+        Self::copy_bytes(device, variable, to, Some(from.module()))
+    }
+
+    fn copy_bytes(
+        device: &Device,
+        from: Use<'_>,
+        to: Use<'_>,
+        module: Option<&Module>,
+    ) -> Result<Self> {
+        check_path(device, from, to)?;
+        let bytes = to.byte_len();
+        let step = (bytes != 0).then(|| Step::Copy {
+            from: from.retain(),
+            to: to.retain(),
+            _module: module.cloned(),
+        });
+        Ok(Self::new(Kind::Copy { bytes }, step))
+    }
+
+    pub(super) fn copy_pitched<T: Pod>(
+        device: &Device,
+        from: &Pitched<impl Deref<Target = DeviceSlice<T>>>,
+        to: &mut Pitched<impl DerefMut<Target = DeviceSlice<T>>>,
+    ) -> Result<Self> {
+        Grid::with_pair(from, to, |from, to| {
+            check_path(device, from.memory, to.memory)?;
+            let kind = Kind::Copy {
+                bytes: to.byte_len(),
+            };
+            Ok(match from.plan_copy(to, device) {
+                GridCopy::Whole => Self::copy_bytes(device, from.memory, to.memory, None)?,
+                GridCopy::Native(rows) => {
+                    let (from, to) = (from.memory.retain(), to.memory.retain());
+                    Self::new(kind, [Step::CopyRows { from, to, rows }])
+                }
+                GridCopy::RowByRow => {
+                    let rows = from.each_row().zip(to.each_row());
+                    Self::new(kind, rows.map(|(from, to)| copy_step(from, to)))
+                }
+            })
+        })
+    }
+
+    pub(super) fn fill<T: Pod>(device: &Device, to: &mut DeviceSlice<T>, value: T) -> Result<Self> {
+        let to = Use::write(to);
+        device.check_local("fill", to)?;
+        let mut steps = Vec::new();
+        plan_fill(to, bytemuck::bytes_of(&value), |piece| {
+            steps.push(match piece {
+                FillPiece::Upload(bytes, to) => {
+                    copy_step(Use::read(&PinnedBuffer::from_slice(device, &bytes)?), to)
+                }
+                FillPiece::Pattern(with, to) => {
+                    let to = to.retain();
+                    Step::Fill { to, with }
+                }
+                FillPiece::Copy(from, to) => copy_step(from, to),
+            });
+            Ok(())
+        })?;
+        let bytes = to.byte_len();
+        Ok(Self::new(Kind::Fill { bytes }, steps))
+    }
+
+    pub(super) fn callback(device: &Device, code: impl FnMut() + Send + 'static) -> Result<Self> {
+        device.context().check()?;
+        Ok(Self::host(code, None))
+    }
+
+    pub(super) fn callback_with<T: Pod>(
+        device: &Device,
+        slice: &mut DeviceSlice<T>,
+        mut code: impl FnMut(&mut [T]) + Send + 'static,
+    ) -> Result<Self> {
+        let memory = Use::write(slice);
+        device.check_local("add_callback_with", memory)?;
+        let start = match memory.host_address() {
+            Some(start) => start.cast(),
+            None if memory.byte_len() == 0 => NonNull::dangling(),
+            None => {
+                let reason = "a host node cannot reach device memory; give it a `PinnedBuffer`";
+                return Err(Error::Graph { reason });
+            }
+        };
+        let mut elements = HostElements(NonNull::slice_from_raw_parts(start, slice.len()));
+        // SAFETY: this runs only in a replay that has entered `memory` in its ledger as a write,
+        // and the graph's edges keep the replay's other steps away from it meanwhile.
+        let run = move || code(unsafe { elements.lend() });
+        Ok(Self::host(run, Some(memory.retain())))
+    }
+
+    fn host(code: impl FnMut() + Send + 'static, memory: Option<OwnedUse>) -> Self {
+        // Clones and parents of a graph share the function, and may replay at the same time.
+        let code = Mutex::new(UserValue::new(code));
+        let function = Arc::new(Box::new(move || code.lock().call()) as _);
+        Self::new(Kind::Host, [Step::Host { function, memory }])
+    }
+
+    /// The child's steps join the parent's, since HIP loses edges around a child node of its own.
+    pub(super) fn child(device: &Device, child: &Graph) -> Result<Self> {
+        device.context().check()?;
+        if child.device != *device {
+            let what = "the child graph".to_owned();
+            return Err(device.foreign(what, &child.device, "build both for one device"));
+        }
+        let nodes = child.nodes.len();
+        let steps = enabled_steps(&child.nodes).cloned();
+        Ok(Self::new(Kind::Child { nodes }, steps))
+    }
+
+    /// What its steps reach together.
+    pub(super) fn reach(&self) -> Reach<'_> {
+        let mut all = Vec::new();
+        for step in &self.steps {
+            match step.reach() {
+                Reach::Only(accesses) => all.extend(accesses),
+                Reach::Anything => return Reach::Anything,
+            }
+        }
+        Reach::Only(all)
+    }
+
+    pub(super) fn touches_the_same_as(&self, other: &Self) -> bool {
+        let mut pairs = self.steps.iter().zip(&other.steps);
+        self.steps.len() == other.steps.len() && pairs.all(|(a, b)| a.touches_the_same_as(b))
+    }
+}
+
+pub(super) fn enabled_steps(nodes: &[Work]) -> impl Iterator<Item = &Arc<Step>> + Clone {
+    let enabled = nodes.iter().filter(|work| work.enabled);
+    enabled.flat_map(|work| &work.steps)
+}
+
+fn copy_step(from: Use<'_>, to: Use<'_>) -> Step {
+    Step::Copy {
+        from: from.retain(),
+        to: to.retain(),
+        _module: None,
+    }
+}
+
+/// Fails unless `device` can copy between the two by itself.
+fn check_path(device: &Device, from: Use<'_>, to: Use<'_>) -> Result<()> {
+    device.check_visible("copy", &[from, to])?;
+    let (Some(from), Some(to)) = (from.lease(), to.lease()) else {
+        return Ok(());
+    };
+    for (end, other) in [(from, to), (to, from)] {
+        let is_near = other.device() == device && other.block().is_open_to_peers();
+        if !end.is_local_to(device.core()) && !is_near {
+            let remedy = "a graph copies it only to or from an ordinary buffer of its own device";
+            let what = "the memory passed to `copy`".to_owned();
+            return Err(device.foreign(what, end.device(), remedy));
+        }
+    }
+    Ok(())
+}
+
+/// Aligned and initialised elements of pinned or managed memory, as the host finds them.
+struct HostElements<T>(NonNull<[T]>);
+
+// SAFETY: a `Pod` is only bytes, and `lend` leaves it to the caller when they may be used.
+unsafe impl<T: Pod> Send for HostElements<T> {}
+
+impl<T> HostElements<T> {
+    /// # Safety
+    /// The memory must be allocated, and used by nothing else, for as long as the result lives.
+    unsafe fn lend(&mut self) -> &mut [T] {
+        // SAFETY: passed on to the caller.
+        unsafe { self.0.as_mut() }
+    }
+}

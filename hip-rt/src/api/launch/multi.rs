@@ -1,0 +1,237 @@
+//! Several launches on several devices in one call.
+
+#![allow(unsafe_code)]
+
+use std::sync::Arc;
+
+use super::{Launch, SavedLaunch, sealed};
+use crate::api::{LaunchTarget, Stream, recording, stream};
+use crate::base::sync::Mutex;
+use crate::driver::RawStream;
+use crate::order::{Access, Borrows, Joint, Mark, Submission, Use, Wait};
+use crate::types::{Error, Feature, Result};
+use crate::work::trace::traced;
+
+/// Launches on any streams and devices, which are all checked before any starts.
+///
+/// Pass [`MultiLaunch::on`] to a kernel's launcher in place of a stream. That checks the launch
+/// and keeps it, and nothing runs until [`launch`](MultiLaunch::launch).
+///
+/// ```no_run
+/// # use hip_rt::{Device, LaunchConfig, MultiLaunch};
+/// # #[hip_rt::kernels(Blas)]
+/// # unsafe extern "C" {
+/// #     #[requires(n <= x.len())]
+/// #     safe fn scale(a: f32, x: &mut [f32], n: u32);
+/// # }
+/// # fn run(shards: &mut [(hip_rt::Stream, Blas, hip_rt::DeviceBuffer<f32>)]) -> hip_rt::Result<()> {
+/// let all = MultiLaunch::new();
+/// for (stream, blas, x) in shards {
+///     blas.scale(&all.on(stream), LaunchConfig::cover(1000, 256), 2.0, x, 1000)?;
+/// }
+/// all.launch()
+/// # }
+/// ```
+#[derive(Debug, Default)]
+#[must_use = "nothing runs until this is launched"]
+pub struct MultiLaunch<'a>(Mutex<Vec<Entry<'a>>>);
+
+#[derive(Debug)]
+struct Entry<'a> {
+    stream: &'a Stream,
+    /// `None` if it covers no items.
+    launch: Option<SavedLaunch>,
+}
+
+/// Adds launches on one stream to a [`MultiLaunch`].
+#[derive(Clone, Copy, Debug)]
+pub struct MultiLaunchEntry<'m, 'a> {
+    all: &'m MultiLaunch<'a>,
+    stream: &'a Stream,
+}
+
+impl<'a> MultiLaunch<'a> {
+    /// No launches yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A target whose launches are kept for `stream`.
+    pub fn on(&self, stream: &'a Stream) -> MultiLaunchEntry<'_, 'a> {
+        MultiLaunchEntry { all: self, stream }
+    }
+
+    /// Queues the launches in the order that they were added, with no other work between them on
+    /// any of their streams.
+    ///
+    /// # Errors
+    /// Fails, with nothing queued, if a device has failed or the host holds a guard that conflicts.
+    /// If a driver refuses a launch, [`Error::MultiLaunch`] says how many were queued.
+    #[doc(alias = "hipExtLaunchMultiKernelMultiDevice")]
+    pub fn launch(self) -> Result<()> {
+        let entries = self.0.into_inner();
+        // Recording a launch downloads its memory, for which its stream must not be locked.
+        let mut joint = (!recording::is_on()).then(|| lock(&entries)).transpose()?;
+        let launches = entries.iter().flat_map(|entry| &entry.launch);
+        Use::check_host(&launches.flat_map(SavedLaunch::uses).collect::<Vec<_>>())?;
+
+        for (queued, Entry { stream, launch }) in entries.iter().enumerate() {
+            let Some(launch) = launch else { continue };
+            let (uses, arguments) = (launch.uses(), launch.arguments());
+            let enqueue = |_: &RawStream, waits: &[Wait]| {
+                // SAFETY: the launch was checked for this device, and its uses are entered.
+                stream.call_driver(uses.iter(), waits, |driver, raw| unsafe {
+                    driver.launch(raw, &launch.raw(&arguments))
+                })
+            };
+            let submitted = launch.observe(stream, || match &mut joint {
+                Some(joint) => joint.submit(stream.queue(), submission(&uses), enqueue),
+                None => stream.queue().submit(submission(&uses), enqueue),
+            });
+            submitted.map_err(|cause| Error::MultiLaunch {
+                queued,
+                total: entries.len(),
+                cause: Arc::new(cause),
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Runs one kernel on several devices at once, so that it can synchronise across all of them.
+    ///
+    /// There must be one launch for each device, all of one kernel, grid, block and shared memory,
+    /// and each must fit its device at once. They start after the earlier work of all the streams,
+    /// which on ROCm this call waits for. They are not ordered among themselves, so only
+    /// `unsafe` launches with a [`DevicePtr`](crate::DevicePtr) may share memory that one of them
+    /// writes. A device's rank among them goes by its ordinal.
+    ///
+    /// # Errors
+    /// Fails, with nothing queued, without [`Feature::MultiDeviceCooperativeLaunch`], if the
+    /// launches or their devices differ, if they would race, or as [`launch`](Self::launch) does.
+    #[doc(alias = "hipModuleLaunchCooperativeKernelMultiDevice")]
+    pub fn launch_cooperative(self) -> Result<()> {
+        let mut entries = self.0.into_inner();
+        entries.sort_by_key(|entry| entry.stream.device().ordinal());
+        let feature = Feature::MultiDeviceCooperativeLaunch;
+        for entry in &entries {
+            entry.stream.device().require(feature)?;
+        }
+        (entries.windows(2)).try_for_each(|pair| pair[0].check_alike(&pair[1]))?;
+
+        let launches: Vec<_> = entries.iter().flat_map(|entry| &entry.launch).collect();
+        let Some(function) = launches.first().map(|first| &first.function) else {
+            return Ok(());
+        };
+        let device = function.module().device();
+        if (entries.iter()).any(|entry| entry.stream.queue().stream().as_ptr().is_null()) {
+            return Err(Error::Unlaunchable {
+                kernel: function.name().to_owned(),
+                reason: "a cooperative launch across devices cannot go on a default stream; use `Device::stream`".to_owned(),
+            });
+        }
+        check_no_race(&launches)?;
+        let uses: Vec<_> = launches.iter().flat_map(|launch| launch.uses()).collect();
+        let arguments: Vec<_> = launches.iter().map(|launch| launch.arguments()).collect();
+        let grids: Vec<_> = (entries.iter().zip(&launches).zip(&arguments))
+            .map(|((entry, launch), own)| (entry.stream.queue().stream(), launch.raw(own)))
+            .collect();
+        let submitted = lock(&entries)?.submit_together(submission(&uses), || {
+            device.context().call(|driver| {
+                let driver = driver.multi_grid().ok_or_else(|| device.lacks(feature))?;
+                // SAFETY: each was checked for its device, they are alike and in order, and all
+                // their uses are entered.
+                unsafe { driver.launch_grids(&grids) }
+            })
+        });
+        for (entry, launch) in entries.iter().zip(launches) {
+            _ = traced(entry.stream, || submitted.clone(), |_| launch.describe());
+        }
+        submitted
+    }
+}
+
+/// Whoever passes raw pointers answers for how the kernels share memory.
+fn check_no_race(launches: &[&SavedLaunch]) -> Result<()> {
+    for (index, one) in launches.iter().enumerate() {
+        for other in &launches[..index] {
+            if one.unchecked_pointers && other.unchecked_pointers {
+                continue;
+            }
+            let others = other.arguments();
+            let is_shared = |own: &Use<'_>| others.iter().any(|other| own.conflicts_with(other));
+            if let Some(shared) = one.arguments().into_iter().find(is_shared) {
+                return Err(Error::Unlaunchable {
+                    kernel: one.function.name().to_owned(),
+                    reason: format!(
+                        "argument {} would race with another of the cooperative launches; give \
+                         each its own part, or share it through a `DevicePtr`",
+                        shared.argument_index()
+                    ),
+                });
+            }
+        }
+    }
+    Ok(())
+}
+
+fn lock<'a>(entries: &[Entry<'a>]) -> Result<Joint<'a>> {
+    Joint::lock(
+        entries
+            .iter()
+            .map(|entry| &**entry.stream.queue())
+            .collect(),
+    )
+}
+
+/// The borrows of the arguments ended when their launchers returned.
+fn submission<'a>(uses: &'a [Use<'a>]) -> Submission<'a, impl Iterator<Item = Access<'a>> + Clone> {
+    stream::submission(uses.iter(), Borrows::Absent, Mark::IfShared)
+}
+
+impl Entry<'_> {
+    /// HIP checks each launch only as its turn comes, and leaves the earlier ones waiting for it.
+    /// Among alike ones, a refusal comes first.
+    fn check_alike(&self, other: &Self) -> Result<()> {
+        let Some(any) = self.launch.as_ref().or(other.launch.as_ref()) else {
+            return Ok(());
+        };
+        let shape = |entry: &Self| {
+            let launch = entry.launch.as_ref();
+            launch.map(|launch| (launch.grid, launch.block, launch.shared_bytes))
+        };
+        let hardware = |entry: &Self| {
+            let properties = entry.stream.device().properties();
+            (properties.target.clone(), properties.compute_units)
+        };
+        let is_other_kernel = |entry: &Self| {
+            (entry.launch.iter()).any(|launch| launch.function.name() != any.function.name())
+        };
+        let (one, another) = (self.stream.device(), other.stream.device());
+        let reason = if one == another {
+            format!("{one} has two of the cooperative launches; give each device one")
+        } else if !one.is_related_to(another) || hardware(self) != hardware(other) {
+            format!("{one} and {another} differ; a cooperative launch needs alike devices")
+        } else if shape(self) != shape(other) || is_other_kernel(other) {
+            format!(
+                "the cooperative launches on {one} and {another} differ; give all the same kernel \
+                 and configuration"
+            )
+        } else {
+            return Ok(());
+        };
+        let kernel = any.function.name().to_owned();
+        Err(Error::Unlaunchable { kernel, reason })
+    }
+}
+
+impl sealed::Sealed for MultiLaunchEntry<'_, '_> {}
+
+impl LaunchTarget for MultiLaunchEntry<'_, '_> {
+    type Output = ();
+
+    unsafe fn submit(&self, launch: Launch<'_>) -> Result<()> {
+        let (stream, launch) = (self.stream, launch.save(self.stream.device())?);
+        self.all.0.lock().push(Entry { stream, launch });
+        Ok(())
+    }
+}

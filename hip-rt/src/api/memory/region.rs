@@ -1,0 +1,75 @@
+//! A run of elements within a block, which every buffer and view is at heart.
+
+use std::any::type_name;
+use std::sync::Arc;
+
+use super::uncached::check_alignment;
+use crate::api::Device;
+use crate::driver::MemoryKind;
+use crate::order::{Lease, Timeline};
+use crate::types::{Error, Result};
+use crate::work::trace::{Origin, What, traced};
+
+/// The element type is that of the buffer, view or slice around it, and the elements lie inside
+/// the block, aligned.
+#[derive(Clone, Debug)]
+pub(crate) struct Region {
+    pub(super) lease: Lease,
+    /// In bytes.
+    pub(super) offset: usize,
+    /// In elements.
+    pub(super) len: usize,
+}
+
+impl Region {
+    #[inline]
+    pub(crate) fn allocate<T>(
+        device: &Device,
+        kind: MemoryKind,
+        len: usize,
+        stream: Option<&Arc<Timeline>>,
+    ) -> Result<Self> {
+        check_alignment::<T>()?;
+        let bytes = len as u128 * size_of::<T>() as u128;
+        let allocate = || Lease::allocate(device.core(), kind, bytes, stream);
+        let what = |lease: Option<&Lease>| What::allocate(lease, bytes as usize);
+        Ok(Self {
+            lease: traced(Origin::new(device.core(), stream), allocate, what)?,
+            offset: 0,
+            len,
+        })
+    }
+
+    /// The first `len` elements of a block, which holds them and is aligned for them.
+    pub(crate) fn whole(lease: Lease, len: usize) -> Self {
+        Self {
+            lease,
+            offset: 0,
+            len,
+        }
+    }
+
+    #[inline]
+    pub(super) fn address(&self) -> u64 {
+        self.lease.block().memory.address + self.offset as u64
+    }
+
+    /// How many `U` these elements of `T` make.
+    pub(super) fn len_as<T, U>(&self) -> Result<usize> {
+        let (bytes, size, align) = (self.len * size_of::<T>(), size_of::<U>(), align_of::<U>());
+        let reason = if size == 0 || !bytes.is_multiple_of(size) {
+            format!("{bytes} bytes are no whole number of {size}-byte elements")
+        } else if bytes != 0 && !self.address().is_multiple_of(align as u64) {
+            format!(
+                "it starts at byte {}, which is not aligned to {align}",
+                self.offset
+            )
+        } else {
+            return Ok(bytes / size);
+        };
+        Err(Error::ElementLayout {
+            element: type_name::<U>(),
+            reason,
+        })
+    }
+}

@@ -1,0 +1,45 @@
+//! The handles that users hold. Each method checks its arguments and describes work.
+//!
+//! The crate's root exports all that is `pub` here.
+
+pub(crate) mod args;
+mod backend;
+mod compile;
+mod declared;
+mod device;
+#[cfg(feature = "emulator")]
+mod emulator;
+mod event;
+mod graph;
+mod interop;
+pub mod ipc;
+pub(crate) mod launch;
+mod macros;
+pub(crate) mod memory;
+mod module;
+pub(crate) mod recording;
+mod stream;
+pub mod texture;
+
+pub use args::{Args, DevicePtr, DynamicArg, KernelArg, vector};
+pub use declared::Declared;
+#[doc(hidden)]
+pub use declared::exports as __private;
+pub use device::{Device, Uuid};
+pub use event::{Event, EventFuture};
+pub use graph::{Graph, GraphBuilder, Node, NodeUpdate};
+pub use interop::Lend;
+#[cfg(unix)]
+pub use interop::external;
+pub use launch::{
+    BlockSuggestion, FunctionAttributes, LaunchTarget, LaunchTime, MultiLaunch, MultiLaunchEntry,
+    Occupancy, TimedStream,
+};
+pub use macros::{KernelArg, kernels};
+pub use memory::{
+    ChunksMut, DeviceBuffer, DeviceSlice, DeviceView, DeviceViewMut, Extent, GrowableBuffer,
+    ManagedBuffer, MemoryPool, PinnedBuffer, Pitched, ReadGuard, WriteGuard,
+};
+pub use module::{Function, Global, Module};
+pub use recording::Recording;
+pub use stream::{Download, Signal, SignalValue, Stream};

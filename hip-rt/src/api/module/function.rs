@@ -1,0 +1,131 @@
+//! One kernel of a loaded module.
+
+use std::fmt;
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, OnceLock};
+
+use hip_rt_codeobj::{CodeObject, Kernel};
+
+use crate::api::Module;
+use crate::driver::RawFunction;
+use crate::types::{Error, GeometryError, Result};
+
+/// A kernel, ready to launch. It keeps its module loaded.
+#[derive(Clone)]
+#[doc(alias = "hipFunction_t")]
+pub struct Function(Arc<Inner>);
+
+struct Inner {
+    module: Module,
+    code_object: usize,
+    kernel: Arc<Kernel>,
+    raw: RawFunction,
+    accepted_args: AtomicUsize,
+    argument_names: OnceLock<Arc<[&'static str]>>,
+}
+
+impl Module {
+    /// Finds a kernel by name.
+    ///
+    /// # Errors
+    /// Fails, suggesting near names, if there is no such kernel or the name fits several.
+    #[doc(alias = "hipModuleGetFunction")]
+    pub fn function(&self, name: &str) -> Result<Function> {
+        let (code_object, kernel) = self.program().find_kernel(name)?;
+        self.function_of(code_object, kernel)
+    }
+
+    /// `kernel` is one of that code object of this module's program.
+    pub(crate) fn function_of(&self, code_object: usize, kernel: &Arc<Kernel>) -> Result<Function> {
+        let context = self.device().context();
+        context.check()?;
+        check_launchable(kernel)?;
+        let module = self.0.instance.module(code_object);
+        let raw = context.call(|driver| driver.function(&module, kernel))?;
+        let loaded = context.call(|driver| driver.as_loaded(&raw, kernel))?;
+        Ok(Function(Arc::new(Inner {
+            module: self.clone(),
+            code_object,
+            kernel: loaded.map_or_else(|| Arc::clone(kernel), Arc::new),
+            raw,
+            accepted_args: AtomicUsize::new(0),
+            argument_names: OnceLock::new(),
+        })))
+    }
+}
+
+fn check_launchable(kernel: &Kernel) -> Result<()> {
+    let Some(index) = kernel.args.iter().position(|arg| !arg.kind.is_launchable()) else {
+        return Ok(());
+    };
+    let reason = format!(
+        "argument {index} is an OpenCL `{}`, which HIP cannot pass; give the kernel only values and \
+         global pointers",
+        kernel.args[index].kind.as_str()
+    );
+    Err(Error::Unlaunchable {
+        kernel: kernel.name.clone(),
+        reason,
+    })
+}
+
+impl Function {
+    /// The name that the runtime knows it by, which is mangled for a C++ kernel.
+    pub fn name(&self) -> &str {
+        &self.kernel().name
+    }
+
+    /// What its code object says of it: arguments, shared memory and registers.
+    #[inline]
+    pub fn kernel(&self) -> &Kernel {
+        &self.0.kernel
+    }
+
+    /// The module that it belongs to.
+    #[inline]
+    pub fn module(&self) -> &Module {
+        &self.0.module
+    }
+
+    #[inline]
+    pub(crate) fn raw(&self) -> &RawFunction {
+        &self.0.raw
+    }
+
+    /// Stands for the last list of argument types that passed the check of an undeclared launch.
+    #[inline]
+    pub(crate) fn accepted_args(&self) -> &AtomicUsize {
+        &self.0.accepted_args
+    }
+
+    /// What a declaration calls its arguments, for reports.
+    #[inline]
+    pub(crate) fn argument_names(&self) -> &OnceLock<Arc<[&'static str]>> {
+        &self.0.argument_names
+    }
+
+    pub(crate) fn shared_kernel(&self) -> &Arc<Kernel> {
+        &self.0.kernel
+    }
+
+    pub(crate) fn code_object(&self) -> &CodeObject {
+        &self.module().program().code_objects()[self.0.code_object]
+    }
+
+    #[cold]
+    pub(crate) fn bad_geometry(&self, problem: GeometryError) -> Error {
+        Error::Geometry {
+            kernel: Some(self.name().to_owned()),
+            problem,
+        }
+    }
+}
+
+impl fmt::Debug for Function {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Function")
+            .field("name", &self.name())
+            .field("device", self.module().device())
+            .finish()
+    }
+}

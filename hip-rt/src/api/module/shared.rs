@@ -1,0 +1,51 @@
+//! The one instance that a declared type has on each device.
+
+use std::any::TypeId;
+use std::sync::Arc;
+
+use hip_rt_codeobj::{Error as ImageError, Image, Program};
+
+use super::{Ownership, load_inert, select};
+use crate::api::{Device, Module};
+use crate::types::Result;
+
+impl Module {
+    /// The instance that `owner` has on `device`, loaded from the first of `images` that suits it.
+    pub(crate) fn shared(device: &Device, images: &[&[u8]], owner: TypeId) -> Result<Self> {
+        device.context().check()?;
+        let slot = Arc::clone(
+            device
+                .core()
+                .shared_modules
+                .lock()
+                .entry(owner)
+                .or_default(),
+        );
+        let mut slot = slot.lock();
+        let instance = match &*slot {
+            Some(instance) => instance,
+            None => slot.insert(load_inert(device, select_among(images, device)?)?),
+        };
+        Ok(Self::new(device, Arc::clone(instance), Ownership::Device))
+    }
+}
+
+/// If none suits the device, the error lists the targets of them all.
+fn select_among(images: &[&[u8]], device: &Device) -> Result<Program, ImageError> {
+    let (last, others) = images
+        .split_last()
+        .map_or((&[][..], images), |(last, others)| (*last, others));
+    let mut other_targets = Vec::new();
+    for image in others {
+        match select(&Image::parse(image)?, device) {
+            Err(ImageError::WrongTarget { available, .. }) => other_targets.extend(available),
+            selected => return selected,
+        }
+    }
+    select(&Image::parse(last)?, device).map_err(|mut error| {
+        if let ImageError::WrongTarget { available, .. } = &mut error {
+            available.splice(..0, other_targets);
+        }
+        error
+    })
+}

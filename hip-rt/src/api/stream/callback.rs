@@ -1,0 +1,43 @@
+//! Host functions in a stream.
+
+use std::iter;
+use std::sync::Arc;
+
+use crate::api::Stream;
+use crate::base::process;
+use crate::base::sync::Mutex;
+use crate::order::{Borrows, Mark};
+use crate::types::Result;
+use crate::work::trace::{What, traced};
+
+impl Stream {
+    /// Runs `callback` on a thread of the runtime once earlier work has finished. Later work
+    /// waits for it to return.
+    ///
+    /// It may drop buffers, modules and streams, but any call that needs a device fails with
+    /// [`Error::InCallback`](crate::Error::InCallback). A panic is reported by the panic hook and
+    /// goes no further. After a device fault it may never run, so to wait, use an
+    /// [`Event`](crate::Event). If it ends the process, older `atexit` handlers may be skipped.
+    ///
+    /// # Errors
+    /// Fails if the device has.
+    #[doc(alias("hipLaunchHostFunc", "hipStreamAddCallback"))]
+    pub fn add_callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
+        // Shared, so that after a failure the user's captures are not dropped under our lock.
+        let slot = Arc::new(Mutex::new(Some(callback)));
+        let shared = Arc::clone(&slot);
+        let run = move || {
+            let callback = shared.lock().take();
+            callback.and_then(process::as_callback);
+        };
+        let enqueue = || {
+            self.enqueue(
+                iter::empty(),
+                Borrows::Held,
+                Mark::IfShared,
+                |driver, stream| driver.add_callback(stream, Box::new(run)),
+            )
+        };
+        traced(self, enqueue, |_| What::Other("callback"))
+    }
+}

@@ -1,0 +1,114 @@
+//! Copies between slices of any kind and device.
+
+#![allow(unsafe_code)]
+
+use bytemuck::Pod;
+
+use super::{check_lengths, staging};
+use crate::api::{Device, DeviceSlice, Stream};
+use crate::order::{Borrows, Lease, Mark, Use};
+use crate::types::Result;
+use crate::work::trace::{What, traced};
+
+impl Stream {
+    /// Queues a copy between two slices, of any kind of memory and any device.
+    ///
+    /// Between devices it takes the direct path if there is one, and goes through pinned memory
+    /// otherwise. Between backends it also waits for the source.
+    ///
+    /// # Errors
+    /// Fails, with nothing copied, if the lengths differ.
+    #[doc(alias("hipMemcpyAsync", "hipMemcpyDtoDAsync", "hipMemcpyPeerAsync"))]
+    pub fn copy<T: Pod>(&self, from: &DeviceSlice<T>, to: &mut DeviceSlice<T>) -> Result<()> {
+        check_lengths("copy", from.len(), to.len())?;
+        self.copy_bytes(Use::read(from), Use::write(to))
+    }
+
+    /// The two must be disjoint and of one length.
+    pub(crate) fn copy_bytes(&self, from: Use<'_>, to: Use<'_>) -> Result<()> {
+        traced(
+            self,
+            || self.copy_anywhere(from, to),
+            |_| What::copy("copy", Some(from), Some(to)),
+        )
+    }
+
+    pub(super) fn copy_anywhere(&self, from: Use<'_>, to: Use<'_>) -> Result<()> {
+        let (Some(source), Some(target)) = (from.lease(), to.lease()) else {
+            return self.device.context().check();
+        };
+        let devices = [&self.device, source.device(), target.device()];
+        devices
+            .iter()
+            .try_for_each(|device| device.context().check())?;
+        for device in devices {
+            if has_direct_path(device, source, target)? {
+                return self.on(device, |stream| stream.copy_directly(from, to));
+            }
+        }
+        self.on(source.device(), |reader| {
+            self.on(target.device(), |writer| relay(reader, from, writer, to))
+        })
+    }
+
+    /// Runs `work` on a stream of `device`, as though it were part of this one.
+    pub(super) fn on(&self, device: &Device, work: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
+        if *device == self.device {
+            return work(self);
+        }
+        let side = device.stream()?;
+        side.follow(&self.device, &self.latest())?;
+        work(&side)?;
+        self.follow(device, &side.latest())
+    }
+
+    /// The two must be disjoint and of one length, with a direct path from this stream's device.
+    pub(super) fn copy_directly(&self, from: Use<'_>, to: Use<'_>) -> Result<()> {
+        self.queue_copy(from, to, Borrows::Held)
+    }
+
+    /// Like [`Stream::copy_directly`], also for memory that is not borrowed.
+    pub(crate) fn queue_copy(&self, from: Use<'_>, to: Use<'_>, borrows: Borrows) -> Result<()> {
+        let bytes = to.byte_len();
+        assert_eq!(from.byte_len(), bytes);
+        self.enqueue(
+            [from, to].iter(),
+            borrows,
+            Mark::Always,
+            |driver, stream| {
+                // SAFETY: both ranges are leased and entered in their ledgers, which order other uses
+                // and any release after this copy. `to` is borrowed exclusively, so they are disjoint.
+                unsafe { driver.copy(stream, from.place(), to.place(), bytes) }
+            },
+        )
+    }
+}
+
+fn has_direct_path(device: &Device, source: &Lease, target: &Lease) -> Result<bool> {
+    let on_devices = [source, target]
+        .iter()
+        .all(|lease| lease.block().is_open_to_peers());
+    match (
+        source.is_local_to(device.core()),
+        target.is_local_to(device.core()),
+    ) {
+        (true, true) => Ok(true),
+        (true, false) if on_devices => device.can_access_peer(target.device()),
+        (false, true) if on_devices => device.can_access_peer(source.device()),
+        _ => Ok(false),
+    }
+}
+
+/// Copies through pinned memory, a chunk at a time.
+fn relay(reader: &Stream, from: Use<'_>, writer: &Stream, to: Use<'_>) -> Result<()> {
+    for range in staging::chunks(from.byte_len()) {
+        let (from, to) = (from.part(range.clone()), to.part(range.clone()));
+        let chunk = reader.stage_out(from)?;
+        if reader.device.is_related_to(&writer.device) {
+            writer.copy_directly(Use::read(&chunk).part(0..range.len()), to)?;
+        } else {
+            writer.upload_bytes(&chunk.read()?[..range.len()], to)?;
+        }
+    }
+    Ok(())
+}

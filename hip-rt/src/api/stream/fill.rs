@@ -1,0 +1,156 @@
+//! Filling a slice with one value of any size.
+
+#![allow(unsafe_code)]
+
+use bytemuck::Pod;
+
+use crate::api::{DeviceBuffer, DeviceSlice, Stream};
+use crate::driver::Pattern;
+use crate::order::{Borrows, Mark, Use};
+use crate::types::{Mode, Result};
+use crate::work::trace::{What, traced};
+
+/// What a driver's `fill` needs of its address.
+const FILL_ALIGNMENT: u64 = 8;
+
+/// About how much of a value that no memset can write is uploaded, before copies double it.
+const SEED_BYTES: usize = 64 << 10;
+
+impl Stream {
+    /// A new buffer of `len` zeros.
+    ///
+    /// # Errors
+    /// Fails if memory runs out.
+    #[doc(alias = "hipMemset")]
+    pub fn zeros<T: Pod>(&self, len: usize) -> Result<DeviceBuffer<T>> {
+        let buffer = self.alloc(len)?;
+        self.fill_bytes(Use::write(&buffer), &[0])?;
+        Ok(buffer)
+    }
+
+    /// Sets every element of `slice` to `value`.
+    ///
+    /// # Errors
+    /// Fails if `slice` is another device's.
+    #[doc(alias(
+        "hipMemsetAsync",
+        "hipMemsetD8Async",
+        "hipMemsetD16Async",
+        "hipMemsetD32Async"
+    ))]
+    pub fn fill<T: Pod>(&self, slice: &mut DeviceSlice<T>, value: T) -> Result<()> {
+        self.fill_bytes(Use::write(slice), bytemuck::bytes_of(&value))
+    }
+
+    /// Repeats `value` through `to`, which is a whole number of them.
+    pub(crate) fn fill_bytes(&self, to: Use<'_>, value: &[u8]) -> Result<()> {
+        traced(
+            self,
+            || self.fill_in_parts(to, value),
+            |_| What::Fill {
+                bytes: to.byte_len(),
+            },
+        )
+    }
+
+    fn fill_in_parts(&self, to: Use<'_>, value: &[u8]) -> Result<()> {
+        self.device.check_local("fill", to)?;
+        plan_fill(to, value, |piece| match piece {
+            FillPiece::Upload(bytes, to) => self.upload_bytes(&bytes, to),
+            FillPiece::Copy(from, to) => self.copy_directly(from, to),
+            FillPiece::Pattern(pattern, to) => self.enqueue(
+                [to].iter(),
+                Borrows::Held,
+                Mark::IfShared,
+                |driver, stream| {
+                    // SAFETY: the range is aligned and a multiple of the pattern. It is leased and
+                    // entered in its ledger, which orders other uses and any release after this.
+                    unsafe { driver.fill(stream, to.place(), pattern, to.byte_len()) }
+                },
+            ),
+        })
+    }
+}
+
+/// One operation of a fill. None is empty.
+pub(crate) enum FillPiece<'a> {
+    Upload(Vec<u8>, Use<'a>),
+    /// The range is as a driver's `fill` needs it.
+    Pattern(Pattern, Use<'a>),
+    /// From what earlier pieces wrote, to a disjoint range of the same length.
+    Copy(Use<'a>, Use<'a>),
+}
+
+/// Calls `each` with the pieces, in order, that repeat `value` through `to`.
+pub(crate) fn plan_fill<'a>(
+    to: Use<'a>,
+    value: &[u8],
+    mut each: impl FnMut(FillPiece<'a>) -> Result<()>,
+) -> Result<()> {
+    let total = to.byte_len();
+    if total == 0 {
+        return Ok(());
+    }
+    let address = to.place().address;
+    let head = total.min((address.next_multiple_of(FILL_ALIGNMENT) - address) as usize);
+    let Some(pattern) = pattern_from(value, head) else {
+        return plan_doubling(to, value, each);
+    };
+    let tail = total - (total - head) % pattern.width();
+    for edge in [0..head, tail..total] {
+        if !edge.is_empty() {
+            let bytes = repeat(value, edge.start, edge.len());
+            each(FillPiece::Upload(bytes, to.part(edge)))?;
+        }
+    }
+    if head == tail {
+        return Ok(());
+    }
+    each(FillPiece::Pattern(pattern, to.part(head..tail)))
+}
+
+fn plan_doubling<'a>(
+    to: Use<'a>,
+    value: &[u8],
+    mut each: impl FnMut(FillPiece<'a>) -> Result<()>,
+) -> Result<()> {
+    let total = to.byte_len();
+    let mut filled = total.min(SEED_BYTES.next_multiple_of(value.len()));
+    each(FillPiece::Upload(
+        repeat(value, 0, filled),
+        to.part(0..filled),
+    ))?;
+    while filled < total {
+        let bytes = filled.min(total - filled);
+        let done = to.part(0..bytes).with_mode(Mode::Read);
+        each(FillPiece::Copy(done, to.part(filled..filled + bytes)))?;
+        filled += bytes;
+    }
+    Ok(())
+}
+
+/// Bytes `start..start + len` of `value` repeated without end.
+fn repeat(value: &[u8], start: usize, len: usize) -> Vec<u8> {
+    value
+        .iter()
+        .copied()
+        .cycle()
+        .skip(start % value.len())
+        .take(len)
+        .collect()
+}
+
+/// The memset that writes `value` repeated, from byte `start` on.
+fn pattern_from(value: &[u8], start: usize) -> Option<Pattern> {
+    let byte = |index: usize| value[(start + index) % value.len()];
+    let repeats_every = |period| (0..value.len()).all(|index| byte(index) == byte(index + period));
+    if repeats_every(1) {
+        Some(Pattern::U8(byte(0)))
+    } else if repeats_every(2) {
+        Some(Pattern::U16(u16::from_le_bytes([0, 1].map(byte))))
+    } else if repeats_every(4) {
+        Some(Pattern::U32(u32::from_le_bytes([0, 1, 2, 3].map(byte))))
+    } else {
+        None
+    }
+}

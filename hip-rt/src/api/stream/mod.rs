@@ -1,0 +1,270 @@
+//! A queue of work for one device.
+
+mod callback;
+mod copy;
+mod download;
+mod fill;
+mod foreign;
+mod host_copy;
+mod mask;
+mod pitched;
+mod signal;
+mod staging;
+mod upload;
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use bytemuck::Pod;
+pub use download::Download;
+pub(crate) use fill::{FillPiece, plan_fill};
+pub(crate) use pitched::Grid;
+pub use signal::{Signal, SignalValue};
+
+use crate::api::memory::Region;
+use crate::api::{Device, DeviceBuffer, Event};
+use crate::base::process;
+use crate::driver::{Driver, MemoryKind, RawStream};
+use crate::order::{Access, Borrows, Mark, Point, Queue, Submission, Use, Wait};
+use crate::types::{Error, Priority, Result};
+use crate::work::trace::{self, Origin, What, traced};
+
+/// A queue of work for one device. Its methods queue work and return, unless they say otherwise.
+///
+/// Work on one stream runs in order. Work on different streams runs concurrently, except where it
+/// touches the same bytes and one side writes them: then it runs in the order that it was
+/// submitted, with no events to write.
+///
+/// ```
+/// # let device = hip_rt::Device::new(0)?;
+/// let (first, second) = (device.stream()?, device.stream()?);
+/// let x = first.upload(&[1, 2, 3])?;
+/// assert_eq!(second.download(&x)?, [1, 2, 3]);
+/// # Ok::<(), hip_rt::Error>(())
+/// ```
+///
+/// Dropping a stream does not wait, and its work still runs.
+#[doc(alias("hipStream_t", "hipStreamDestroy"))]
+pub struct Stream {
+    device: Device,
+    queue: Arc<Queue>,
+    priority: Priority,
+    /// Whether dropping this handle gives the queue back to the device, for reuse.
+    is_pooled: bool,
+    /// Whether other code has the raw stream, and may queue work that the timeline has not counted.
+    is_exposed: AtomicBool,
+}
+
+impl Stream {
+    pub(crate) fn new(device: Device, queue: Arc<Queue>, priority: Priority) -> Self {
+        Self {
+            device,
+            queue,
+            priority,
+            is_pooled: true,
+            is_exposed: AtomicBool::new(false),
+        }
+    }
+
+    pub(crate) fn queue(&self) -> &Arc<Queue> {
+        &self.queue
+    }
+
+    /// The device that runs its work.
+    #[inline]
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// The priority that it was made with.
+    pub fn priority(&self) -> Priority {
+        self.priority
+    }
+
+    /// A buffer of `len` elements whose values are unspecified, but valid.
+    ///
+    /// # Errors
+    /// Fails if memory runs out.
+    #[inline]
+    #[doc(alias = "hipMalloc")]
+    pub fn alloc<T: Pod>(&self, len: usize) -> Result<DeviceBuffer<T>> {
+        let timeline = Some(self.queue.timeline());
+        Region::allocate::<T>(&self.device, MemoryKind::Device, len, timeline)
+            .map(DeviceBuffer::new)
+    }
+
+    /// Waits for all work submitted to this stream so far.
+    ///
+    /// # Errors
+    /// Fails if a kernel faulted.
+    #[doc(alias = "hipStreamSynchronize")]
+    pub fn synchronize(&self) -> Result<()> {
+        self.count_foreign_work()?;
+        traced(
+            self,
+            || self.latest().wait(),
+            |_| What::Synchronize("Stream::synchronize"),
+        )?;
+        self.device
+            .allocator()
+            .release_excess(self.device.context())
+    }
+
+    /// Whether all work submitted so far has finished. Does not wait.
+    ///
+    /// # Errors
+    /// Fails if a kernel faulted.
+    #[doc(alias = "hipStreamQuery")]
+    pub fn is_idle(&self) -> Result<bool> {
+        self.count_foreign_work()?;
+        self.latest().poll()
+    }
+
+    /// An event that finishes when all work submitted so far has.
+    ///
+    /// # Errors
+    /// Fails if the device has.
+    #[doc(alias("hipEventRecord", "hipEventCreate", "hipEventCreateWithFlags"))]
+    pub fn record(&self) -> Result<Event> {
+        let (point, timer) = traced(
+            self,
+            || self.queue.record(),
+            |_| What::Other("Stream::record"),
+        )?;
+        Ok(Event::new(self.device.clone(), point, timer))
+    }
+
+    /// Makes later work on this stream wait for `event`, which may be another device's.
+    ///
+    /// Work that shares memory needs none of this. For an event of another backend, the host waits.
+    ///
+    /// # Errors
+    /// Fails if either device has.
+    #[doc(alias = "hipStreamWaitEvent")]
+    pub fn wait(&self, event: &Event) -> Result<()> {
+        traced(
+            self,
+            || self.follow(event.device(), event.point()),
+            |_| What::Other("Stream::wait"),
+        )
+    }
+
+    /// Names it in traces. A new stream may take over that of a dropped one.
+    pub(crate) fn id(&self) -> u64 {
+        self.queue.timeline().id()
+    }
+
+    fn latest(&self) -> Point {
+        self.queue.timeline().latest()
+    }
+
+    /// Makes later work wait for a point on one of `device`'s streams.
+    fn follow(&self, device: &Device, point: &Point) -> Result<()> {
+        if !device.is_related_to(&self.device) {
+            return point.wait();
+        }
+        // Following a failed device would end this one too.
+        device.context().check()?;
+        let submission = Submission {
+            accesses: std::iter::empty(),
+            borrows: Borrows::Held,
+            after: Some(point),
+            mark: Mark::IfShared,
+        };
+        self.queue.submit(submission, |_, _| Ok(()))
+    }
+
+    /// Makes `call` once this stream waits for all the work that conflicts with `uses`.
+    #[inline]
+    pub(crate) fn enqueue<'a>(
+        &self,
+        uses: impl Iterator<Item = &'a Use<'a>> + Clone,
+        borrows: Borrows,
+        mark: Mark,
+        call: impl FnOnce(&dyn Driver, &RawStream) -> Result<()>,
+    ) -> Result<()> {
+        let submission = submission(uses.clone(), borrows, mark);
+        self.queue
+            .submit(submission, |_, waits| self.call_driver(uses, waits, call))
+    }
+
+    /// The whole of a user's call that queues one thing, which uses only this device's memory.
+    pub(crate) fn enqueue_call(
+        &self,
+        name: &'static str,
+        uses: &[Use<'_>],
+        call: impl FnOnce(&dyn Driver, &RawStream) -> Result<()>,
+    ) -> Result<()> {
+        let enqueue = || {
+            uses.iter()
+                .try_for_each(|&memory| self.device.check_local(name, memory))?;
+            self.enqueue(uses.iter(), Borrows::Held, Mark::IfShared, call)
+        };
+        traced(self, enqueue, |_| What::Other(name))
+    }
+
+    /// The end of a submission, which has entered `uses` and made `waits`.
+    #[inline]
+    pub(crate) fn call_driver<'a>(
+        &self,
+        uses: impl Iterator<Item = &'a Use<'a>> + Clone,
+        waits: &[Wait],
+        call: impl FnOnce(&dyn Driver, &RawStream) -> Result<()>,
+    ) -> Result<()> {
+        let stream = self.queue.stream();
+        let enqueue = || self.device.context().call(|driver| call(driver, stream));
+        if trace::observes(waits) {
+            return trace::observed(self, stream, uses, waits, enqueue);
+        }
+        enqueue()
+    }
+}
+
+#[inline]
+pub(crate) fn submission<'a>(
+    uses: impl Iterator<Item = &'a Use<'a>> + Clone,
+    borrows: Borrows,
+    mark: Mark,
+) -> Submission<'static, impl Iterator<Item = Access<'a>> + Clone> {
+    Submission {
+        accesses: uses.filter_map(Use::access),
+        borrows,
+        after: None,
+        mark,
+    }
+}
+
+pub(crate) fn check_lengths(call: &'static str, from: usize, to: usize) -> Result<()> {
+    if from == to {
+        Ok(())
+    } else {
+        Err(Error::LengthMismatch { call, from, to })
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        if self.is_pooled && !process::is_forked() {
+            self.device
+                .streams()
+                .put_back(self.priority, Arc::clone(&self.queue));
+        }
+    }
+}
+
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Stream")
+            .field("id", &self.id())
+            .field("device", &self.device)
+            .field("priority", &self.priority)
+            .finish()
+    }
+}
+
+impl From<&Stream> for Origin {
+    fn from(stream: &Stream) -> Self {
+        Self::new(stream.device.core(), Some(stream.queue.timeline()))
+    }
+}

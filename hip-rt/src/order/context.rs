@@ -1,0 +1,224 @@
+//! The one way to a device's driver, which closes for good once the device has failed.
+
+use std::fmt;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use hip_rt_codeobj::Program;
+
+use crate::base::process::{self, DriverCall};
+use crate::base::sync::Mutex;
+use crate::driver::{Checker, Driver, EventKind, RawEvent, RawStream};
+use crate::types::{Error, Result};
+
+/// How many unused events of each kind are kept.
+const POOLED_EVENTS: usize = 256;
+
+pub(crate) struct Context {
+    driver: Box<dyn Driver>,
+    checker: Option<Arc<dyn Checker>>,
+    /// The device as errors name it.
+    label: String,
+    failure: OnceLock<Arc<Error>>,
+    /// Indexed by [`EventKind`].
+    unused_events: [Mutex<Vec<RawEvent>>; 2],
+    /// How many [`Deferral`]s there are.
+    deferrals: AtomicUsize,
+    /// The code of modules that were never unloaded. Being after `driver`, it is dropped later.
+    loaded_code: Mutex<Vec<Program>>,
+}
+
+impl Context {
+    pub(crate) fn new(driver: Box<dyn Driver>, label: String) -> Arc<Self> {
+        Arc::new(Self {
+            checker: driver.checker(),
+            driver,
+            label,
+            failure: OnceLock::new(),
+            unused_events: Default::default(),
+            deferrals: AtomicUsize::new(0),
+            loaded_code: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn label(&self) -> &str {
+        &self.label
+    }
+
+    #[inline]
+    pub(crate) fn checker(&self) -> Option<&dyn Checker> {
+        self.checker.as_deref()
+    }
+
+    /// Fails if the driver may not be called now. Comes before taking any lock.
+    #[inline]
+    pub(crate) fn check(&self) -> Result<()> {
+        process::check()?;
+        self.check_health()
+    }
+
+    #[inline]
+    pub(crate) fn check_health(&self) -> Result<()> {
+        match self.failure.get() {
+            None => Ok(()),
+            Some(cause) => Err(self.failed(cause)),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn call<T>(&self, call: impl FnOnce(&dyn Driver) -> Result<T>) -> Result<T> {
+        let _call = DriverCall::begin()?;
+        self.check_health()?;
+        call(&*self.driver)
+    }
+
+    /// Asks which optional traits the driver has, which calls no runtime and so always works.
+    pub(crate) fn offers(&self, ask: impl FnOnce(&dyn Driver) -> bool) -> bool {
+        ask(&*self.driver)
+    }
+
+    /// Like [`Context::call`], for a call whose failure leaves unknown what is still in flight.
+    #[inline]
+    fn call_or_poison<T>(&self, call: impl FnOnce(&dyn Driver) -> Result<T>) -> Result<T> {
+        self.call(|driver| call(driver).map_err(|cause| self.poison(cause)))
+    }
+
+    /// Ends the use of this device. Whatever it still holds leaks, as it may be in use.
+    #[cold]
+    pub(crate) fn poison(&self, cause: Error) -> Error {
+        match cause {
+            Error::Exiting => cause,
+            cause => self.failed(self.failure.get_or_init(|| Arc::new(cause))),
+        }
+    }
+
+    #[cold]
+    fn failed(&self, cause: &Arc<Error>) -> Error {
+        Error::DeviceFailed {
+            device: self.label.clone(),
+            cause: Arc::clone(cause),
+        }
+    }
+
+    /// Puts off every release until the result is dropped: freeing waits for the whole device,
+    /// which a stream that is capturing does not survive on every runtime.
+    pub(crate) fn defer_releases(&self) -> Deferral<'_> {
+        self.deferrals.fetch_add(1, SeqCst);
+        Deferral(self)
+    }
+
+    pub(crate) fn defers_releases(&self) -> bool {
+        self.deferrals.load(SeqCst) != 0
+    }
+
+    /// Keeps code that the driver may still read, for as long as there is a driver.
+    pub(crate) fn keep_code(&self, program: Program) {
+        self.loaded_code.lock().push(program);
+    }
+
+    pub(crate) fn event(self: &Arc<Self>, kind: EventKind) -> Result<PooledEvent> {
+        let unused = self.unused_events[kind as usize].lock().pop();
+        let raw = match unused {
+            Some(raw) => raw,
+            None => self.call_or_poison(|driver| driver.create_event(kind))?,
+        };
+        Ok(PooledEvent {
+            context: Arc::clone(self),
+            raw: Some(raw),
+            kind,
+        })
+    }
+
+    /// Destroys the unused events beyond the pool's size.
+    pub(crate) fn trim_events(&self) -> Result<()> {
+        for unused in &self.unused_events {
+            let excess = {
+                let mut unused = unused.lock();
+                let kept = unused.len().min(POOLED_EVENTS);
+                unused.split_off(kept)
+            };
+            for event in excess {
+                self.call(|driver| driver.destroy_event(event))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn wait_event(&self, stream: &RawStream, event: &PooledEvent) -> Result<()> {
+        self.call_or_poison(|driver| driver.wait_event(stream, event.raw()))
+    }
+
+    pub(crate) fn synchronize_stream(&self, stream: &RawStream) -> Result<()> {
+        self.call_or_poison(|driver| driver.synchronize_stream(stream))
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.label)
+    }
+}
+
+pub(crate) struct Deferral<'a>(&'a Context);
+
+impl Drop for Deferral<'_> {
+    fn drop(&mut self) {
+        self.0.deferrals.fetch_sub(1, SeqCst);
+    }
+}
+
+/// A driver's event, which goes back to its device's pool when dropped.
+#[derive(Debug)]
+pub(crate) struct PooledEvent {
+    context: Arc<Context>,
+    /// `None` only during `drop`.
+    raw: Option<RawEvent>,
+    kind: EventKind,
+}
+
+impl PooledEvent {
+    pub(crate) fn raw(&self) -> &RawEvent {
+        self.raw.as_ref().expect("taken only when dropped")
+    }
+
+    pub(crate) fn kind(&self) -> EventKind {
+        self.kind
+    }
+
+    pub(crate) fn record(&self, stream: &RawStream) -> Result<()> {
+        self.context
+            .call_or_poison(|driver| driver.record_event(self.raw(), stream))
+    }
+
+    pub(crate) fn query(&self) -> Result<bool> {
+        self.context
+            .call_or_poison(|driver| driver.query_event(self.raw()))
+    }
+
+    pub(crate) fn synchronize(&self) -> Result<()> {
+        self.context
+            .call_or_poison(|driver| driver.synchronize_event(self.raw()))
+    }
+
+    pub(crate) fn is_of_same_device(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.context, &other.context)
+    }
+
+    /// Both events must be timed, finished and of one device.
+    pub(crate) fn elapsed_since(&self, start: &Self) -> Result<Duration> {
+        self.context
+            .call(|driver| driver.elapsed(start.raw(), self.raw()))
+    }
+}
+
+impl Drop for PooledEvent {
+    fn drop(&mut self) {
+        if !process::is_forked() {
+            self.context.unused_events[self.kind as usize]
+                .lock()
+                .extend(self.raw.take());
+        }
+    }
+}

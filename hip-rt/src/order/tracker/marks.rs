@@ -1,0 +1,90 @@
+//! The events recorded on one stream that may not have finished.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use crate::driver::EventKind;
+use crate::order::context::PooledEvent;
+
+/// Past this many, every other event is dropped, which only makes some waits longer.
+const MAX_MARKERS: usize = 1024;
+
+/// Finished events that are kept with their `Arc`, so that marking does not allocate.
+const MAX_SPARES: usize = 512;
+
+/// An event that finishes no earlier than every submission up to `covers`.
+#[derive(Clone, Debug)]
+pub(crate) struct Marker {
+    pub(super) covers: u64,
+    pub(crate) event: Arc<PooledEvent>,
+}
+
+#[derive(Debug)]
+pub(super) struct Marks {
+    /// Ascending by `covers`.
+    markers: VecDeque<Marker>,
+    spares: Vec<Arc<PooledEvent>>,
+}
+
+impl Marks {
+    pub(super) fn new() -> Self {
+        Self {
+            markers: VecDeque::new(),
+            spares: Vec::new(),
+        }
+    }
+
+    pub(super) fn insert(&mut self, marker: Marker) {
+        // Threads record without a common lock, so a marker may arrive late.
+        match self.count_below(marker.covers + 1) {
+            index if index == self.markers.len() => self.markers.push_back(marker),
+            index => self.markers.insert(index, marker),
+        }
+        if self.markers.len() > MAX_MARKERS {
+            let mut newer = self.markers.len();
+            self.markers.retain(|_| {
+                newer -= 1;
+                newer.is_multiple_of(2)
+            });
+        }
+    }
+
+    pub(super) fn oldest_covering(&self, number: u64) -> Option<&Marker> {
+        self.markers.get(self.count_below(number))
+    }
+
+    pub(super) fn middle_below(&self, number: u64) -> Option<&Marker> {
+        let count = self.count_below(number);
+        self.markers.get(count / 2).filter(|_| count > 0)
+    }
+
+    pub(super) fn forget_up_to(&mut self, number: u64) {
+        for marker in self.markers.drain(..self.count_below(number + 1)) {
+            if marker.event.kind() == EventKind::Untimed && self.spares.len() < MAX_SPARES {
+                self.spares.push(marker.event);
+            }
+        }
+    }
+
+    /// An event that can be recorded again, because nobody is querying it or about to wait for it.
+    pub(super) fn take_spare(&mut self, kind: EventKind) -> Option<Arc<PooledEvent>> {
+        if kind != EventKind::Untimed {
+            return None;
+        }
+        let index = self
+            .spares
+            .iter_mut()
+            .rposition(|event| Arc::get_mut(event).is_some())?;
+        Some(self.spares.swap_remove(index))
+    }
+
+    #[inline]
+    fn count_below(&self, number: u64) -> usize {
+        let (len, is_below) = (self.markers.len(), |marker: &Marker| marker.covers < number);
+        // Nearly every search ends at the newest marker.
+        match self.markers.iter().rev().take(2).position(is_below) {
+            Some(newer) => len - newer,
+            None => self.markers.partition_point(is_below),
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Where managed memory should be, and how device memory is cached.
+
+use super::Feature;
+
+/// Where managed memory can be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Location {
+    /// In the host's memory.
+    Host,
+    /// On the device with this [ordinal](Device::ordinal), of the memory's own backend.
+    Device(usize),
+}
+
+/// How managed memory will be used. It changes only speed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[doc(alias = "hipMemoryAdvise")]
+pub enum Advice {
+    /// Whether it is seldom written, so that each reader may keep a copy.
+    ReadMostly(bool),
+    /// Where it should stay, if anywhere.
+    PreferredLocation(Option<Location>),
+    /// It should stay mapped for this user, wherever it is.
+    AccessedBy(Location),
+    /// Undoes [`Advice::AccessedBy`].
+    NotAccessedBy(Location),
+}
+
+/// The hints in force for all of a range. A system that moves no pages keeps none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Placement {
+    /// From [`Advice::ReadMostly`].
+    pub is_read_mostly: bool,
+    /// From [`Advice::PreferredLocation`].
+    pub preferred: Option<Location>,
+    /// From the latest [`Stream::prefetch`].
+    pub last_prefetch: Option<Location>,
+}
+
+/// When other devices see a kernel's writes to device memory. On AMD's GPUs, ordinary buffers are
+/// coarse-grained: they are coherent only between launches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Coherence {
+    /// At each atomic operation or fence of system scope. It needs [`Feature::FineGrainedMemory`].
+    #[doc(alias = "hipDeviceMallocFinegrained")]
+    FineGrained,
+    /// The same, and accesses bypass the device's caches. It needs [`Feature::UncachedMemory`].
+    #[doc(alias = "hipDeviceMallocUncached")]
+    Uncached,
+}
+
+impl Coherence {
+    pub(crate) fn feature(self) -> Feature {
+        match self {
+            Self::FineGrained => Feature::FineGrainedMemory,
+            Self::Uncached => Feature::UncachedMemory,
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! What a program can change about a device.
+
+/// Memory that a device sets aside for kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[doc(alias = "hipLimit_t")]
+pub enum Limit {
+    /// Each thread's stack, for kernels that recurse.
+    StackBytes,
+    /// The buffer of `printf`, which only NVIDIA has.
+    PrintfBytes,
+    /// The heap of `malloc` and `new`.
+    HeapBytes,
+}
+
+/// How to divide memory that can serve as shared memory or as level 1 cache.
+///
+/// It is a hint, and AMD's GPUs have nothing to divide.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[doc(alias = "hipFuncCache_t")]
+pub enum CachePreference {
+    /// As the runtime sees fit.
+    #[default]
+    None,
+    /// More shared memory.
+    Shared,
+    /// More cache.
+    Cache,
+    /// As much of each.
+    Equal,
+}
+
+/// What a thread does while it waits for a whole stream.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WaitMode {
+    /// As the runtime sees fit, which is usually to spin.
+    #[default]
+    #[doc(alias = "hipDeviceScheduleAuto")]
+    Auto,
+    /// It keeps its processor, and so notices the end soonest.
+    #[doc(alias = "hipDeviceScheduleSpin")]
+    Spin,
+    /// It offers its processor to other threads. HIP spins instead.
+    #[doc(alias = "hipDeviceScheduleYield")]
+    Yield,
+    /// It sleeps until the device interrupts.
+    #[doc(alias = "hipDeviceScheduleBlockingSync")]
+    Block,
+}

@@ -1,0 +1,173 @@
+//! The bounded buffer between the threads that make calls and the one that writes the file.
+
+use std::cell::Cell;
+use std::mem;
+use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Condvar, Once, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use super::call::thread_number;
+use super::record::{Call, Record, What};
+use super::writer::Writer;
+use crate::base::process;
+use crate::base::sync::Mutex;
+use crate::types::{Error, Result};
+
+/// With this many records unwritten, calls wait for the writer.
+const CAPACITY: usize = 8192;
+
+/// The longest that a record stays unwritten, and so the most that a killed process loses.
+const FLUSH_INTERVAL: Duration = Duration::from_millis(5);
+
+pub(super) type SessionId = u64;
+
+struct Session {
+    id: SessionId,
+    records: Vec<Record>,
+    /// Taken by whoever is finishing the session.
+    writer: Option<JoinHandle<Result<()>>>,
+}
+
+static SESSION: Mutex<Option<Session>> = Mutex::new(None);
+static HAS_WORK: Condvar = Condvar::new();
+static HAS_ROOM: Condvar = Condvar::new();
+
+static IS_ON: AtomicBool = AtomicBool::new(false);
+static WANTS_TIMER: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    /// The session that has been told this thread's name.
+    static NAMED_IN: Cell<SessionId> = const { Cell::new(0) };
+}
+
+#[inline(always)]
+pub(super) fn is_on() -> bool {
+    IS_ON.load(Relaxed)
+}
+
+#[inline(always)]
+pub(super) fn wants_timer() -> bool {
+    is_on() && WANTS_TIMER.load(Relaxed)
+}
+
+pub(super) fn start(path: &Path, device_times: bool) -> Result<SessionId> {
+    static SESSIONS: AtomicU64 = AtomicU64::new(1);
+    let mut slot = SESSION.lock();
+    if slot.is_some() {
+        return Err(Error::AlreadyTracing);
+    }
+    let writer = Writer::create(path)?;
+    let thread = thread::Builder::new().name("hip-rt-trace".into());
+    let writer = thread.spawn(move || write_until_finished(writer, device_times));
+    let writer = Some(writer.map_err(|cause| Error::io("write the trace", path, cause))?);
+
+    let id = SESSIONS.fetch_add(1, Relaxed);
+    *slot = Some(Session {
+        id,
+        records: Vec::with_capacity(CAPACITY),
+        writer,
+    });
+    WANTS_TIMER.store(device_times, Relaxed);
+    IS_ON.store(true, Relaxed);
+    // The writer reports any failure.
+    process::BEFORE_EXIT.get_or_init(|| || _ = finish(None));
+    static FIRST: Once = Once::new();
+    FIRST.call_once(process::watch);
+    Ok(id)
+}
+
+pub(super) fn push(record: Record) {
+    if !is_on() || process::is_forked() {
+        return;
+    }
+    // Dropping never waits. There are no more frees than allocations, which do.
+    let may_wait = !matches!(
+        record,
+        Record::Call(Call {
+            what: What::Free(_),
+            ..
+        })
+    );
+    let is_full = |slot: &mut Option<Session>| {
+        may_wait
+            && slot
+                .as_ref()
+                .is_some_and(|session| session.records.len() >= CAPACITY)
+    };
+    let mut slot = HAS_ROOM
+        .wait_while(SESSION.lock(), is_full)
+        .unwrap_or_else(PoisonError::into_inner);
+    let Some(session) = &mut *slot else { return };
+    if NAMED_IN.replace(session.id) != session.id {
+        let number = thread_number();
+        let name = thread::current()
+            .name()
+            .map_or_else(|| format!("thread {number}"), str::to_owned);
+        session.records.push(Record::Thread { number, name });
+    }
+    session.records.push(record);
+    if session.records.len() == CAPACITY / 2 {
+        HAS_WORK.notify_one();
+    }
+}
+
+/// Ends that session, or else whichever is running, and waits for its file to be closed.
+pub(super) fn finish(id: Option<SessionId>) -> Result<()> {
+    if process::is_forked() {
+        return Err(Error::Forked);
+    }
+    let writer = match &mut *SESSION.lock() {
+        Some(session) if id.is_none_or(|id| id == session.id) => {
+            IS_ON.store(false, Relaxed);
+            session.writer.take()
+        }
+        _ => None,
+    };
+    let Some(writer) = writer else { return Ok(()) };
+    HAS_WORK.notify_one();
+    let outcome = writer.join();
+    let _too_late = SESSION.lock().take();
+    HAS_ROOM.notify_all();
+    outcome.unwrap_or(Ok(()))
+}
+
+fn write_until_finished(mut writer: Writer, device_times: bool) -> Result<()> {
+    let mut records = Vec::with_capacity(CAPACITY);
+    let mut outcome = Ok(());
+    loop {
+        let is_last = take_records(&mut records);
+        if outcome.is_ok() {
+            outcome = writer.write(records.drain(..), is_last);
+            WANTS_TIMER.store(device_times && writer.has_room_for_timers(), Relaxed);
+            if let Err(error) = &outcome {
+                IS_ON.store(false, Relaxed);
+                process::warn(format_args!(
+                    "{error}; the trace ends here, and the program goes on"
+                ));
+            }
+        }
+        records.clear();
+        if is_last {
+            return outcome;
+        }
+    }
+}
+
+/// Swaps `records`, which is empty, for what has been pushed. Returns whether the session is over.
+fn take_records(records: &mut Vec<Record>) -> bool {
+    let can_wait = |slot: &mut Option<Session>| {
+        slot.as_ref()
+            .is_some_and(|session| session.writer.is_some() && session.records.len() < CAPACITY / 2)
+    };
+    let waited = HAS_WORK.wait_timeout_while(SESSION.lock(), FLUSH_INTERVAL, can_wait);
+    let (mut slot, _) = waited.unwrap_or_else(PoisonError::into_inner);
+    let Some(session) = &mut *slot else {
+        return true;
+    };
+    mem::swap(records, &mut session.records);
+    HAS_ROOM.notify_all();
+    session.writer.is_none()
+}
