@@ -1,14 +1,14 @@
 //! NVIDIA's run-time compiler, which needs no GPU, with the headers that make it take HIP.
 
 use std::env;
-use std::ffi::{c_char, c_int};
+use std::ffi::c_int;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::program::{self, Call, Handle, Interface, Product, Setup, Status, Text};
+use self::api::Api;
+use super::program::{self, Call, Handle, Interface, Product, Setup, Status};
 use super::{Compiled, Compiler, Output, Source, key, refusal};
 use crate::base::library;
-use crate::driver::functions::functions;
 use crate::types::{Error, Result};
 
 const NAMES: [&str; 3] = if cfg!(windows) {
@@ -36,24 +36,12 @@ const HEADERS: &[(&str, &str)] = &[
     ("hip-rt/operators.h", include_str!("include/operators.h")),
 ];
 
-functions! {
-    struct Api;
-    fn nvrtcVersion(major: *mut c_int, minor: *mut c_int) -> u32;
-    fn nvrtcGetNumSupportedArchs(count: *mut c_int) -> u32;
-    fn nvrtcGetSupportedArchs(architectures: *mut c_int) -> u32;
-    fn nvrtcCreateProgram(
-        program: *mut Handle, text: Text, name: Text, count: c_int, headers: *const Text, names: *const Text,
-    ) -> u32;
-    fn nvrtcDestroyProgram(program: *mut Handle) -> u32;
-    fn nvrtcAddNameExpression(program: Handle, expression: Text) -> u32;
-    fn nvrtcCompileProgram(program: Handle, count: c_int, options: *const Text) -> u32;
-    fn nvrtcGetProgramLogSize(program: Handle, size: *mut usize) -> u32;
-    fn nvrtcGetProgramLog(program: Handle, log: *mut c_char) -> u32;
-    fn nvrtcGetCUBINSize(program: Handle, size: *mut usize) -> u32;
-    fn nvrtcGetCUBIN(program: Handle, cubin: *mut c_char) -> u32;
-    fn nvrtcGetPTXSize(program: Handle, size: *mut usize) -> u32;
-    fn nvrtcGetPTX(program: Handle, ptx: *mut c_char) -> u32;
-    fn nvrtcGetLoweredName(program: Handle, expression: Text, name: *mut Text) -> u32;
+/// `cargo xtask bindings` declares what this file names, from `nvrtc.h` of CUDA 13.
+#[allow(nonstandard_style)]
+mod api {
+    use crate::driver::functions::functions;
+
+    include!("generated/nvrtc.rs");
 }
 
 pub(crate) struct Nvrtc {

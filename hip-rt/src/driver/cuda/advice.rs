@@ -1,5 +1,7 @@
 //! Advice and prefetches on CUDA, by the calls that take an ordinal, which every driver exports.
 
+use std::ptr;
+
 use super::Cuda;
 use super::call::call;
 use crate::driver::{AdviceDriver, RawStream};
@@ -25,7 +27,13 @@ impl AdviceDriver for Cuda {
         Placement::gather(|attribute, value| unsafe {
             call!(
                 self.api,
-                cuMemRangeGetAttribute(value, size_of::<i32>(), attribute, address, bytes)
+                cuMemRangeGetAttribute(
+                    ptr::from_mut(value).cast(),
+                    size_of::<i32>(),
+                    attribute,
+                    address,
+                    bytes
+                )
             )
         })
     }

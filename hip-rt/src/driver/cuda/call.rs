@@ -3,7 +3,7 @@
 use std::ptr;
 
 use super::Cuda;
-use super::api::{Api, Context, Status, status};
+use super::api::*;
 use crate::base::{library, process};
 use crate::types::{Error, Result};
 
@@ -17,16 +17,16 @@ pub(super) use call;
 
 impl Api {
     #[inline]
-    pub(super) fn check(&self, call: &'static str, code: Status) -> Result<()> {
+    pub(super) fn check(&self, call: &'static str, code: CUresult) -> Result<()> {
         match code {
-            status::SUCCESS => Ok(()),
+            CUDA_SUCCESS => Ok(()),
             _ => Err(self.failed(call, code)),
         }
     }
 
     #[cold]
-    fn failed(&self, call: &'static str, code: Status) -> Error {
-        if code == status::OUT_OF_MEMORY {
+    fn failed(&self, call: &'static str, code: CUresult) -> Error {
+        if code == CUDA_ERROR_OUT_OF_MEMORY {
             return Error::OutOfMemory { bytes: None };
         }
         let mut name = ptr::null();
@@ -62,7 +62,7 @@ impl Cuda {
     /// To CUDA's runtime, a thread with no context is on device 0, whose primary context its next
     /// call would bind. So leaving that one changes no device, and spares later calls the push.
     #[cold]
-    fn push(&self, own: Context, current: Context) -> Result<bool> {
+    fn push(&self, own: CUcontext, current: CUcontext) -> Result<bool> {
         let stays = current == 0 && self.device == self.api.device(0)?;
         // SAFETY: the context is never released.
         unsafe { call!(self.api, cuCtxPushCurrent_v2(own)) }?;
@@ -72,7 +72,7 @@ impl Cuda {
     /// The primary context, which CUDA's libraries share. It takes hundreds of megabytes on the
     /// device, so only devices in use get one.
     #[inline]
-    pub(super) fn context(&self) -> Result<Context> {
+    pub(super) fn context(&self) -> Result<CUcontext> {
         match self.context.get() {
             Some(&context) => Ok(context),
             None => self.retain_context(),
@@ -80,7 +80,7 @@ impl Cuda {
     }
 
     #[cold]
-    fn retain_context(&self) -> Result<Context> {
+    fn retain_context(&self) -> Result<CUcontext> {
         let context = self.api.retain_primary_context(self.device)?;
         Ok(*self.context.get_or_init(|| context))
     }
@@ -89,7 +89,7 @@ impl Cuda {
 impl Api {
     /// Zero if the thread has none.
     #[inline]
-    fn current_context(&self) -> Result<Context> {
+    fn current_context(&self) -> Result<CUcontext> {
         let mut current = 0;
         // SAFETY: `current` is valid for a write.
         unsafe { call!(self, cuCtxGetCurrent(&mut current)) }?;
@@ -98,7 +98,7 @@ impl Api {
 
     /// Every call for one device gives the same context, which we never release.
     #[cold]
-    pub(super) fn retain_primary_context(&self, device: super::api::Device) -> Result<Context> {
+    pub(super) fn retain_primary_context(&self, device: CUdevice) -> Result<CUcontext> {
         let mut context = 0;
         // SAFETY: `context` is valid for a write, and the driver checks the device.
         unsafe { call!(self, cuDevicePrimaryCtxRetain(&mut context, device)) }?;

@@ -1,22 +1,24 @@
 //! Stream capture on CUDA.
 
-use std::ffi::{c_uint, c_void};
+use std::ffi::c_void;
 use std::ptr;
 
 use super::Cuda;
-use super::api::Api;
+use super::api::*;
 use super::call::call;
 use crate::driver::{CaptureDriver, RawStream, RawTemplate};
 use crate::types::Result;
-
-/// `CU_STREAM_CAPTURE_MODE_RELAXED`.
-const RELAXED: c_uint = 2;
 
 impl CaptureDriver for Cuda {
     fn begin_capture(&self, stream: &RawStream) -> Result<()> {
         let _current = self.make_current()?;
         // SAFETY: the handle is live.
-        unsafe { call!(self.api, cuStreamBeginCapture_v2(stream.0, RELAXED)) }
+        unsafe {
+            call!(
+                self.api,
+                cuStreamBeginCapture_v2(stream.0, CU_STREAM_CAPTURE_MODE_RELAXED)
+            )
+        }
     }
 
     fn end_capture(&self, stream: &RawStream) -> Result<RawTemplate> {
@@ -54,7 +56,7 @@ impl Cuda {
     /// Lets this thread allocate, free and wait while another library captures in global mode.
     /// Otherwise the call would fail, and ruin that capture.
     pub(super) fn ignore_captures(&self) -> Result<IgnoredCaptures<'_>> {
-        let mut mode = RELAXED;
+        let mut mode = CU_STREAM_CAPTURE_MODE_RELAXED;
         // SAFETY: `mode` is valid for a read and a write.
         unsafe { call!(self.api, cuThreadExchangeStreamCaptureMode(&mut mode)) }?;
         Ok(IgnoredCaptures(self.api, mode))
@@ -62,7 +64,7 @@ impl Cuda {
 }
 
 /// Gives the thread its own capture mode back when dropped.
-pub(super) struct IgnoredCaptures<'a>(&'a Api, c_uint);
+pub(super) struct IgnoredCaptures<'a>(&'a Api, CUstreamCaptureMode);
 
 impl Drop for IgnoredCaptures<'_> {
     fn drop(&mut self) {

@@ -3,15 +3,10 @@
 use std::ffi::c_int;
 
 use super::Cuda;
+use super::api::*;
 use super::call::call;
-use super::descriptors::{
-    Descriptor, ImportedRange, MemoryImport, SemaphoreImport, SemaphoreValue,
-};
 use crate::driver::{ExternalMemoryDriver, RawExternal, RawSemaphore, RawStream, SemaphoreDriver};
 use crate::types::Result;
-
-const OPAQUE_FD: u32 = 1;
-const TIMELINE_FD: u32 = 9;
 
 impl ExternalMemoryDriver for Cuda {
     fn takes_descriptors(&self) -> bool {
@@ -25,13 +20,17 @@ impl ExternalMemoryDriver for Cuda {
         is_dedicated: bool,
     ) -> Result<RawExternal> {
         let _current = self.make_current()?;
-        let import = MemoryImport {
-            kind: OPAQUE_FD,
-            handle: Descriptor { fd, rest: [0; 3] },
+        let mut import = CUDA_EXTERNAL_MEMORY_HANDLE_DESC {
+            type_: CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD,
             size: bytes as u64,
-            flags: is_dedicated.into(),
-            ..MemoryImport::default()
+            flags: if is_dedicated {
+                CUDA_EXTERNAL_MEMORY_DEDICATED
+            } else {
+                0
+            },
+            ..Default::default()
         };
+        import.handle.fd = fd;
         let mut memory = 0;
         // SAFETY: `memory` is valid for a write; the rest is the caller's.
         unsafe { call!(self.api, cuImportExternalMemory(&mut memory, &import)) }?;
@@ -42,9 +41,9 @@ impl ExternalMemoryDriver for Cuda {
         let _current = self.make_current()?;
         let (mut address, whole) = (
             0,
-            ImportedRange {
+            CUDA_EXTERNAL_MEMORY_BUFFER_DESC {
                 size: bytes as u64,
-                ..ImportedRange::default()
+                ..Default::default()
             },
         );
         // SAFETY: the import is live and of that size, and `address` is valid for a write.
@@ -73,11 +72,14 @@ impl ExternalMemoryDriver for Cuda {
 impl SemaphoreDriver for Cuda {
     unsafe fn import_semaphore(&self, fd: c_int, is_timeline: bool) -> Result<RawSemaphore> {
         let _current = self.make_current()?;
-        let import = SemaphoreImport {
-            kind: if is_timeline { TIMELINE_FD } else { OPAQUE_FD },
-            handle: Descriptor { fd, rest: [0; 3] },
-            ..SemaphoreImport::default()
+        let mut import = CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC {
+            type_: match is_timeline {
+                true => CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD,
+                false => CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD,
+            },
+            ..Default::default()
         };
+        import.handle.fd = fd;
         let mut semaphore = 0;
         // SAFETY: `semaphore` is valid for a write; the rest is the caller's.
         unsafe { call!(self.api, cuImportExternalSemaphore(&mut semaphore, &import)) }?;
@@ -91,15 +93,13 @@ impl SemaphoreDriver for Cuda {
         value: u64,
     ) -> Result<()> {
         let _current = self.make_current()?;
-        let value = SemaphoreValue {
-            value,
-            rest: [0; 17],
-        };
+        let mut values = CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS::default();
+        values.params.fence.value = value;
         // SAFETY: both handles are live, and each array has one element.
         unsafe {
             call!(
                 self.api,
-                cuSignalExternalSemaphoresAsync(&semaphore.0, &value, 1, stream.0)
+                cuSignalExternalSemaphoresAsync(&semaphore.0, &values, 1, stream.0)
             )
         }
     }
@@ -111,15 +111,13 @@ impl SemaphoreDriver for Cuda {
         value: u64,
     ) -> Result<()> {
         let _current = self.make_current()?;
-        let value = SemaphoreValue {
-            value,
-            rest: [0; 17],
-        };
+        let mut values = CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS::default();
+        values.params.fence.value = value;
         // SAFETY: both handles are live, and each array has one element.
         unsafe {
             call!(
                 self.api,
-                cuWaitExternalSemaphoresAsync(&semaphore.0, &value, 1, stream.0)
+                cuWaitExternalSemaphoresAsync(&semaphore.0, &values, 1, stream.0)
             )
         }
     }

@@ -4,10 +4,10 @@ use std::ptr;
 use std::sync::Arc;
 
 use super::Cuda;
-use super::api::status;
+use super::api::*;
 use super::call::call;
 use super::module::with_parameters;
-use super::parameters::{Copy3d, CopyEnd, HostNode, KernelNode, MEMORY_UNIFIED, MemsetNode};
+use super::pitched::{CopyEnd, box_copy};
 use crate::driver::graph::host_parts;
 use crate::driver::{
     Command, GraphDriver, HostFunction, Links, Pattern, Place, RawGraph, RawLaunch, RawStream,
@@ -60,7 +60,7 @@ impl GraphDriver for Cuda {
                 }
                 Command::Host(function, _) => add!(cuGraphAddHostNode(&host(function))),
                 Command::CopyRows(copy) => {
-                    add!(cuGraphAddMemcpyNode(&Copy3d::from(copy), context))
+                    add!(cuGraphAddMemcpyNode(&CUDA_MEMCPY3D::from(copy), context))
                 }
                 Command::Nothing => add!(cuGraphAddEmptyNode()),
                 Command::Template(child) => add!(cuGraphAddChildGraphNode(child.0)),
@@ -157,57 +157,59 @@ impl GraphDriver for Cuda {
     }
 }
 
-fn with_kernel<T>(launch: &RawLaunch<'_>, call: impl FnOnce(&KernelNode) -> T) -> T {
+fn with_kernel<T>(launch: &RawLaunch<'_>, call: impl FnOnce(&CUDA_KERNEL_NODE_PARAMS) -> T) -> T {
     with_parameters(launch.kernel, launch.kernarg, |parameters| {
-        call(&KernelNode {
-            function: launch.function.0,
-            grid: launch.grid,
-            block: launch.block,
-            shared_bytes: launch.shared_bytes,
-            parameters,
-            extra: ptr::null_mut(),
-            kernel: 0,
-            context: 0,
+        call(&CUDA_KERNEL_NODE_PARAMS {
+            func: launch.function.0,
+            gridDimX: launch.grid[0],
+            gridDimY: launch.grid[1],
+            gridDimZ: launch.grid[2],
+            blockDimX: launch.block[0],
+            blockDimY: launch.block[1],
+            blockDimZ: launch.block[2],
+            sharedMemBytes: launch.shared_bytes,
+            kernelParams: parameters,
+            ..Default::default()
         })
     })
 }
 
-fn copy(from: Place, to: Place, bytes: usize) -> Copy3d {
+fn copy(from: Place, to: Place, bytes: usize) -> CUDA_MEMCPY3D {
     let end = |place: Place| CopyEnd {
-        memory_type: MEMORY_UNIFIED,
-        device: place.address,
+        memory_type: CU_MEMORYTYPE_UNIFIED,
+        address: place.address,
         ..CopyEnd::default()
     };
-    Copy3d {
-        from: end(from),
-        to: end(to),
-        width_bytes: bytes,
-        height: 1,
-        depth: 1,
-    }
+    box_copy(end(from), end(to), [bytes, 1, 1])
 }
 
-fn memset(to: Place, with: Pattern, bytes: usize) -> MemsetNode {
-    MemsetNode {
-        to: to.address,
+fn memset(to: Place, with: Pattern, bytes: usize) -> CUDA_MEMSET_NODE_PARAMS {
+    CUDA_MEMSET_NODE_PARAMS {
+        dst: to.address,
         pitch: 0,
         value: with.value(),
-        element_size: with.width() as u32,
+        elementSize: with.width() as u32,
         width: bytes / with.width(),
         height: 1,
     }
 }
 
-fn host(function: &Arc<HostFunction>) -> HostNode {
+fn host(function: &Arc<HostFunction>) -> CUDA_HOST_NODE_PARAMS {
     let (function, data) = host_parts(function);
-    HostNode { function, data }
+    CUDA_HOST_NODE_PARAMS {
+        fn_: Some(function),
+        userData: data,
+    }
 }
 
 /// CUDA refuses a change to another kind of memory, among others. A new executable takes any.
 fn unless_refused(result: Result<()>) -> Result<bool> {
     match result {
         Err(Error::Driver {
-            code: status::INVALID_VALUE | status::NOT_SUPPORTED | status::GRAPH_UPDATE_FAILURE,
+            code:
+                CUDA_ERROR_INVALID_VALUE
+                | CUDA_ERROR_NOT_SUPPORTED
+                | CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE,
             ..
         }) => Ok(false),
         result => result.map(|()| true),

@@ -4,14 +4,10 @@ use std::ffi::{c_int, c_uint};
 use std::ops::Range;
 
 use super::Cuda;
-use super::api::{PointerAttribute, status};
+use super::api::*;
 use super::call::call;
-use super::parameters::MEMORY_DEVICE;
 use crate::driver::{ForeignStream, HandleDriver, PointerDriver, RawStream};
 use crate::types::{Error, Result};
-
-/// `CU_STREAM_CAPTURE_STATUS_NONE`.
-const NOT_CAPTURING: c_uint = 0;
 
 impl HandleDriver for Cuda {
     fn while_current(&self, call: &mut dyn FnMut()) -> Result<()> {
@@ -20,11 +16,11 @@ impl HandleDriver for Cuda {
 
     unsafe fn inspect_stream(&self, stream: &RawStream) -> Result<ForeignStream> {
         let _current = self.make_current()?;
-        let (mut capture, mut context, mut priority) = (NOT_CAPTURING, 0, 0);
+        let (mut capture, mut context, mut priority) = (CU_STREAM_CAPTURE_STATUS_NONE, 0, 0);
         // This comes first, because asking a capturing stream anything else may ruin its capture.
         // SAFETY: the caller says that the stream is live, and `capture` is valid for a write.
         unsafe { call!(self.api, cuStreamIsCapturing(stream.0, &mut capture)) }?;
-        if capture != NOT_CAPTURING {
+        if capture != CU_STREAM_CAPTURE_STATUS_NONE {
             return Ok(ForeignStream::Capturing);
         }
         // SAFETY: as above, for `context`.
@@ -40,11 +36,14 @@ impl HandleDriver for Cuda {
 
 impl PointerDriver for Cuda {
     fn allocation_at(&self, address: u64) -> Result<Option<Range<u64>>> {
-        use PointerAttribute::*;
-
         let _current = self.make_current()?;
         let (mut kind, mut ordinal, mut start, mut size) = (0 as c_uint, 0 as c_int, 0u64, 0usize);
-        let mut attributes = [MemoryType, DeviceOrdinal, RangeStart, RangeSize];
+        let mut attributes = [
+            CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+            CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+            CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+            CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+        ];
         let mut values = [
             (&raw mut kind).cast(),
             (&raw mut ordinal).cast(),
@@ -60,12 +59,13 @@ impl PointerDriver for Cuda {
             )
         } {
             Err(Error::Driver {
-                code: status::INVALID_VALUE,
+                code: CUDA_ERROR_INVALID_VALUE,
                 ..
             }) => return Ok(None),
             result => result?,
         }
-        let is_own = kind == MEMORY_DEVICE && self.api.device(ordinal as usize)? == self.device;
+        let is_own =
+            kind == CU_MEMORYTYPE_DEVICE && self.api.device(ordinal as usize)? == self.device;
         Ok(is_own.then(|| start..start + size as u64))
     }
 

@@ -1,32 +1,32 @@
 //! Sharing with other processes on CUDA.
 
 use super::Cuda;
-use super::api::flag;
+use super::api::*;
 use super::call::call;
-use super::descriptors::IpcHandle;
 use crate::driver::{IpcDriver, RawEvent, Token};
 use crate::types::Result;
-
-const LAZY_PEER_ACCESS: u32 = 1;
-const EVENT_INTERPROCESS: u32 = 4;
 
 impl IpcDriver for Cuda {
     fn export_memory(&self, address: u64) -> Result<Token> {
         let _current = self.make_current()?;
-        let mut handle = IpcHandle([0; 64]);
+        let mut handle = CUipcMemHandle::default();
         // SAFETY: `handle` is valid for a write, and the memory is live.
         unsafe { call!(self.api, cuIpcGetMemHandle(&mut handle, address)) }?;
-        Ok(handle.0)
+        Ok(bytemuck::cast(handle.reserved))
     }
 
     unsafe fn open_memory(&self, token: Token) -> Result<u64> {
         let _current = self.make_current()?;
-        let mut address = 0;
+        let (mut address, reserved) = (0, bytemuck::cast(token));
         // SAFETY: `address` is valid for a write; the rest is the caller's.
         unsafe {
             call!(
                 self.api,
-                cuIpcOpenMemHandle_v2(&mut address, IpcHandle(token), LAZY_PEER_ACCESS)
+                cuIpcOpenMemHandle_v2(
+                    &mut address,
+                    CUipcMemHandle { reserved },
+                    CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS
+                )
             )
         }?;
         Ok(address)
@@ -41,7 +41,7 @@ impl IpcDriver for Cuda {
 
     fn create_shared_event(&self) -> Result<RawEvent> {
         let _current = self.make_current()?;
-        let (mut event, flags) = (0, EVENT_INTERPROCESS | flag::EVENT_DISABLE_TIMING);
+        let (mut event, flags) = (0, CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING);
         // SAFETY: `event` is valid for a write.
         unsafe { call!(self.api, cuEventCreate(&mut event, flags)) }?;
         Ok(RawEvent(event))
@@ -49,17 +49,22 @@ impl IpcDriver for Cuda {
 
     fn export_event(&self, event: &RawEvent) -> Result<Token> {
         let _current = self.make_current()?;
-        let mut handle = IpcHandle([0; 64]);
+        let mut handle = CUipcEventHandle::default();
         // SAFETY: `handle` is valid for a write, and the event is live.
         unsafe { call!(self.api, cuIpcGetEventHandle(&mut handle, event.0)) }?;
-        Ok(handle.0)
+        Ok(bytemuck::cast(handle.reserved))
     }
 
     unsafe fn open_event(&self, token: Token) -> Result<RawEvent> {
         let _current = self.make_current()?;
-        let mut event = 0;
+        let (mut event, reserved) = (0, bytemuck::cast(token));
         // SAFETY: `event` is valid for a write; the rest is the caller's.
-        unsafe { call!(self.api, cuIpcOpenEventHandle(&mut event, IpcHandle(token))) }?;
+        unsafe {
+            call!(
+                self.api,
+                cuIpcOpenEventHandle(&mut event, CUipcEventHandle { reserved })
+            )
+        }?;
         Ok(RawEvent(event))
     }
 }

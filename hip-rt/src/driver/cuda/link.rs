@@ -3,20 +3,17 @@
 use std::{ptr, slice};
 
 use super::Cuda;
-use super::api::{JitOption, Linker};
+use super::api::*;
 use super::call::call;
 use crate::base::library;
 use crate::driver::{LinkDriver, Linked};
 use crate::types::{Error, Result};
 
-const INPUT_CUBIN: u32 = 0;
-const INPUT_PTX: u32 = 1;
-
 impl LinkDriver for Cuda {
     unsafe fn link(&self, parts: &[&[u8]]) -> Result<Linked> {
         let _current = self.make_current()?;
         let (mut linker, mut log) = (0, vec![0u8; 16 << 10]);
-        let mut options = [JitOption::ErrorLog, JitOption::ErrorLogSize];
+        let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [
             log.as_mut_ptr().cast(),
             ptr::without_provenance_mut(log.len()),
@@ -44,13 +41,13 @@ impl LinkDriver for Cuda {
 impl Cuda {
     /// # Safety
     /// `linker` must be live and empty, and each part a cubin, or PTX that ends in NUL.
-    unsafe fn link_with(&self, linker: Linker, parts: &[&[u8]]) -> Result<Vec<u8>> {
+    unsafe fn link_with(&self, linker: CUlinkState, parts: &[&[u8]]) -> Result<Vec<u8>> {
         let (name, options, values) = (c"source".as_ptr(), ptr::null_mut(), ptr::null_mut());
         for part in parts {
             let kind = if part.starts_with(b"\x7fELF") {
-                INPUT_CUBIN
+                CU_JIT_INPUT_CUBIN
             } else {
-                INPUT_PTX
+                CU_JIT_INPUT_PTX
             };
             // SAFETY: passed on to the caller. It only reads the bytes, and keeps no pointer.
             unsafe {
@@ -59,7 +56,7 @@ impl Cuda {
                     cuLinkAddData_v2(
                         linker,
                         kind,
-                        part.as_ptr(),
+                        part.as_ptr().cast_mut().cast(),
                         part.len(),
                         name,
                         0,
@@ -69,11 +66,11 @@ impl Cuda {
                 )
             }?;
         }
-        let (mut image, mut size) = (ptr::null(), 0);
+        let (mut image, mut size) = (ptr::null_mut(), 0);
         // SAFETY: both are valid for a write, and the linker then owns that many bytes.
         unsafe {
             call!(self.api, cuLinkComplete(linker, &mut image, &mut size))?;
-            Ok(slice::from_raw_parts(image, size).to_vec())
+            Ok(slice::from_raw_parts(image.cast(), size).to_vec())
         }
     }
 }

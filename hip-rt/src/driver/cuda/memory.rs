@@ -3,7 +3,7 @@
 use std::ptr::{self, NonNull};
 
 use super::Cuda;
-use super::api::{DeviceAttribute, flag};
+use super::api::*;
 use super::call::call;
 use crate::driver::{
     CoherentDriver, MemoryDriver, MemoryKind, Pattern, Place, RawMemory, RawStream,
@@ -37,7 +37,7 @@ impl MemoryDriver for Cuda {
         unsafe {
             call!(
                 self.api,
-                cuMemHostRegister_v2(host.as_ptr(), bytes, flag::HOST_MAPPED)
+                cuMemHostRegister_v2(host.as_ptr().cast(), bytes, CU_MEMHOSTREGISTER_DEVICEMAP)
             )
         }?;
         // SAFETY: it was registered just now.
@@ -47,7 +47,7 @@ impl MemoryDriver for Cuda {
     unsafe fn free(&self, kind: MemoryKind, memory: RawMemory) -> Result<()> {
         let _current = self.make_current()?;
         let _relaxed = self.ignore_captures()?;
-        let host = memory.host.map_or(ptr::null_mut(), NonNull::as_ptr);
+        let host = memory.host.map_or(ptr::null_mut(), NonNull::as_ptr).cast();
         // SAFETY: each kind goes back the way it came, and the caller says that it is unused.
         unsafe {
             match kind {
@@ -98,24 +98,24 @@ impl Cuda {
     fn allocate_pinned(&self, flags: HostFlags, bytes: usize) -> Result<RawMemory> {
         // Pinned memory is always coherent here, which is also right where it need not be.
         let caching = if flags == HostFlags::WriteCombined {
-            flag::HOST_WRITE_COMBINED
+            CU_MEMHOSTALLOC_WRITECOMBINED
         } else {
             0
         };
         let (mut host, bits) = (
             ptr::null_mut(),
-            flag::HOST_PORTABLE | flag::HOST_MAPPED | caching,
+            CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | caching,
         );
         // SAFETY: `host` is valid for a write.
         unsafe { call!(self.api, cuMemHostAlloc(&mut host, bytes, bits)) }?;
-        let host = NonNull::new(host).ok_or(Error::OutOfMemory { bytes: None })?;
+        let host = NonNull::new(host.cast()).ok_or(Error::OutOfMemory { bytes: None })?;
         // SAFETY: it was allocated just now.
         unsafe { self.map_or_free(MemoryKind::Pinned(flags), host) }
     }
 
     fn allocate_managed(&self, bytes: usize) -> Result<RawMemory> {
         // Without this, as on Windows, the host crashes on managed memory while any kernel runs.
-        if self.attribute(DeviceAttribute::ConcurrentManagedAccess)? == 0 {
+        if self.attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)? == 0 {
             return Err(Error::Unsupported {
                 device: self.name()?,
                 feature: "managed memory on this system; use a `PinnedBuffer`".to_owned(),
@@ -126,7 +126,7 @@ impl Cuda {
         unsafe {
             call!(
                 self.api,
-                cuMemAllocManaged(&mut address, bytes, flag::ATTACH_GLOBAL)
+                cuMemAllocManaged(&mut address, bytes, CU_MEM_ATTACH_GLOBAL)
             )
         }?;
         let host = NonNull::new(ptr::with_exposed_provenance_mut(address as usize));
@@ -146,7 +146,7 @@ impl Cuda {
         unsafe {
             call!(
                 self.api,
-                cuMemHostGetDevicePointer_v2(&mut memory.address, host.as_ptr(), 0)
+                cuMemHostGetDevicePointer_v2(&mut memory.address, host.as_ptr().cast(), 0)
             )
             .or_else(|error| self.free(kind, memory).and(Err(error)))
         }?;

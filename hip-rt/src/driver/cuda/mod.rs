@@ -4,7 +4,6 @@ mod advice;
 mod api;
 mod call;
 mod capture;
-mod descriptors;
 mod external;
 mod graph;
 mod interop;
@@ -14,7 +13,6 @@ mod memory;
 mod module;
 mod multi_grid;
 mod occupancy;
-mod parameters;
 mod pitched;
 mod pools;
 mod queries;
@@ -26,7 +24,7 @@ mod virtual_memory;
 use std::ffi::c_int;
 use std::sync::OnceLock;
 
-use api::{Api, DeviceAttribute, status};
+use api::*;
 use call::call;
 
 use super::{
@@ -49,8 +47,8 @@ const LIBRARY: &str = if cfg!(windows) {
 /// One device.
 struct Cuda {
     api: &'static Api,
-    device: api::Device,
-    context: OnceLock<api::Context>,
+    device: CUdevice,
+    context: OnceLock<CUcontext>,
     has_multi_grid: bool,
     offers: queries::Offers,
 }
@@ -95,7 +93,7 @@ pub(crate) fn open() -> Result<Opened> {
             offers: queries::Offers::default(),
         };
         // NVIDIA has deprecated it, so a driver may not know the attribute.
-        let multi_grid = driver.attribute(DeviceAttribute::CooperativeMultiDeviceLaunch);
+        let multi_grid = driver.attribute(CU_DEVICE_ATTRIBUTE_COOPERATIVE_MULTI_DEVICE_LAUNCH);
         driver.has_multi_grid = multi_grid.is_ok_and(|value| value != 0);
         driver.offers = queries::Offers::of(&driver);
         Ok(Box::new(driver) as _)
@@ -108,14 +106,14 @@ pub(crate) fn open() -> Result<Opened> {
 }
 
 impl Api {
-    fn has_path(&self, from: api::Device, to: api::Device) -> Result<bool> {
+    fn has_path(&self, from: CUdevice, to: CUdevice) -> Result<bool> {
         let mut can = 0;
         // SAFETY: `can` is valid for a write.
         unsafe { call!(self, cuDeviceCanAccessPeer(&mut can, from, to)) }?;
         Ok(can != 0)
     }
 
-    fn device(&self, ordinal: usize) -> Result<api::Device> {
+    fn device(&self, ordinal: usize) -> Result<CUdevice> {
         let mut device = 0;
         // SAFETY: `device` is valid for a write, and the driver checks the ordinal.
         unsafe { call!(self, cuDeviceGet(&mut device, ordinal as c_int)) }?;
@@ -124,7 +122,7 @@ impl Api {
 }
 
 impl Cuda {
-    fn attribute(&self, attribute: DeviceAttribute) -> Result<u32> {
+    fn attribute(&self, attribute: CUdevice_attribute) -> Result<u32> {
         let mut value = 0;
         // SAFETY: `value` is valid for a write.
         unsafe {
@@ -147,8 +145,6 @@ impl Cuda {
 
 impl Driver for Cuda {
     fn properties(&self) -> Result<Properties> {
-        use DeviceAttribute::*;
-
         let get = |attribute| self.attribute(attribute);
         let mut total_memory = 0;
         // SAFETY: `total_memory` is valid for a write.
@@ -162,21 +158,29 @@ impl Driver for Cuda {
             name: self.name()?,
             target: format!(
                 "sm_{}{}",
-                get(ComputeCapabilityMajor)?,
-                get(ComputeCapabilityMinor)?
+                get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
+                get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?
             ),
             total_memory: total_memory as u64,
-            warp_size: get(WarpSize)?,
-            compute_units: get(MultiprocessorCount)?,
-            max_threads_per_compute_unit: get(MaxThreadsPerMultiprocessor)?,
-            clock_khz: get(ClockRate)?,
-            max_threads_per_block: get(MaxThreadsPerBlock)?,
-            max_block: [get(MaxBlockX)?, get(MaxBlockY)?, get(MaxBlockZ)?],
-            max_grid: [get(MaxGridX)?, get(MaxGridY)?, get(MaxGridZ)?],
+            warp_size: get(CU_DEVICE_ATTRIBUTE_WARP_SIZE)?,
+            compute_units: get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            max_threads_per_compute_unit: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
+            clock_khz: get(CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?,
+            max_threads_per_block: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+            max_block: [
+                get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
+                get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y)?,
+                get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)?,
+            ],
+            max_grid: [
+                get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
+                get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?,
+                get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?,
+            ],
             max_threads_per_axis: u64::MAX,
-            max_shared_bytes: get(MaxSharedPerBlockOptIn)?,
-            registers_per_block: get(MaxRegistersPerBlock)?,
-            cooperative_launch: get(CooperativeLaunch)? != 0,
+            max_shared_bytes: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
+            registers_per_block: get(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK)?,
+            cooperative_launch: get(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH)? != 0,
         })
     }
 
@@ -198,7 +202,7 @@ impl Driver for Cuda {
         // SAFETY: the peer's context is never released.
         match unsafe { call!(self.api, cuCtxEnablePeerAccess(peer, 0)) } {
             Err(Error::Driver {
-                code: status::PEER_ACCESS_ALREADY_ENABLED,
+                code: CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED,
                 ..
             }) => Ok(()),
             result => result,

@@ -7,7 +7,7 @@ use std::ptr;
 use hip_rt_codeobj::{CodeObject, Global, Kernel};
 
 use super::Cuda;
-use super::api::{DeviceAttribute, FunctionAttribute, JitOption, status};
+use super::api::*;
 use super::call::call;
 use crate::base::library;
 use crate::driver::{ModuleDriver, RawFunction, RawLaunch, RawModule, RawStream};
@@ -21,20 +21,22 @@ const ARGUMENTS_ON_STACK: usize = 32;
 const PLAIN_ALIGN: u32 = 8;
 
 /// The keys of `extra`, which hands over a whole block of arguments.
-const BUFFER_POINTER: *mut c_void = ptr::without_provenance_mut(1);
-const BUFFER_SIZE: *mut c_void = ptr::without_provenance_mut(2);
+const BUFFER_POINTER: *mut c_void =
+    ptr::without_provenance_mut(CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT as _);
+const BUFFER_SIZE: *mut c_void =
+    ptr::without_provenance_mut(CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT as _);
 
 impl ModuleDriver for Cuda {
     unsafe fn load_module(&self, code: &CodeObject) -> Result<RawModule> {
         let _current = self.make_current()?;
         let (mut module, mut log) = (0, vec![0u8; 16 << 10]);
-        let mut options = [JitOption::ErrorLog, JitOption::ErrorLogSize];
+        let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [
             log.as_mut_ptr().cast(),
             ptr::without_provenance_mut(log.len()),
         ];
         let (image, options, values) = (
-            code.bytes().as_ptr(),
+            code.bytes().as_ptr().cast(),
             options.as_mut_ptr(),
             values.as_mut_ptr(),
         );
@@ -79,10 +81,11 @@ impl ModuleDriver for Cuda {
         self.check_signature(&function, kernel)?;
 
         // A kernel gets only 48 KiB unless it asks, which HIP programs never have to do.
-        let all = self.attribute(DeviceAttribute::MaxSharedPerBlockOptIn)?;
-        let dynamic =
-            all.saturating_sub(self.function_attribute(&function, FunctionAttribute::SharedBytes)?);
-        let limit = FunctionAttribute::MaxDynamicSharedBytes;
+        let all = self.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
+        let dynamic = all.saturating_sub(
+            self.function_attribute(&function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
+        );
+        let limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // SAFETY: the function is live, and the driver checks the value.
         unsafe {
             call!(
@@ -97,10 +100,10 @@ impl ModuleDriver for Cuda {
         let _current = self.make_current()?;
         let get = |attribute| self.function_attribute(function, attribute);
         let mut kernel = kernel.clone();
-        kernel.max_flat_workgroup_size = get(FunctionAttribute::MaxThreadsPerBlock)?;
-        kernel.group_segment_size = get(FunctionAttribute::SharedBytes)?;
-        kernel.private_segment_size = get(FunctionAttribute::LocalBytes)?;
-        kernel.vgpr_count = get(FunctionAttribute::Registers)?;
+        kernel.max_flat_workgroup_size = get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
+        kernel.group_segment_size = get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
+        kernel.private_segment_size = get(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?;
+        kernel.vgpr_count = get(CU_FUNC_ATTRIBUTE_NUM_REGS)?;
         Ok(Some(kernel))
     }
 
@@ -153,7 +156,7 @@ impl ModuleDriver for Cuda {
 pub(super) fn with_parameters<T>(
     kernel: &Kernel,
     kernarg: &[u8],
-    call: impl FnOnce(*mut *const u8) -> T,
+    call: impl FnOnce(*mut *mut c_void) -> T,
 ) -> T {
     let pointers = argument_pointers(kernel, kernarg);
     if pointers.len() > ARGUMENTS_ON_STACK {
@@ -170,9 +173,9 @@ pub(super) fn with_parameters<T>(
 pub(super) fn argument_pointers(
     kernel: &Kernel,
     kernarg: &[u8],
-) -> impl ExactSizeIterator<Item = *const u8> {
+) -> impl ExactSizeIterator<Item = *mut c_void> {
     let offsets = kernel.args.iter().map(|arg| arg.offset as usize);
-    offsets.map(|offset| kernarg.as_ptr().wrapping_add(offset))
+    offsets.map(|offset| kernarg.as_ptr().wrapping_add(offset).cast_mut().cast())
 }
 
 impl Cuda {
@@ -208,7 +211,7 @@ impl Cuda {
     fn function_attribute(
         &self,
         function: &RawFunction,
-        attribute: FunctionAttribute,
+        attribute: CUfunction_attribute,
     ) -> Result<u32> {
         let mut value = 0;
         // SAFETY: the function is live, and `value` is valid for a write.
@@ -236,7 +239,7 @@ impl Cuda {
             } {
                 Ok(()) => loaded.push(size),
                 Err(Error::Driver {
-                    code: status::INVALID_VALUE,
+                    code: CUDA_ERROR_INVALID_VALUE,
                     ..
                 }) => break,
                 // Before CUDA 12.4 there is only the image to go by.

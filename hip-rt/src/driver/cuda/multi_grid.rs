@@ -3,14 +3,15 @@
 use std::ffi::c_uint;
 
 use super::Cuda;
+use super::api::*;
 use super::call::call;
 use super::module::argument_pointers;
-use super::parameters::GridLaunch;
 use crate::driver::{MultiGridDriver, RawLaunch, RawStream};
 use crate::types::Result;
 
 /// The streams wait for each other neither before the launch nor after it: the caller sees to that.
-const NO_SYNC: c_uint = 0x1 | 0x2;
+const NO_SYNC: c_uint = CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_PRE_LAUNCH_SYNC
+    | CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_POST_LAUNCH_SYNC;
 
 impl MultiGridDriver for Cuda {
     unsafe fn launch_grids(&self, grids: &[(&RawStream, RawLaunch<'_>)]) -> Result<()> {
@@ -19,13 +20,17 @@ impl MultiGridDriver for Cuda {
             .map(|(_, launch)| argument_pointers(launch.kernel, launch.kernarg).collect())
             .collect();
         let mut entries: Vec<_> = (grids.iter().zip(&mut arguments))
-            .map(|((stream, launch), arguments)| GridLaunch {
+            .map(|((stream, launch), arguments)| CUDA_LAUNCH_PARAMS {
                 function: launch.function.0,
-                grid: launch.grid,
-                block: launch.block,
-                shared_bytes: launch.shared_bytes,
-                stream: stream.0,
-                parameters: arguments.as_mut_ptr(),
+                gridDimX: launch.grid[0],
+                gridDimY: launch.grid[1],
+                gridDimZ: launch.grid[2],
+                blockDimX: launch.block[0],
+                blockDimY: launch.block[1],
+                blockDimZ: launch.block[2],
+                sharedMemBytes: launch.shared_bytes,
+                hStream: stream.0,
+                kernelParams: arguments.as_mut_ptr(),
             })
             .collect();
         let (count, entries) = (entries.len() as c_uint, entries.as_mut_ptr());

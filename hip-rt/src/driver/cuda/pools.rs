@@ -1,18 +1,23 @@
 //! Memory pools on CUDA.
 
 use super::Cuda;
+use super::api::*;
 use super::call::call;
+use super::virtual_memory::location_of;
 use crate::driver::{Audience, PoolDriver, RawPool, RawStream};
 use crate::types::{PoolStats, Result};
-
-const RELEASE_THRESHOLD: u32 = 4;
 
 impl PoolDriver for Cuda {
     fn create_pool(&self) -> Result<RawPool> {
         let _current = self.make_current()?;
+        let properties = CUmemPoolProps {
+            allocType: CU_MEM_ALLOCATION_TYPE_PINNED,
+            location: location_of(self.device),
+            ..Default::default()
+        };
         let mut pool = 0;
         // SAFETY: `pool` is valid for a write.
-        unsafe { call!(self.api, cuMemPoolCreate(&mut pool, &self.own_memory())) }?;
+        unsafe { call!(self.api, cuMemPoolCreate(&mut pool, &properties)) }?;
         Ok(RawPool(pool))
     }
 
@@ -70,7 +75,11 @@ impl PoolDriver for Cuda {
         unsafe {
             call!(
                 self.api,
-                cuMemPoolSetAttribute(pool.0, RELEASE_THRESHOLD, &mut bytes)
+                cuMemPoolSetAttribute(
+                    pool.0,
+                    CU_MEMPOOL_ATTR_RELEASE_THRESHOLD,
+                    (&raw mut bytes).cast()
+                )
             )
         }
     }
@@ -85,12 +94,12 @@ impl PoolDriver for Cuda {
     fn pool_stats(&self, pool: RawPool) -> Result<PoolStats> {
         let _current = self.make_current()?;
         PoolStats::gather(|attribute| {
-            let mut bytes = 0;
+            let mut bytes = 0u64;
             // SAFETY: the pool is live, and these attributes are `u64`s.
             unsafe {
                 call!(
                     self.api,
-                    cuMemPoolGetAttribute(pool.0, attribute, &mut bytes)
+                    cuMemPoolGetAttribute(pool.0, attribute, (&raw mut bytes).cast())
                 )
             }?;
             Ok(bytes)

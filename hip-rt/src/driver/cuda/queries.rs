@@ -3,15 +3,12 @@
 use std::ffi::c_int;
 
 use super::Cuda;
-use super::api::DeviceAttribute as Raw;
+use super::api::*;
 use super::call::call;
 use crate::base::library;
 use crate::driver::{AttributeDriver, IdentityDriver, RawFunction, SettingsDriver};
 use crate::types::settings::{CachePreference, Limit};
 use crate::types::{Attribute, PeerLink, Result};
-
-/// `CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED`.
-const NATIVE_ATOMICS: u32 = 3;
 
 /// The optional families that depend on the device.
 #[derive(Clone, Copy, Default)]
@@ -27,11 +24,11 @@ impl Offers {
     pub(super) fn of(cuda: &Cuda) -> Self {
         let has = |attribute| cuda.attribute(attribute).is_ok_and(|value| value != 0);
         Self {
-            signals: has(Raw::WideStreamMemoryOperations),
-            advice: has(Raw::ConcurrentManagedAccess),
-            pools: has(Raw::MemoryPools),
-            virtual_memory: has(Raw::VirtualMemory),
-            ipc: has(Raw::IpcEvents),
+            signals: has(CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS),
+            advice: has(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS),
+            pools: has(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED),
+            virtual_memory: has(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED),
+            ipc: has(CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED),
         }
     }
 }
@@ -39,26 +36,28 @@ impl Offers {
 impl AttributeDriver for Cuda {
     fn attribute(&self, attribute: Attribute) -> Result<Option<u64>> {
         let raw = match attribute {
-            Attribute::L2CacheBytes => Raw::L2CacheSize,
-            Attribute::MemoryClockKhz => Raw::MemoryClockRate,
-            Attribute::MemoryBusBits => Raw::MemoryBusWidth,
-            Attribute::ConstantBytes => Raw::TotalConstantMemory,
-            Attribute::SharedBytesPerComputeUnit => Raw::MaxSharedPerMultiprocessor,
+            Attribute::L2CacheBytes => CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE,
+            Attribute::MemoryClockKhz => CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE,
+            Attribute::MemoryBusBits => CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH,
+            Attribute::ConstantBytes => CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY,
+            Attribute::SharedBytesPerComputeUnit => {
+                CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR
+            }
             Attribute::WallClockKhz => return Ok(None),
-            Attribute::Integrated => Raw::Integrated,
-            Attribute::Ecc => Raw::EccEnabled,
-            Attribute::KernelTimeout => Raw::KernelExecTimeout,
-            Attribute::ConcurrentManagedAccess => Raw::ConcurrentManagedAccess,
-            Attribute::PageableMemoryAccess => Raw::PageableMemoryAccess,
-            Attribute::TextureAlignment => Raw::TextureAlignment,
-            Attribute::TexturePitchAlignment => Raw::TexturePitchAlignment,
+            Attribute::Integrated => CU_DEVICE_ATTRIBUTE_INTEGRATED,
+            Attribute::Ecc => CU_DEVICE_ATTRIBUTE_ECC_ENABLED,
+            Attribute::KernelTimeout => CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT,
+            Attribute::ConcurrentManagedAccess => CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS,
+            Attribute::PageableMemoryAccess => CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS,
+            Attribute::TextureAlignment => CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT,
+            Attribute::TexturePitchAlignment => CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT,
             // Every array can back a surface, and here alone that lowers the limit.
-            Attribute::MaxArray1d => Raw::MaxSurface1dWidth,
-            Attribute::MaxArray2dWidth => Raw::MaxTexture2dWidth,
-            Attribute::MaxArray2dHeight => Raw::MaxTexture2dHeight,
-            Attribute::MaxArray3dWidth => Raw::MaxTexture3dWidth,
-            Attribute::MaxArray3dHeight => Raw::MaxTexture3dHeight,
-            Attribute::MaxArray3dDepth => Raw::MaxTexture3dDepth,
+            Attribute::MaxArray1d => CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_WIDTH,
+            Attribute::MaxArray2dWidth => CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH,
+            Attribute::MaxArray2dHeight => CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT,
+            Attribute::MaxArray3dWidth => CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH,
+            Attribute::MaxArray3dHeight => CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT,
+            Attribute::MaxArray3dDepth => CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH,
         };
         Ok(Some(Cuda::attribute(self, raw)?.into()))
     }
@@ -66,10 +65,10 @@ impl AttributeDriver for Cuda {
 
 impl IdentityDriver for Cuda {
     fn uuid(&self) -> Result<[u8; 16]> {
-        let mut uuid = [0; 16];
+        let mut uuid = CUuuid::default();
         // SAFETY: `uuid` is valid for a write.
         unsafe { call!(self.api, cuDeviceGetUuid_v2(&mut uuid, self.device)) }?;
-        Ok(uuid)
+        Ok(bytemuck::cast(uuid.bytes))
     }
 
     fn pci_address(&self) -> Result<String> {
@@ -86,7 +85,12 @@ impl IdentityDriver for Cuda {
         unsafe {
             call!(
                 self.api,
-                cuDeviceGetP2PAttribute(&mut has_atomics, NATIVE_ATOMICS, self.device, peer)
+                cuDeviceGetP2PAttribute(
+                    &mut has_atomics,
+                    CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED,
+                    self.device,
+                    peer
+                )
             )
         }?;
         Ok(PeerLink {
@@ -111,12 +115,11 @@ impl SettingsDriver for Cuda {
 
     fn set_device_flags(&self, flags: u32) -> Result<()> {
         // An active context reports `CU_CTX_MAP_HOST`, which a primary one may not be given.
-        const MAP_HOST: u32 = 8;
         // SAFETY: the driver checks the flags.
         unsafe {
             call!(
                 self.api,
-                cuDevicePrimaryCtxSetFlags_v2(self.device, flags & !MAP_HOST)
+                cuDevicePrimaryCtxSetFlags_v2(self.device, flags & !CU_CTX_MAP_HOST)
             )
         }
     }

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::time::Duration;
 
 use super::Cuda;
-use super::api::{self, flag, status};
+use super::api::*;
 use super::call::call;
 use crate::driver::{Callback, EventKind, RawEvent, RawStream, StreamDriver};
 use crate::types::{Priority, Result};
@@ -30,7 +30,7 @@ impl StreamDriver for Cuda {
         unsafe {
             call!(
                 self.api,
-                cuStreamCreateWithPriority(&mut stream, flag::STREAM_NON_BLOCKING, priority)
+                cuStreamCreateWithPriority(&mut stream, CU_STREAM_NON_BLOCKING, priority)
             )
         }?;
         Ok(RawStream(stream))
@@ -54,7 +54,7 @@ impl StreamDriver for Cuda {
         let flags = if kind == EventKind::Timed {
             0
         } else {
-            flag::EVENT_DISABLE_TIMING
+            CU_EVENT_DISABLE_TIMING
         };
         let mut event = 0;
         // SAFETY: `event` is valid for a write.
@@ -85,7 +85,7 @@ impl StreamDriver for Cuda {
         let _relaxed = self.ignore_captures()?;
         // SAFETY: the handle is live.
         match unsafe { self.api.cuEventQuery(event.0) }? {
-            status::NOT_READY => Ok(false),
+            CUDA_ERROR_NOT_READY => Ok(false),
             code => self.api.check("cuEventQuery", code).map(|()| true),
         }
     }
@@ -100,16 +100,21 @@ impl StreamDriver for Cuda {
 
     // Unlike `cuLaunchHostFunc`, this also runs after a fault, so the box is not lost.
     fn add_callback(&self, stream: &RawStream, callback: Callback) -> Result<()> {
-        unsafe extern "C" fn run(_: api::Stream, code: api::Status, callback: *mut c_void) {
+        unsafe extern "C" fn run(_: CUstream, code: CUresult, callback: *mut c_void) {
             // SAFETY: CUDA calls this once, with the box that was leaked for it.
             let callback = unsafe { Box::from_raw(callback.cast::<Callback>()) };
-            if code == status::SUCCESS {
+            if code == CUDA_SUCCESS {
                 callback();
             }
         }
         let _current = self.make_current()?;
         let callback = Box::into_raw(Box::new(callback)).cast();
         // SAFETY: the handle is live, and `run` expects this pointer.
-        unsafe { call!(self.api, cuStreamAddCallback(stream.0, run, callback, 0)) }
+        unsafe {
+            call!(
+                self.api,
+                cuStreamAddCallback(stream.0, Some(run), callback, 0)
+            )
+        }
     }
 }

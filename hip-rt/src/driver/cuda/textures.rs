@@ -3,20 +3,11 @@
 use std::ptr;
 
 use super::Cuda;
+use super::api::*;
 use super::call::call;
-use super::descriptors::{ArrayDescription, Resource, Sampling};
-use super::parameters::{Copy3d, CopyEnd};
+use super::pitched::{CopyEnd, box_copy};
 use crate::driver::{ArrayCopy, ArrayEnd, Backing, RawArray, RawStream, TextureDriver};
 use crate::types::{Channel, Format, Result, Sampler};
-
-const MEMORY_ARRAY: u32 = 3;
-const LAYERED: u32 = 1;
-const SURFACE_LOAD_STORE: u32 = 2;
-const READ_AS_INTEGER: u32 = 1;
-const NORMALIZED_COORDINATES: u32 = 2;
-const RESOURCE_ARRAY: u32 = 0;
-const RESOURCE_LINEAR: u32 = 2;
-const RESOURCE_ROWS: u32 = 3;
 
 impl TextureDriver for Cuda {
     fn create_array(
@@ -27,11 +18,13 @@ impl TextureDriver for Cuda {
     ) -> Result<RawArray> {
         let _current = self.make_current()?;
         let _relaxed = self.ignore_captures()?;
-        let description = ArrayDescription {
-            extent,
-            format: number(format),
-            channels: format.channels.into(),
-            flags: SURFACE_LOAD_STORE | if is_layered { LAYERED } else { 0 },
+        let description = CUDA_ARRAY3D_DESCRIPTOR {
+            Width: extent[0],
+            Height: extent[1],
+            Depth: extent[2],
+            Format: number(format),
+            NumChannels: format.channels.into(),
+            Flags: CUDA_ARRAY3D_SURFACE_LDST | if is_layered { CUDA_ARRAY3D_LAYERED } else { 0 },
         };
         let mut array = 0;
         // SAFETY: `array` is valid for a write.
@@ -49,23 +42,16 @@ impl TextureDriver for Cuda {
     unsafe fn copy_array(&self, stream: &RawStream, copy: ArrayCopy) -> Result<()> {
         let end = |end| match end {
             ArrayEnd::Array(array, [x, y, z]) => CopyEnd {
-                memory_type: MEMORY_ARRAY,
+                memory_type: CU_MEMORYTYPE_ARRAY,
                 array: array.0,
-                x_bytes: x * copy.element_size,
-                y,
-                z,
+                origin: [x * copy.element_size, y, z],
                 ..CopyEnd::default()
             },
             ArrayEnd::Memory(rows) => rows.into(),
         };
         let [width, height, depth] = copy.extent;
-        let copy = Copy3d {
-            from: end(copy.from),
-            to: end(copy.to),
-            width_bytes: width * copy.element_size,
-            height,
-            depth,
-        };
+        let extent = [width * copy.element_size, height, depth];
+        let copy = box_copy(end(copy.from), end(copy.to), extent);
         // SAFETY: passed on to the caller.
         unsafe { self.copy_box(stream, &copy) }
     }
@@ -80,12 +66,15 @@ impl TextureDriver for Cuda {
         let _relaxed = self.ignore_captures()?;
         let is_integer = format.channel != Channel::Float && !sampler.has_normalized_values;
         let flag = |is_set, flag| if is_set { flag } else { 0 };
-        let sampling = Sampling {
-            addressing: [sampler.addressing.number(); 3],
-            filter: sampler.filter.number(),
-            flags: flag(is_integer, READ_AS_INTEGER)
-                | flag(sampler.has_normalized_coordinates, NORMALIZED_COORDINATES),
-            ..Sampling::default()
+        let sampling = CUDA_TEXTURE_DESC {
+            addressMode: [sampler.addressing.number(); 3],
+            filterMode: sampler.filter.number(),
+            flags: flag(is_integer, CU_TRSF_READ_AS_INTEGER)
+                | flag(
+                    sampler.has_normalized_coordinates,
+                    CU_TRSF_NORMALIZED_COORDINATES,
+                ),
+            ..Default::default()
         };
         let (mut texture, resource) = (0, resource(backing, format));
         // SAFETY: `texture` is valid for a write; the rest is the caller's.
@@ -127,50 +116,50 @@ impl TextureDriver for Cuda {
     }
 }
 
-/// `CUarray_format`.
-fn number(format: Format) -> u32 {
+fn number(format: Format) -> CUarray_format {
     let doublings = (format.bits / 8).ilog2();
     match format.channel {
-        Channel::Unsigned => 0x01 + doublings,
-        Channel::Signed => 0x08 + doublings,
-        Channel::Float => format.bits.into(),
+        Channel::Unsigned => CU_AD_FORMAT_UNSIGNED_INT8 + doublings,
+        Channel::Signed => CU_AD_FORMAT_SIGNED_INT8 + doublings,
+        Channel::Float if format.bits == 16 => CU_AD_FORMAT_HALF,
+        Channel::Float => CU_AD_FORMAT_FLOAT,
     }
 }
 
-fn array_resource(array: RawArray) -> Resource {
-    Resource {
-        kind: RESOURCE_ARRAY,
-        address: array.0 as u64,
-        ..Resource::default()
-    }
-}
-
-fn resource(backing: Backing, format: Format) -> Resource {
-    let typed = Resource {
-        format: number(format),
-        channels: format.channels.into(),
-        ..Resource::default()
+fn array_resource(array: RawArray) -> CUDA_RESOURCE_DESC {
+    let mut resource = CUDA_RESOURCE_DESC {
+        resType: CU_RESOURCE_TYPE_ARRAY,
+        ..Default::default()
     };
+    resource.res.array.hArray = array.0;
+    resource
+}
+
+fn resource(backing: Backing, format: Format) -> CUDA_RESOURCE_DESC {
+    let mut resource = CUDA_RESOURCE_DESC::default();
     match backing {
-        Backing::Array(array) => array_resource(array),
-        Backing::Linear { address, len } => Resource {
-            kind: RESOURCE_LINEAR,
-            address,
-            width: len * format.size(),
-            ..typed
-        },
+        Backing::Array(array) => return array_resource(array),
+        Backing::Linear { address, len } => {
+            resource.resType = CU_RESOURCE_TYPE_LINEAR;
+            resource.res.linear.devPtr = address;
+            resource.res.linear.format = number(format);
+            resource.res.linear.numChannels = format.channels.into();
+            resource.res.linear.sizeInBytes = len * format.size();
+        }
         Backing::Rows {
             address,
             width,
             height,
             pitch,
-        } => Resource {
-            kind: RESOURCE_ROWS,
-            address,
-            width,
-            height,
-            pitch,
-            ..typed
-        },
+        } => {
+            resource.resType = CU_RESOURCE_TYPE_PITCH2D;
+            resource.res.pitch2D.devPtr = address;
+            resource.res.pitch2D.format = number(format);
+            resource.res.pitch2D.numChannels = format.channels.into();
+            resource.res.pitch2D.width = width;
+            resource.res.pitch2D.height = height;
+            resource.res.pitch2D.pitchInBytes = pitch;
+        }
     }
+    resource
 }

@@ -1,26 +1,21 @@
 //! Virtual memory on CUDA.
 
 use super::Cuda;
+use super::api::*;
 use super::call::call;
-use super::descriptors::{MemoryAccess, MemoryLocation, MemoryProperties};
 use crate::driver::{Audience, Mapping, VirtualMemoryDriver};
 use crate::types::Result;
 
-const LOCATION_DEVICE: u32 = 1;
-const ALLOCATION_PINNED: u32 = 1;
-const GRANULARITY_RECOMMENDED: u32 = 1;
-const READ_WRITE: u32 = 3;
+pub(super) fn location_of(device: CUdevice) -> CUmemLocation {
+    CUmemLocation {
+        type_: CU_MEM_LOCATION_TYPE_DEVICE,
+        id: device,
+    }
+}
 
 impl Cuda {
-    fn location(&self) -> MemoryLocation {
-        MemoryLocation {
-            kind: LOCATION_DEVICE,
-            id: self.device,
-        }
-    }
-
     /// Never empty, since it has this device.
-    pub(super) fn access_for(&self, audience: Audience) -> Result<Vec<MemoryAccess>> {
+    pub(super) fn access_for(&self, audience: Audience) -> Result<Vec<CUmemAccessDesc>> {
         let mut devices = vec![self.device];
         if audience == Audience::Peers {
             let mut count = 0;
@@ -33,20 +28,17 @@ impl Cuda {
                 }
             }
         }
-        let access = |id| MemoryAccess {
-            location: MemoryLocation {
-                id,
-                ..self.location()
-            },
-            flags: READ_WRITE,
+        let access = |device| CUmemAccessDesc {
+            location: location_of(device),
+            flags: CU_MEM_ACCESS_FLAGS_PROT_READWRITE,
         };
         Ok(devices.into_iter().map(access).collect())
     }
 
-    pub(super) fn own_memory<Rest: Default>(&self) -> MemoryProperties<Rest> {
-        MemoryProperties {
-            kind: ALLOCATION_PINNED,
-            location: self.location(),
+    fn own_memory(&self) -> CUmemAllocationProp {
+        CUmemAllocationProp {
+            type_: CU_MEM_ALLOCATION_TYPE_PINNED,
+            location: location_of(self.device),
             ..Default::default()
         }
     }
@@ -63,7 +55,7 @@ impl VirtualMemoryDriver for Cuda {
                 cuMemGetAllocationGranularity(
                     &mut bytes,
                     &self.own_memory(),
-                    GRANULARITY_RECOMMENDED
+                    CU_MEM_ALLOC_GRANULARITY_RECOMMENDED
                 )
             )
         }?;

@@ -1,4 +1,6 @@
-//! `cargo xtask bindings`: regenerates `hip-sys/src/generated`.
+//! `cargo xtask bindings`: regenerates `hip-sys/src/generated`, and the bindings to NVIDIA's libraries.
+
+mod nvidia;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -33,12 +35,18 @@ pub fn run(arguments: &[String]) -> Result<()> {
     }
 
     let files = [
-        ("types.rs", types(&include)?),
-        ("hip.rs", functions(&include, "Hip", "hip[A-Z].*")?),
-        ("hiprtc.rs", functions(&include, "Hiprtc", "hiprtc.*")?),
+        ("hip-sys/src/generated/types.rs", types(&include)?),
+        (
+            "hip-sys/src/generated/hip.rs",
+            functions(&include, "Hip", "hip[A-Z].*")?,
+        ),
+        (
+            "hip-sys/src/generated/hiprtc.rs",
+            functions(&include, "Hiprtc", "hiprtc.*")?,
+        ),
     ];
-    for (name, code) in files {
-        let path = repository().join("hip-sys/src/generated").join(name);
+    for (name, code) in files.into_iter().chain(nvidia::files()?) {
+        let path = repository().join(name);
         let text = format!("{BANNER}{code}");
         if fs::read_to_string(&path).is_ok_and(|old| old.lines().eq(text.lines())) {
             continue;
@@ -59,12 +67,21 @@ fn borrows_hiprtc(include: &Path) -> bool {
 }
 
 fn builder(include: &Path) -> Builder {
-    Builder::default()
-        .header_contents("hip.h", include_str!("../headers/hip.h"))
-        // A fixed target makes the output the same on every machine.
-        .clang_args(["--target=x86_64-linux-gnu", "-D__HIP_PLATFORM_AMD__"])
+    common_builder()
+        .header_contents("hip.h", include_str!("../../headers/hip.h"))
+        .clang_arg("-D__HIP_PLATFORM_AMD__")
         .clang_arg(format!("-I{}", include.display()))
         .clang_args(borrows_hiprtc(include).then_some("-DBORROWED_HIPRTC"))
+        .default_enum_style(EnumVariation::NewType {
+            is_bitfield: false,
+            is_global: false,
+        })
+}
+
+fn common_builder() -> Builder {
+    Builder::default()
+        // A fixed target makes the output the same on every machine.
+        .clang_arg("--target=x86_64-linux-gnu")
         .disable_header_comment()
         .generate_comments(false)
         .layout_tests(false)
@@ -72,10 +89,6 @@ fn builder(include: &Path) -> Builder {
         .ctypes_prefix("ffi")
         .rust_target(RustTarget::stable(85, 0).unwrap_or_default())
         .rust_edition(bindgen::RustEdition::Edition2024)
-        .default_enum_style(EnumVariation::NewType {
-            is_bitfield: false,
-            is_global: false,
-        })
         .translate_enum_integer_types(true)
         .prepend_enum_name(false)
         .merge_extern_blocks(true)
@@ -105,10 +118,14 @@ fn functions(include: &Path, library: &str, pattern: &str) -> Result<String> {
         .allowlist_function(pattern)
         .generate()?
         .to_string();
-    let (_, declarations) = code
-        .split_once("unsafe extern \"C\" {\n")
-        .context("bindgen's output is not formatted; install rustfmt")?;
+    let (_, declarations) = split_functions(&code)?;
     Ok(format!(
         "use core::ffi;\n\nuse crate::*;\n\nfunctions! {{\n    impl {library};\n\n{declarations}"
     ))
+}
+
+/// What comes before bindgen's `extern` block, and what follows the block's first line.
+fn split_functions(code: &str) -> Result<(&str, &str)> {
+    let parts = code.split_once("unsafe extern \"C\" {\n");
+    parts.context("bindgen's output is not formatted; install rustfmt")
 }
