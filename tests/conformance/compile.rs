@@ -96,7 +96,7 @@ fn linked_sources_use_each_others_functions_and_variables() -> Result<()> {
     let library = Source::new(text).define("VALUE", 4).instantiate("put<3>");
     let both = kernels.clone().link(library.clone());
     if !rig.has(Feature::Linking, || both.compile(&rig.device)) {
-        assert!(rig.is_amd() && Stack::current() != Some(Stack::Hip6_3));
+        assert!(rig.is_amd() && Stack::current() < Some(Stack::Hip6_3));
         return Ok(());
     }
     assert_eq!(outcome(&both, &rig.device)?, (8, false));

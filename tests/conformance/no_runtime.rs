@@ -61,13 +61,13 @@ fn a_runtime_with_no_device_says_so() {
     if Path::new("/dev/kfd").exists() || env::var_os("HIP_RT_BACKEND").is_some() {
         return;
     }
-    let Some(stack) = Stack::Hip6_3.or_skip() else {
+    let Some(stack) = Stack::newest_or_skip() else {
         return;
     };
     with_settings(&[("HIP_RT_LIBRARY", &stack.library())], || {
         assert_refused(
             Backend::Rocm.device(0),
-            &["HIP 6.3", "no device", "/dev/kfd"],
+            &[&format!("HIP {}", stack.release()), "no device", "/dev/kfd"],
         );
     });
 }

@@ -19,6 +19,16 @@ fn suite_passes_on_libamdhip64_6_3() {
     rerun_on(Stack::Hip6_3);
 }
 
+#[test]
+fn suite_passes_on_libamdhip64_6_4() {
+    rerun_on(Stack::Hip6_4);
+}
+
+#[test]
+fn suite_passes_on_libamdhip64_7() {
+    rerun_on(Stack::Hip7);
+}
+
 /// A run that was pointed at one backend stays there.
 fn rerun_on(stack: Stack) {
     if env::var_os("HIP_RT_BACKEND").is_none()

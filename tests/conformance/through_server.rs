@@ -46,10 +46,7 @@ fn suite_passes_over_ssh_on_the_emulator() {
 
 #[test]
 fn suite_passes_through_pipes_on_libamdhip64() {
-    let Some(stack) = Some(Stack::Hip6_3)
-        .filter(|_| !is_rerun())
-        .and_then(Stack::or_skip)
-    else {
+    let Some(stack) = (!is_rerun()).then(Stack::newest_or_skip).flatten() else {
         return;
     };
     let mut server = Command::new(SERVER);

@@ -98,7 +98,10 @@ mod attribute {
     pub const MEMORY_AVAIL: u32 = 0xA015;
     pub const TIMESTAMP_FREQUENCY: u32 = 0xA016;
     pub const NUM_SDMA_ENG: u32 = 0xA10A;
+    pub const NUM_XCC: u32 = 0xA111;
     pub const MEMORY_PROPERTIES: u32 = 0xA114;
+    pub const SCRATCH_LIMIT_MAX: u32 = 0xA116;
+    pub const SCRATCH_LIMIT_CURRENT: u32 = 0xA117;
 }
 
 fn gpu_info(device: &Device, attribute: u32) -> Option<Answer> {
@@ -131,6 +134,8 @@ fn gpu_info(device: &Device, attribute: u32) -> Option<Answer> {
         QUEUE_MAX_SIZE => Answer::of(1u32 << 17),
         COOPERATIVE_QUEUES => Answer::of(true),
         NUM_SDMA_ENG => Answer::of(2u32),
+        NUM_XCC => Answer::of(1u32),
+        SCRATCH_LIMIT_MAX | SCRATCH_LIMIT_CURRENT => Answer::of(pool::CAPACITY / 8),
 
         MEMORY_AVAIL => Answer::of(pool::CAPACITY - device.used_bytes.load(Relaxed)),
         MEMORY_WIDTH => Answer::of(4096u32),

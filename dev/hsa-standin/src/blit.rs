@@ -1,7 +1,7 @@
 //! libamdhip64's own kernels, which copy, fill and wait.
 //!
 //! They run natively, since interpreting them would make every test slow. A name and a number of
-//! arguments identify each: 5.2 and 6.3 share the names, but not all the signatures.
+//! arguments identify each: releases share the names, but not all the signatures.
 
 use hip_rt_codeobj::Kernel;
 use hip_rt_emu::Result;
@@ -23,7 +23,7 @@ pub fn is_blit(kernel: &Kernel) -> bool {
 pub fn run(queue: &Queue, kernel: &Kernel, kernarg: u64) -> Result<bool> {
     let name = kernel.name.strip_prefix(PREFIX).unwrap_or_default();
     match (name, &arguments(kernel, kernarg)?[..]) {
-        ("copyBuffer", &[from, to, bytes, _, _, _, _]) => copy::linear(from, to, bytes)?,
+        ("copyBuffer", &[from, to, bytes, _, _, _, _, ..]) => copy::linear(from, to, bytes)?,
         ("copyBuffer", &[from, to, from_offset, to_offset, count, remainder]) => {
             // A remainder of 8 means that the count is in bytes, and not in words.
             let bytes = match remainder {
@@ -41,7 +41,9 @@ pub fn run(queue: &Queue, kernel: &Kernel, kernarg: u64) -> Result<bool> {
             copy_box(arguments, aligned_unit(*alignment))?;
         }
 
-        ("fillBufferAligned", &[to, pattern, length, unit, end, _]) => {
+        ("fillBufferAligned", &[to, pattern, length, unit, end, ref more @ ..])
+            if matches!(more.len(), 1 | 2) =>
+        {
             let count = end.wrapping_sub(to).div_ceil(length * unit);
             fill([to], pattern, length * unit, count)?;
         }

@@ -141,3 +141,13 @@ extern "C" fn hsa_amd_memory_copy_engine_status(
 ) -> Status {
     give(free_engines, 0b11)
 }
+
+/// No engine is better than another.
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_memory_get_preferred_copy_engine(
+    _to: Agent,
+    _from: Agent,
+    preferred: Out<u32>,
+) -> Status {
+    give(preferred, 0)
+}

@@ -149,6 +149,11 @@ extern "C" fn hsa_ext_sampler_create(_agent: Agent, _sampler: u64, out: Out<u64>
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn hsa_ext_sampler_create_v2(_agent: Agent, _sampler: u64, out: Out<u64>) -> Status {
+    create(Layout::default(), out)
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn hsa_ext_sampler_destroy(agent: Agent, handle: u64) -> Status {
     hsa_ext_image_destroy(agent, handle)
 }

@@ -1,7 +1,7 @@
 //! A `libhsa-runtime64` for tests. AMD's unmodified libamdhip64 runs on it, with no GPU and no
 //! kernel driver, and kernels execute in `hip-rt-emu`. See `docs/stacks.md`.
 //!
-//! The exported functions are those that libamdhip64 5.2 and 6.3 import, and they trust their
+//! The exported functions are those that libamdhip64 5.2 to 7.2 import, and they trust their
 //! caller to keep HSA's rules for pointers and handles. References and `Option`s stand in for C
 //! pointers wherever the ABI is the same. Shared state lives in statics and is never destroyed,
 //! because libamdhip64 calls in from its exit handlers.

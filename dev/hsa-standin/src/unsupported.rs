@@ -31,6 +31,12 @@ succeed! {
     hsa_executable_freeze
 }
 
+// There is no log of HSA's, scratch has no limit, and faults reach the runtime through their queue.
+succeed! {
+    hsa_amd_enable_logging hsa_amd_agent_set_async_scratch_limit
+    hsa_amd_register_system_event_handler
+}
+
 refuse! {
     hsa_amd_coherency_set_type hsa_executable_agent_global_variable_define hsa_memory_copy
 
@@ -39,4 +45,7 @@ refuse! {
     hsa_amd_svm_attributes_get hsa_amd_svm_attributes_set hsa_amd_svm_prefetch_async
 
     hsa_amd_vmem_export_shareable_handle hsa_amd_vmem_import_shareable_handle
+    hsa_amd_vmem_retain_alloc_handle hsa_amd_portable_export_dmabuf
+
+    hsa_amd_ais_file_read hsa_amd_ais_file_write
 }

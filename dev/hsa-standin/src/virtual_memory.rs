@@ -31,14 +31,33 @@ extern "C" fn hsa_amd_vmem_address_reserve(
     _hint: u64,
     _flags: u64,
 ) -> Status {
+    reserve(size).map_or(Status::OUT_OF_RESOURCES, |address| give(out, address))
+}
+
+/// Refuses an alignment that an ordinary reservation does not happen to have.
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_vmem_address_reserve_align(
+    out: Out<u64>,
+    size: u64,
+    _hint: u64,
+    alignment: u64,
+    _flags: u64,
+) -> Status {
+    match reserve(size) {
+        Some(address) if address.is_multiple_of(alignment.max(1)) => give(out, address),
+        Some(address) => {
+            hsa_amd_vmem_address_free(address, size);
+            Status::OUT_OF_RESOURCES
+        }
+        None => Status::OUT_OF_RESOURCES,
+    }
+}
+
+fn reserve(size: u64) -> Option<u64> {
     /// A process has 47 bits of addresses, and other uses for some.
     const LARGEST: u64 = 1 << 46;
-    if size > LARGEST {
-        return Status::OUT_OF_RESOURCES;
-    }
     // No more than a GPU's memory can ever be mapped.
-    let address = memory().allocate(size.min(CAPACITY));
-    address.map_or(Status::OUT_OF_RESOURCES, |address| give(out, address))
+    (size <= LARGEST).then(|| memory().allocate(size.min(CAPACITY)).ok())?
 }
 
 #[unsafe(no_mangle)]

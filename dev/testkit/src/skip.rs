@@ -13,18 +13,22 @@ pub const SKIP_PREFIX: &str = "skipped: ";
 /// Says that the running test is skipped. The caller then returns.
 ///
 /// # Panics
-/// With `CI=true`, where only [`skip_gpu`] is allowed.
+/// With `CI=true`, where a test may lack only a GPU, or a release of HIP that cannot be had.
 #[track_caller]
 pub fn skip(why: impl Display) {
     assert!(
         !env::var("CI").is_ok_and(|value| value.eq_ignore_ascii_case("true")),
         "this test may not be skipped with CI=true: {why}"
     );
-    skip_gpu(why);
+    announce(why);
 }
 
 /// Says that a test which needs a real GPU is skipped. The caller then returns.
 pub fn skip_gpu(why: impl Display) {
+    announce(why);
+}
+
+pub(crate) fn announce(why: impl Display) {
     let thread = thread::current();
     let test = thread.name().unwrap_or("unnamed thread");
     print_uncaptured(&format!("{SKIP_PREFIX}{why} ({test})"));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
-use std::{env, fmt, thread};
+use std::{env, fmt, fs, thread};
 
 use crate::skip::{self, installed_or_skip};
 use crate::toolchains;
@@ -19,17 +19,21 @@ const PATIENCE: Duration = Duration::from_secs(600);
 ///
 /// A package that uses one needs `hsa-standin` among its dev-dependencies, which makes cargo build
 /// the library and keep it current.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Stack {
     /// Debian's 5.2.3. It takes code object v4 only, and no target newer than gfx1030.
     Hip5_2,
     /// conda-forge's 6.3.3.
     Hip6_3,
+    /// The 6.4 of a newer Debian.
+    Hip6_4,
+    /// The newest 7 of a newer Debian. It is the main stack.
+    Hip7,
 }
 
 impl Stack {
     /// Every stack, oldest first.
-    pub const ALL: [Self; 2] = [Self::Hip5_2, Self::Hip6_3];
+    pub const ALL: [Self; 4] = [Self::Hip5_2, Self::Hip6_3, Self::Hip6_4, Self::Hip7];
 
     /// The installed stacks. Each of the others is reported as a [`skip`](crate::skip).
     pub fn installed() -> impl Iterator<Item = Self> {
@@ -39,7 +43,28 @@ impl Stack {
     /// This stack if it is installed; otherwise [`skip`](crate::skip)s.
     #[track_caller]
     pub fn or_skip(self) -> Option<Self> {
+        if let Some(why) = self.why_unobtainable() {
+            skip::announce(why);
+            return None;
+        }
         installed_or_skip(self.library().is_file(), self).then_some(self)
+    }
+
+    /// The stack for a test that needs only one: the newest that is installed.
+    #[track_caller]
+    pub fn newest_or_skip() -> Option<Self> {
+        Self::ALL.into_iter().rev().find_map(Self::or_skip)
+    }
+
+    /// The file in which `cargo xtask setup` says why it could not install this release.
+    pub fn note_of_absence(self) -> PathBuf {
+        toolchains::root().join(format!("hip-{}.absent", self.release()))
+    }
+
+    /// Why this release cannot be had, if `cargo xtask setup` found that.
+    pub fn why_unobtainable(self) -> Option<String> {
+        let why = fs::read_to_string(self.note_of_absence()).ok()?;
+        Some(format!("{self} cannot be had: {why}"))
     }
 
     /// The stack that this process was started on, if any.
@@ -52,11 +77,13 @@ impl Stack {
         Self::ALL.into_iter().find(|stack| stack.release() == name)
     }
 
-    /// `5.2` or `6.3`.
+    /// `5.2`, `6.3`, `6.4` or `7`.
     pub fn release(self) -> &'static str {
         match self {
             Self::Hip5_2 => "5.2",
             Self::Hip6_3 => "6.3",
+            Self::Hip6_4 => "6.4",
+            Self::Hip7 => "7",
         }
     }
 
@@ -65,6 +92,8 @@ impl Stack {
         match self {
             Self::Hip5_2 => "/usr/lib/x86_64-linux-gnu/libamdhip64.so.5".into(),
             Self::Hip6_3 => toolchains::hip_6_3().join("lib/libamdhip64.so.6"),
+            Self::Hip6_4 => toolchains::debian_hip("6.4").join("lib/libamdhip64.so.6"),
+            Self::Hip7 => toolchains::debian_hip("7").join("lib/libamdhip64.so.7"),
         }
     }
 

@@ -27,6 +27,11 @@ pub fn hip_6_3() -> PathBuf {
     root().join("hip-6.3.3")
 }
 
+/// The folder that holds a release of HIP from a newer Debian, such as `6.4` or `7`.
+pub fn debian_hip(release: &str) -> PathBuf {
+    root().join(format!("hip-{release}"))
+}
+
 /// The include folder of HIP 7.1.
 pub fn hip_include() -> PathBuf {
     root().join("hip-7.1/include")

@@ -40,7 +40,7 @@ usage: cargo xtask COMMAND
   opcodes [--check]                   regenerate the emulator's opcode tables, or check them
   fuzz [--seed N] [--seconds N] ...   compare the emulator with host builds of random kernels
   on STACK [--devices LIST] [--release] -- COMMAND...
-                                      run a command on `emulator`, `5.2` or `6.3`
+                                      run a command on `emulator`, `5.2`, `6.3`, `6.4` or `7`
 ";
 
 fn main() -> ExitCode {

@@ -31,8 +31,12 @@ pub fn run(arguments: &[String]) -> Result<()> {
         command.env("HIP_RT_BACKEND", "emulator");
         command.env("HIP_RT_EMULATOR", devices);
     } else {
-        let stack = Stack::named(name)
-            .with_context(|| format!("unknown stack `{name}`; choose emulator, 5.2 or 6.3"))?;
+        let stack = Stack::named(name).with_context(|| {
+            format!("unknown stack `{name}`; choose emulator, 5.2, 6.3, 6.4 or 7")
+        })?;
+        if let Some(why) = stack.why_unobtainable() {
+            bail!("{why}; `cargo xtask setup` tries again");
+        }
         ensure!(
             stack.library().is_file(),
             "{stack} is not installed; run `cargo xtask setup`"

@@ -313,7 +313,7 @@ fn another_devices_handles_are_refused() -> Result<()> {
 fn a_kernel_that_allocates_gets_a_heap_though_it_first_runs_in_a_graph() {
     const TEXT: &str = "extern \"C\" __global__ void take(void** out) { *out = malloc(8); }";
     // HIP 5.2 has no `malloc`.
-    if Stack::current() != Some(Stack::Hip6_3) {
+    if Stack::current() < Some(Stack::Hip6_3) {
         return;
     }
     on_each_stack("gfx90a", |_| {

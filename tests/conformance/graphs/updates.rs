@@ -37,8 +37,8 @@ fn a_server_updates_and_replays_20_000_times() -> Result<()> {
 /// HIP 6.3 keeps the arguments of each update, on the host, until the executable is destroyed.
 #[test]
 fn memory_levels_off_over_200_000_updates() -> Result<()> {
-    if Stack::current() != Some(Stack::Hip6_3) {
-        // The run of this suite on that stack is the test.
+    if Stack::current() < Some(Stack::Hip6_3) {
+        // The run of this suite on those stacks is the test.
         return Ok(());
     }
     let rig = Rig::new()?;

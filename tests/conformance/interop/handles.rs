@@ -241,7 +241,7 @@ fn a_thread_that_is_ending_can_be_the_first_to_use_a_default_stream() {
         }
     }
     thread_local!(static LATE: Late = const { Late });
-    if Stack::current() == Some(Stack::Hip6_3) {
+    if Stack::current() >= Some(Stack::Hip6_3) {
         on_each_stack("gfx90a,gfx90a", |_| {
             let thread = thread::spawn(|| LATE.with(|_| use_default_stream(0)));
             thread.join().unwrap();

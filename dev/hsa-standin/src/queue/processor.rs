@@ -113,7 +113,7 @@ impl Queue {
         }
     }
 
-    /// Reports a fault as hardware would, which makes libamdhip64 5.2 and 6.3 abort.
+    /// Reports a fault as hardware would, which makes libamdhip64 abort before release 7.
     fn fail(&self, status: Status, reason: impl Display) {
         let ordinal = self.device.ordinal;
         complain(format_args!("fault on GPU {ordinal}: {reason}"));

@@ -77,7 +77,7 @@ impl Module {
     pub fn load() -> Self {
         let compiler = match stack() {
             Stack::Hip5_2 => Compiler::Hipcc5,
-            Stack::Hip6_3 => Compiler::Clang19,
+            _ => Compiler::Clang19,
         };
         let source = compiler.source(include_str!("kernels.hip"));
         let image = source.targets(crate::DEVICES.split(',')).bytes().leak();

@@ -41,3 +41,13 @@ fn the_ignored_tests_pass_on_5_2() {
 fn the_ignored_tests_pass_on_6_3() {
     run_shared_tests(Stack::Hip6_3);
 }
+
+#[test]
+fn the_ignored_tests_pass_on_6_4() {
+    run_shared_tests(Stack::Hip6_4);
+}
+
+#[test]
+fn the_ignored_tests_pass_on_7() {
+    run_shared_tests(Stack::Hip7);
+}

@@ -17,7 +17,7 @@ fn its_kernels_match_the_host() {
         let hiprtc = Hiprtc::load(Hip::load().unwrap()).unwrap();
         let builds: &[_] = match stack {
             Stack::Hip5_2 => &[("gfx90a", 64, 3)],
-            Stack::Hip6_3 => &[("gfx942", 64, 1), ("gfx1100", 32, 3)],
+            _ => &[("gfx942", 64, 1), ("gfx1100", 32, 3)],
         };
         for source in [generator::source(5, 4), family("intrinsics")] {
             let Some(twin) = twin(source, 5) else { return };

@@ -107,7 +107,7 @@ fn the_extended_launch_counts_work_items() {
 #[ignore = "runs on a stack"]
 fn cooperative_blocks_wait_for_each_other() {
     let can_launch = Hip::load().unwrap().has("hipModuleLaunchCooperativeKernel");
-    assert_eq!(can_launch, stack() == Stack::Hip6_3);
+    assert_eq!(can_launch, stack() >= Stack::Hip6_3);
     if can_launch {
         let meet = Module::load().kernel(c"meet").function;
         let (mut x, mut blocks, stream) = (upload(&[0u32]), 4u32, stream());

@@ -1,5 +1,9 @@
 //! `cargo xtask setup`: installs what the tests use, on Debian 12. Whatever is present is kept.
 
+mod debian_hip;
+mod older_glibc;
+mod private_apt;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,6 +13,7 @@ use anyhow::{Context, Result, ensure};
 use hip_rt_testkit::{Stack, toolchains};
 
 use crate::process::{run as run_command, stdout};
+use private_apt::PrivateApt;
 
 const DEBIAN_PACKAGES: &[&str] = &[
     // HIP 5.2, and a real library that is built on it.
@@ -17,6 +22,8 @@ const DEBIAN_PACKAGES: &[&str] = &[
     "rocm-device-libs",
     "librocrand1",
     "librocrand-dev",
+    // For the newer releases of HIP, which live in folders of their own.
+    "patchelf",
     // Newer compilers, and the tools that give tests their expected values.
     "clang-19",
     "clang-tools-19",
@@ -57,6 +64,7 @@ pub fn run() -> Result<()> {
     thread::scope(|scope| {
         let conda = scope.spawn(conda_packages);
         debian_packages()?;
+        newer_hips()?;
         hip_headers()?;
         cuda_compilers()?;
         conda.join().expect("installing does not panic")
@@ -92,10 +100,38 @@ fn debian_packages() -> Result<()> {
     run_command((apt().args(["install", "--no-install-recommends"])).args(missing))
 }
 
-fn conda_packages() -> Result<()> {
-    if !Stack::Hip6_3.library().is_file() {
-        conda(&toolchains::hip_6_3(), &["hip-runtime-amd=6.3.3"])?;
+fn newer_hips() -> Result<()> {
+    let mut apt = None;
+    for stack in [Stack::Hip6_4, Stack::Hip7] {
+        obtain(stack, || {
+            let apt = match &mut apt {
+                Some(apt) => apt,
+                none => none.insert(PrivateApt::new()?),
+            };
+            debian_hip::install(apt, stack)
+        })?;
     }
+    Ok(())
+}
+
+/// A release that its source has dropped must not block all other work. So a failure leaves a
+/// note, which lets that release's tests skip, and the next run tries again.
+fn obtain(stack: Stack, install: impl FnOnce() -> Result<()>) -> Result<()> {
+    if !stack.library().is_file()
+        && let Err(error) = install()
+    {
+        println!("warning: {stack} cannot be had, so its tests will skip: {error:#}");
+        fs::write(stack.note_of_absence(), format!("{error:#}"))?;
+    } else if stack.note_of_absence().exists() {
+        fs::remove_file(stack.note_of_absence())?;
+    }
+    Ok(())
+}
+
+fn conda_packages() -> Result<()> {
+    obtain(Stack::Hip6_3, || {
+        conda(&toolchains::hip_6_3(), &["hip-runtime-amd=6.3.3"])
+    })?;
     if !toolchains::device_bitcode().is_dir() {
         let packages = ["--no-deps", "rocm-device-libs=6.4.3"];
         conda(&toolchains::device_libs(), &packages)?;
