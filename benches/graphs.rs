@@ -2,7 +2,7 @@
 //!
 //! ```sh
 //! cargo bench --bench graphs                              # on a GPU
-//! cargo xtask on 6.3 -- cargo bench --bench graphs        # on AMD's runtime, with no GPU
+//! cargo xtask on 7 -- cargo bench --bench graphs        # on AMD's runtime, with no GPU
 //! ```
 
 use std::ffi::{c_uint, c_void};

@@ -1,7 +1,7 @@
 //! Whether memory stays flat in programs that never wait, and what a cached allocation costs.
 //!
 //! ```text
-//! cargo xtask on 6.3 -- cargo bench --bench memory
+//! cargo xtask on 7 -- cargo bench --bench memory
 //! ```
 //!
 //! An argument picks one part: `launches`, `views`, `streams` or `allocation`. Run alone, a part

@@ -23,6 +23,7 @@ mod own_headers;
 mod packets;
 mod programs;
 mod random_programs;
+mod releases;
 mod stack;
 mod streams;
 mod support;

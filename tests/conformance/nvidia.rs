@@ -168,6 +168,10 @@ fn a_fault_is_an_error_and_dropping_after_it_is_harmless() -> Result<()> {
     let mut values = rig.stream.zeros::<u32>(1)?;
     // SAFETY: there is an element for the block. It traps, since the launch is not cooperative.
     unsafe { kernel.launch(&rig.stream, LaunchConfig::new(1, 1), (&mut values, 1u32)) }?;
+    // Whichever call meets the fault says so, and not only a wait.
+    let mut fills = std::iter::repeat_with(|| rig.stream.fill(&mut values, 1));
+    let failure = fills.find_map(Result::err);
+    assert!(matches!(failure, Some(Error::DeviceFailed { .. })));
     assert!(matches!(
         rig.stream.synchronize(),
         Err(Error::DeviceFailed { .. })

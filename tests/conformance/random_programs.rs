@@ -5,6 +5,7 @@ use std::env;
 use crate::programs::{Outcome, PROGRAMS_PER_MACHINE, World, run_on_a_new_machine};
 use crate::support::Rig;
 
+/// `HIP_RT_PROGRAMS` sets how many, here and below.
 #[test]
 fn on_the_selected_backend() -> Outcome {
     let rig = Rig::new()?;
@@ -13,10 +14,10 @@ fn on_the_selected_backend() -> Outcome {
     // Unlike the prebuilt file, this has code for the machine's own GPU.
     let code_object = include_bytes!(concat!(env!("OUT_DIR"), "/hip-rt/programs.co"));
     let world = World::new(&devices, code_object)?;
-    (0..30).try_for_each(|seed| world.run(seed))
+    let count = env::var("HIP_RT_PROGRAMS").map_or(Ok(30), |count| count.parse())?;
+    (0..count).try_for_each(|seed| world.run(seed))
 }
 
-/// `HIP_RT_PROGRAMS` sets how many.
 #[test]
 fn under_the_adversary() -> Outcome {
     let count = match env::var("HIP_RT_PROGRAMS") {

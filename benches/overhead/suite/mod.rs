@@ -56,7 +56,7 @@ fn run(open_peer: OpenPeer) -> Result<bool> {
 
     let device = Device::new(0)?;
     if !matches!(device.backend(), Backend::Rocm | Backend::Cuda) {
-        println!("skipped: {device} has no raw driver; use a GPU, or `cargo xtask on 6.3`");
+        println!("skipped: {device} has no raw driver; use a GPU, or `cargo xtask on 7`");
         return Ok(true);
     }
     let safe = Safe::new(&device)?;

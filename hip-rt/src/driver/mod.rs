@@ -65,7 +65,7 @@ pub(crate) use virtual_memory::{Audience, Mapping, VirtualMemoryDriver};
 
 use crate::driver::compile::{Compiler, Hiprtc};
 use crate::types::placement::Coherence;
-use crate::types::{Properties, Result};
+use crate::types::{Error, Properties, Result};
 
 /// What opening a backend gives.
 pub(crate) struct Opened {
@@ -94,6 +94,11 @@ pub(crate) trait Driver: MemoryDriver + ModuleDriver + StreamDriver + Send + Syn
     /// What compiles source for this device. hiprtc needs no GPU, so it serves any AMD target.
     fn compiler(&self) -> Result<&'static dyn Compiler> {
         Ok(Hiprtc::get()?)
+    }
+
+    /// Whether a call's `error` is really the news that a kernel has faulted.
+    fn reports_a_fault(&self, _error: &Error) -> bool {
+        false
     }
 
     /// Asked once, when the device is opened.

@@ -71,7 +71,15 @@ impl Context {
     pub(crate) fn call<T>(&self, call: impl FnOnce(&dyn Driver) -> Result<T>) -> Result<T> {
         let _call = DriverCall::begin()?;
         self.check_health()?;
-        call(&*self.driver)
+        call(&*self.driver).map_err(|error| self.poison_if_faulted(error))
+    }
+
+    #[cold]
+    fn poison_if_faulted(&self, error: Error) -> Error {
+        match self.driver.reports_a_fault(&error) {
+            true => self.poison(error),
+            false => error,
+        }
     }
 
     /// Asks which optional traits the driver has, which calls no runtime and so always works.

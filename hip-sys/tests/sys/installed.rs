@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::ptr::null_mut;
 
-use hip_rt_testkit::Stack;
+use hip_rt_testkit::{Stack, on_each_stack};
 use hip_sys::{Hip, Hiprtc, hipError_t, hiprtcResult};
 
 fn declared(generated: &'static str) -> Vec<&'static str> {
@@ -12,15 +12,13 @@ fn declared(generated: &'static str) -> Vec<&'static str> {
 }
 
 #[test]
-fn both_releases_load_and_have_the_functions_that_they_export() {
+fn each_release_loads_and_has_the_functions_that_it_exports() {
     let runtime = declared(include_str!("../../src/generated/hip.rs"));
     let compiler = declared(include_str!("../../src/generated/hiprtc.rs"));
     // The two `R0000` functions and `hipExtModuleLaunchKernel` are in no release's main header.
     assert_eq!((runtime.len(), compiler.len()), (493 + 3, 18));
 
-    // 6.3 needs a newer libstdc++ than 5.2 would load, so it goes first.
-    let stacks: Vec<Stack> = Stack::installed().collect();
-    for stack in stacks.into_iter().rev() {
+    on_each_stack("gfx90a", |stack| {
         // SAFETY: this is AMD's library.
         let hip = unsafe { Hip::open(stack.library()) }.unwrap();
         let hiprtc = Hiprtc::load(&hip).unwrap();
@@ -31,6 +29,9 @@ fn both_releases_load_and_have_the_functions_that_they_export() {
         match stack {
             Stack::Hip5_2 => assert_eq!(found, (366 + 3, 11)),
             Stack::Hip6_3 => assert_eq!(found, (443 + 3, 18)),
+            // Their patch releases come and go.
+            Stack::Hip6_4 => assert!(found.0 > 443 + 3 && found.1 == 18, "{found:?}"),
+            Stack::Hip7 => assert!(found.0 >= 492 + 3 && found.1 == 18, "{found:?}"),
         }
 
         // SAFETY: the function takes any number, and returns a static C string.
@@ -39,5 +40,5 @@ fn both_releases_load_and_have_the_functions_that_they_export() {
         // SAFETY: the function checks for null.
         let status = unsafe { hiprtc.hiprtcVersion(null_mut(), null_mut()) };
         assert_eq!(status, Ok(hiprtcResult::HIPRTC_ERROR_INVALID_INPUT));
-    }
+    });
 }

@@ -7,6 +7,7 @@ use hip_rt::{
     Device, DeviceBuffer, Emulator, Error, Feature, LaunchConfig, MultiLaunch, PinnedBuffer,
     Result, Stream, Verdict,
 };
+use hip_rt_testkit::{Stack, on_each_stack};
 
 use super::{Mailbox, Nodes, SLOW, one_thread};
 use crate::support::{Rig, assert_refused, delay};
@@ -188,6 +189,30 @@ fn a_kernel_synchronises_across_devices() -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// A release that would start the first grid and refuse the second must start neither.
+#[test]
+fn a_cooperative_launch_that_skips_a_device_runs_whole_or_not_at_all() {
+    on_each_stack("gfx90a,gfx90a,gfx90a", |stack| {
+        let devices = [0, 2].map(|ordinal| Device::new(ordinal).unwrap());
+        if !devices[0].supports(Feature::MultiDeviceCooperativeLaunch) {
+            return;
+        }
+        let mut sites = devices.each_ref().map(|device| Site::new(device).unwrap());
+        let slots = PinnedBuffer::zeros(&devices[0], 2).unwrap();
+        let launched = sum_across(&mut sites, &slots, 10, [1, 1]);
+        let sum = if stack >= Stack::Hip7 {
+            assert_refused(
+                launched,
+                &["device 2 but not device 1", "HIP_VISIBLE_DEVICES"],
+            );
+            0
+        } else {
+            launched.map(|()| 21).unwrap()
+        };
+        assert_eq!(sites.map(|site| site.result().unwrap()), [sum; 2]);
+    });
 }
 
 #[test]

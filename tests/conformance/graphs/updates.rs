@@ -34,9 +34,10 @@ fn a_server_updates_and_replays_20_000_times() -> Result<()> {
     Ok(())
 }
 
-/// HIP 6.3 keeps the arguments of each update, on the host, until the executable is destroyed.
+/// HIP keeps the arguments of each update until the executable is destroyed, and 6.4 keeps more.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[test]
-fn memory_levels_off_over_200_000_updates() -> Result<()> {
+fn memory_levels_off_over_20_000_updates() -> Result<()> {
     if Stack::current() < Some(Stack::Hip6_3) {
         // The run of this suite on those stacks is the test.
         return Ok(());
@@ -45,19 +46,18 @@ fn memory_levels_off_over_200_000_updates() -> Result<()> {
     let (builder, mut x) = (rig.device.graph(), rig.stream.zeros(1)?);
     let node = rig.kernels.increment(&builder, one_thread(), &mut x, 1)?;
     let mut graph = builder.build()?;
-    let mut resident_pages_after = |updates| -> Result<usize> {
+    let mut heap_after = |updates| -> Result<usize> {
         for _ in 0..updates {
             (rig.kernels).increment(&graph.update(node), one_thread(), &mut x, 1)?;
             graph.upload(&rig.stream)?;
         }
-        let sizes = fs::read_to_string("/proc/self/statm").unwrap();
-        Ok(sizes.split(' ').nth(1).unwrap().parse().unwrap())
+        // SAFETY: it takes nothing.
+        let heap = unsafe { libc::mallinfo2() };
+        Ok(heap.uordblks + heap.hblkhd)
     };
-    let (early, late) = (
-        resident_pages_after(20_000)?,
-        resident_pages_after(180_000)?,
-    );
-    assert!(late < early + 1000, "{early} pages, then {late}");
+    // Whole cycles of instantiating again, of which 6.4 has one for each update.
+    let (early, late) = (heap_after(2 * 1025)?, heap_after(18 * 1025)?);
+    assert!(late < early + (512 << 10), "{early} bytes, then {late}");
     Ok(())
 }
 

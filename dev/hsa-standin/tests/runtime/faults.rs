@@ -24,6 +24,14 @@ fn outcomes(child: &str, devices: &str) -> impl Iterator<Item = (ExitStatus, Str
         })
 }
 
+/// Before 7 the runtime aborts. From then on, its calls give `hipErrorLaunchFailure`.
+fn assert_faulted(status: ExitStatus, text: &str) {
+    match text.starts_with(&Stack::Hip7.to_string()) {
+        true => assert!(text.contains("hipError_t(719)"), "{text}"),
+        false => assert_eq!(status.signal(), Some(libc::SIGABRT), "{text}"),
+    }
+}
+
 #[test]
 #[ignore = "runs on a stack"]
 fn overrun() {
@@ -33,7 +41,7 @@ fn overrun() {
 #[test]
 fn a_fault_is_explained_and_reaches_the_runtime() {
     for (status, text) in outcomes("overrun", DEVICES) {
-        assert_eq!(status.signal(), Some(libc::SIGABRT), "{text}");
+        assert_faulted(status, &text);
         for part in ["fault on GPU 0", "`add`", "out-of-bounds"] {
             assert!(text.contains(part), "{text}");
         }
@@ -74,9 +82,9 @@ fn fail_an_assert() {
 }
 
 #[test]
-fn a_failed_assert_prints_through_hostcalls_and_aborts() {
+fn a_failed_assert_prints_through_hostcalls_and_faults() {
     for (status, text) in outcomes("fail_an_assert", DEVICES) {
-        assert_eq!(status.signal(), Some(libc::SIGABRT), "{text}");
+        assert_faulted(status, &text);
         for part in ["assertion `*x == number' failed", "the kernel aborted"] {
             assert!(text.contains(part), "{text}");
         }

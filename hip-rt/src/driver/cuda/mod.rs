@@ -184,6 +184,17 @@ impl Driver for Cuda {
         })
     }
 
+    // These are the codes after which `cuda.h` says that the process must start again.
+    fn reports_a_fault(&self, error: &Error) -> bool {
+        matches!(
+            error,
+            Error::Driver {
+                code: 226 | 700 | 702 | 710 | 714..=719 | 721 | 810 | 911,
+                ..
+            }
+        )
+    }
+
     fn free_memory(&self) -> Result<u64> {
         let _current = self.make_current()?;
         let (mut free, mut total) = (0, 0);

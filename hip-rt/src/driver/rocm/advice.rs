@@ -13,6 +13,7 @@ use crate::types::{Attribute, Result};
 impl AdviceDriver for Rocm {
     fn advise(&self, address: u64, bytes: usize, advice: Advice) -> Result<()> {
         let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
         let (advice, location) = advice.encode(Location::Device(self.ordinal as usize));
         let (start, advice) = (pointer(address as usize), hipMemoryAdvise(advice));
         // SAFETY: the range is managed memory, whose contents advice leaves alone.

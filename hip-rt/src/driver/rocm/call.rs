@@ -45,6 +45,9 @@ pub(super) fn helper_failed(hip: &Hip, error: CallError) -> Error {
 
 #[cold]
 fn failed(hip: &Hip, call: &'static str, status: hipError_t) -> Error {
+    // From HIP 7 the thread keeps it until asked, and the next library would take it for its own.
+    // SAFETY: it takes nothing.
+    _ = unsafe { hip.hipGetLastError() };
     if status == hipError_t::hipErrorOutOfMemory {
         return Error::OutOfMemory { bytes: None };
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ffi::c_void;
 use std::ptr;
 
-use hip_sys::{Hip, Version, hipGraph_t, hipGraphNode_t, hipStreamCaptureMode};
+use hip_sys::{Hip, hipGraph_t, hipGraphNode_t, hipStreamCaptureMode};
 
 use super::Rocm;
 use super::call::{call, pointer};
@@ -65,11 +65,6 @@ impl CaptureDriver for Rocm {
 }
 
 impl Rocm {
-    /// HIP 5.2 runs a module's kernel at once, and reports success.
-    pub(super) fn can_capture(&self) -> bool {
-        self.version >= Version::new(5, 3)
-    }
-
     fn nodes(&self, graph: hipGraph_t) -> Result<Vec<hipGraphNode_t>> {
         let mut count = 0;
         // SAFETY: the graph is live, and without an array HIP only counts.

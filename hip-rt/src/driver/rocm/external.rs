@@ -9,6 +9,7 @@ use hip_sys::{
 
 use super::Rocm;
 use super::call::{call, pointer};
+use super::release::Ability;
 use crate::driver::{ExternalMemoryDriver, RawExternal};
 use crate::types::Result;
 
@@ -64,8 +65,7 @@ impl ExternalMemoryDriver for Rocm {
         let _relaxed = self.ignore_captures()?;
         // SAFETY: passed on to the caller.
         unsafe {
-            // From HIP 6 a mapping holds a reference of its own. Before, it goes with the import.
-            if let Some(address) = address.filter(|_| self.version >= hip_sys::Version::new(6, 0)) {
+            if let Some(address) = address.filter(|_| self.release.has(Ability::CountedMappings)) {
                 call!(self.hip, hipFree(pointer(address as usize)))?;
             }
             call!(self.hip, hipDestroyExternalMemory(pointer(memory.0)))

@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::{panic, ptr, thread};
 
 use hip_sys::{
-    Version, dim3, hipError_t, hipHostNodeParams, hipKernelNodeParams, hipMemcpyKind,
-    hipMemsetParams,
+    dim3, hipError_t, hipHostNodeParams, hipKernelNodeParams, hipMemcpyKind, hipMemsetParams,
 };
 
 use super::call::{call, pointer};
 use super::memory::locate;
 use super::module::with_extra;
+use super::release::Ability;
 use super::virtual_memory::{crosses_mappings, end_of_mapping};
 use super::{Rocm, pitched};
 use crate::driver::graph::host_parts;
@@ -19,17 +19,6 @@ use crate::driver::{
     RawLaunch, RawStream, RowCopy,
 };
 use crate::types::{Error, Result};
-
-/// Earlier releases lose edges between branches.
-const KEEPS_EDGES: Version = Version {
-    major: 6,
-    minor: 3,
-    patch: 42134,
-};
-
-/// Later releases keep a graph's packets in batches. By their source, those go stale when a node
-/// is disabled, or when a copy or a fill changes.
-const BATCHES_PACKETS: Version = Version::new(6, 4);
 
 /// HIP has this many queues for a graph, and even 6.3.3 loses edges of a node that has more
 /// successors. None has more than there are branches.
@@ -46,14 +35,20 @@ const LEAST_UPDATE: usize = 1 << 10;
 
 impl GraphDriver for Rocm {
     fn takes(&self, operation: &Command<'_>) -> Result<bool> {
+        let has = |ability| self.release.has(ability);
         let ends = match *operation {
-            // HIP 5.2 goes on while the function runs, and the fix came some time before this.
-            Command::Host(..) => return Ok(self.version >= Version::new(5, 5)),
+            Command::Template(_) => return Ok(true),
+            _ if !has(Ability::Graphs) => return Ok(false),
+            Command::Host(..) => return Ok(has(Ability::HostNodes)),
             // A graph does not set up the heap of `malloc`, as a stream's first such launch does.
             Command::Launch(ref launch) => {
                 return Ok(launch.kernel.hidden_arg("hidden_heap_v1").is_none());
             }
-            Command::Fill { to, bytes, .. } => return Ok(!crosses_mappings(to, bytes)),
+            Command::Fill { to, bytes, .. } => {
+                return Ok(has(Ability::FillNodes)
+                    && (to.kind == MemoryKind::Device || has(Ability::HostFillNodes))
+                    && !crosses_mappings(to, bytes));
+            }
             Command::Copy { from, to, bytes } => [(from, bytes), (to, bytes)],
             Command::CopyRows(RowCopy { from, to, extent }) => {
                 // HIP 6.3 refuses some of these on any device but the first.
@@ -65,7 +60,7 @@ impl GraphDriver for Rocm {
                 }
                 [from, to].map(|end| (end.start, end.span(extent)))
             }
-            Command::Nothing | Command::Template(_) => return Ok(true),
+            Command::Nothing => return Ok(true),
         };
         if ends
             .iter()
@@ -80,8 +75,8 @@ impl GraphDriver for Rocm {
     }
 
     fn max_branches(&self, nodes: usize, has_template: bool) -> usize {
-        // Even later releases let no node of another branch wait for a child node.
-        if self.version < KEEPS_EDGES || has_template || nodes > SHALLOW_NODES {
+        // No release lets a node of another branch wait for a child node.
+        if !self.release.has(Ability::Branches) || has_template || nodes > SHALLOW_NODES {
             1
         } else {
             QUEUES
@@ -175,9 +170,12 @@ impl GraphDriver for Rocm {
             Command::Launch(launch) => LEAST_UPDATE.max(launch.kernel.kernarg_size as usize),
             _ => LEAST_UPDATE,
         };
-        let goes_stale = self.version >= BATCHES_PACKETS
+        let goes_stale = !self.release.has(Ability::AnyNodeUpdate)
             && !matches!(operation, Command::Launch(_) | Command::Host(..));
-        if goes_stale || graph.spent_bytes > UPDATE_BUDGET {
+        if goes_stale
+            || !self.release.has(Ability::NodeUpdates)
+            || graph.spent_bytes > UPDATE_BUDGET
+        {
             return Ok(false);
         }
         let _current = self.make_current()?;
@@ -218,7 +216,7 @@ impl GraphDriver for Rocm {
 
     fn enable_node(&self, graph: &mut RawGraph, node: usize, enabled: bool) -> Result<bool> {
         // A successor on another queue would wait for a command that HIP never submits.
-        if graph.has_branches || self.version >= BATCHES_PACKETS {
+        if graph.has_branches || !self.release.has(Ability::AnyNodeUpdate) {
             return Ok(false);
         }
         let _current = self.make_current()?;

@@ -58,7 +58,7 @@ impl PointerDriver for Rocm {
             }
             result => result?,
         }
-        let kind = legacy::memory_type_from(self.version, found.type_);
+        let kind = legacy::memory_type_from(self.release.0, found.type_);
         if kind != Some(hipMemoryType::hipMemoryTypeDevice) || found.device != self.ordinal {
             return Ok(None);
         }

@@ -3,10 +3,11 @@
 use std::ptr;
 
 use bytemuck::cast;
-use hip_sys::{Version, hipIpcEventHandle_t, hipIpcMemHandle_t};
+use hip_sys::{hipIpcEventHandle_t, hipIpcMemHandle_t};
 
 use super::Rocm;
 use super::call::{call, pointer};
+use super::release::Ability;
 use crate::driver::{IpcDriver, RawEvent, Token};
 use crate::types::Result;
 
@@ -36,8 +37,7 @@ impl IpcDriver for Rocm {
         let mut open =
             |flags| unsafe { call!(self.hip, hipIpcOpenMemHandle(&mut start, handle, flags)) };
         match open(hip_sys::hipIpcMemLazyEnablePeerAccess) {
-            // That flag is required, and during HIP 5 its value changed from 0.
-            Err(_) if self.version < Version::new(6, 0) => open(0),
+            Err(_) if !self.release.has(Ability::SettledIpcFlag) => open(0),
             result => result,
         }?;
         Ok(start.expose_provenance() as u64)

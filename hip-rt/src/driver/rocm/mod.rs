@@ -16,6 +16,7 @@ mod occupancy;
 mod pitched;
 mod pools;
 mod queries;
+mod release;
 mod signals;
 mod stream;
 mod textures;
@@ -25,7 +26,8 @@ mod virtual_memory;
 use std::ffi::{c_char, c_int};
 
 use call::call;
-use hip_sys::{Hip, Version, hipError_t};
+use hip_sys::{Hip, hipError_t};
+use release::{Ability, Release};
 
 use super::{
     AdviceDriver, AttributeDriver, CaptureDriver, CoherentDriver, Driver, ExternalMemoryDriver,
@@ -39,7 +41,7 @@ use crate::types::{Backend, Error, Properties, Result};
 /// One device.
 struct Rocm {
     hip: &'static Hip,
-    version: Version,
+    release: Release,
     ordinal: c_int,
     /// With no other device, this one is always current.
     is_only_device: bool,
@@ -52,7 +54,11 @@ pub(crate) fn open() -> Result<Opened> {
     let version = hip
         .version()
         .map_err(|error| call::helper_failed(hip, error))?;
-    let description = format!("HIP {version} at {}", hip.path().display());
+    let release = Release(version);
+    let mut description = format!("HIP {version} at {}", hip.path().display());
+    if release.is_untested() {
+        description += " (newer than any tested, so graphs replay node by node)";
+    }
 
     let mut count = 0;
     // SAFETY: `count` is valid for a write.
@@ -70,11 +76,11 @@ pub(crate) fn open() -> Result<Opened> {
     let driver = |ordinal| {
         Box::new(Rocm {
             hip,
-            version,
+            release,
             ordinal,
             is_only_device: count == 1,
             has_multi_grid: multi_grid::is_supported(hip, ordinal),
-            offers: queries::Offers::of(hip, version, ordinal),
+            offers: queries::Offers::of(hip, release, ordinal),
         }) as _
     };
     Ok(Opened {
@@ -142,8 +148,19 @@ impl Driver for Rocm {
         }
     }
 
+    // From HIP 7 a fault no longer aborts, and every call gives its code instead. The same codes
+    // also refuse single launches, so a call that cannot otherwise fail tells the two apart.
+    fn reports_a_fault(&self, error: &Error) -> bool {
+        let Error::Driver { code, .. } = *error else {
+            return false;
+        };
+        // SAFETY: the integer is valid for a write.
+        let asked = unsafe { call!(self.hip, hipGetDevice(&mut 0)) };
+        matches!(asked, Err(Error::Driver { code: again, .. }) if again == code)
+    }
+
     fn linker(&self) -> Option<&dyn LinkDriver> {
-        (self.version >= Version::new(6, 0)).then_some(self)
+        self.release.has(Ability::Linking).then_some(self)
     }
 
     fn graphs(&self) -> Option<&dyn GraphDriver> {
@@ -151,7 +168,7 @@ impl Driver for Rocm {
     }
 
     fn capture(&self) -> Option<&dyn CaptureDriver> {
-        self.can_capture().then_some(self)
+        self.release.has(Ability::Capture).then_some(self)
     }
 
     fn handles(&self) -> Option<&dyn HandleDriver> {
@@ -175,8 +192,7 @@ impl Driver for Rocm {
     }
 
     fn timed_launches(&self) -> Option<&dyn TimedLaunchDriver> {
-        // In HIP 5, an event that a launch was bound to reads its stream even when it is destroyed.
-        (self.version >= Version::new(6, 0)).then_some(self)
+        self.release.has(Ability::TimedLaunches).then_some(self)
     }
 
     fn masks(&self) -> Option<&dyn MaskDriver> {

@@ -4,10 +4,10 @@ use std::ffi::{CString, c_void};
 use std::ptr;
 
 use hip_rt_codeobj::{CodeObject, Global, Kernel};
-use hip_sys::Version;
 
 use super::Rocm;
 use super::call::{call, pointer};
+use super::release::Ability;
 use crate::driver::{ModuleDriver, RawFunction, RawLaunch, RawModule, RawStream};
 use crate::types::{Error, Result};
 
@@ -35,13 +35,13 @@ impl ModuleDriver for Rocm {
     }
 
     fn function(&self, module: &RawModule, kernel: &Kernel) -> Result<RawFunction> {
-        if self.version < Version::new(5, 7)
+        if !self.release.has(Ability::UnoptimisedKernels)
             && kernel.hidden_arg("hidden_completion_action").is_some()
         {
             let reason = format!(
                 "HIP {} crashes on its `hidden_completion_action` argument; compile it with \
                  optimisation, or install ROCm 5.7 or later",
-                self.version
+                self.release.0
             );
             return Err(Error::Unlaunchable {
                 kernel: kernel.name.clone(),
@@ -138,13 +138,12 @@ impl Rocm {
         .map_err(|refusal| launch.explain(refusal))
     }
 
-    /// HIP's own refusal names no cause.
     fn check_version(&self, code: &CodeObject) -> Result<()> {
-        if code.version() == 4 || self.version >= Version::new(5, 3) {
+        if code.version() == 4 || self.release.has(Ability::NewerCodeObjects) {
             return Ok(());
         }
         Err(Error::Unsupported {
-            device: format!("HIP {}", self.version),
+            device: format!("HIP {}", self.release.0),
             feature: format!(
                 "code object version {}; compile with `-mcode-object-version=4`, or install a newer ROCm",
                 code.version()

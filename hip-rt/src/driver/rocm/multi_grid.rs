@@ -7,12 +7,16 @@ use hip_sys::{Hip, hipDeviceAttribute_t, hipFunctionLaunchParams};
 use super::Rocm;
 use super::call::{call, pointer};
 use super::module::parameters;
+use super::release::Ability;
 use crate::driver::{MultiGridDriver, RawLaunch, RawStream};
-use crate::types::Result;
+use crate::types::{Error, Result};
 
 impl MultiGridDriver for Rocm {
     unsafe fn launch_grids(&self, grids: &[(&RawStream, RawLaunch<'_>)]) -> Result<()> {
         let _current = self.make_current()?;
+        if !self.release.has(Ability::GridsOnAnyDevices) {
+            self.check_devices_are_the_first(grids)?;
+        }
         let mut arguments: Vec<_> = grids.iter().map(|grid| parameters(&grid.1)).collect();
         let entry = |((stream, launch), arguments): (&(&RawStream, RawLaunch<'_>), &mut Vec<_>)| {
             hipFunctionLaunchParams {
@@ -41,6 +45,28 @@ impl MultiGridDriver for Rocm {
             )
         }
         .map_err(|refusal| grids[0].1.explain(refusal))
+    }
+}
+
+impl Rocm {
+    fn check_devices_are_the_first(&self, grids: &[(&RawStream, RawLaunch<'_>)]) -> Result<()> {
+        for (rank, (stream, launch)) in (0..).zip(grids) {
+            let mut device = 0;
+            // SAFETY: the stream is live, and `device` is valid for a write.
+            unsafe { call!(self.hip, hipStreamGetDevice(pointer(stream.0), &mut device)) }?;
+            if device != rank {
+                return Err(Error::Unlaunchable {
+                    kernel: launch.kernel.name.clone(),
+                    reason: format!(
+                        "HIP {} launches cooperatively only across its first devices, and this \
+                         launch uses device {device} but not device {rank}; choose the devices \
+                         with HIP_VISIBLE_DEVICES",
+                        self.release.0
+                    ),
+                });
+            }
+        }
+        Ok(())
     }
 }
 

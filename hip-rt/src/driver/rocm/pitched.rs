@@ -2,11 +2,12 @@
 
 use std::mem;
 
-use hip_sys::{Version, hipExtent, hipMemcpy3DParms, hipMemcpyKind, hipPitchedPtr};
+use hip_sys::{hipExtent, hipMemcpy3DParms, hipMemcpyKind, hipPitchedPtr};
 
 use super::Rocm;
 use super::call::{call, pointer};
 use super::memory::locate;
+use super::release::Ability;
 use super::virtual_memory::crosses_mappings;
 use crate::driver::{MemoryDriver, PitchedDriver, RawStream, RowCopy, Rows};
 use crate::types::Result;
@@ -45,9 +46,8 @@ impl PitchedDriver for Rocm {
         }
     }
 
-    /// HIP 5.2 overruns short rows, and 6.3 is the first release that is known not to.
     fn can_fill_rows(&self, to: Rows, extent: [usize; 3]) -> bool {
-        self.version >= Version::new(6, 3) && !crosses_mappings(to.start, to.span(extent))
+        self.release.has(Ability::RowFills) && !crosses_mappings(to.start, to.span(extent))
     }
 
     /// HIP's 3D fill would ignore the gaps between layers if the rows have none.

@@ -3,11 +3,12 @@
 use std::ffi::c_int;
 
 use hip_sys::{
-    Hip, Version, hipDeviceAttribute_t as Raw, hipDeviceP2PAttr, hipError_t, hipFuncCache_t,
-    hipLimit_t, hipUUID,
+    Hip, hipDeviceAttribute_t as Raw, hipDeviceP2PAttr, hipError_t, hipFuncCache_t, hipLimit_t,
+    hipUUID,
 };
 
 use super::call::call;
+use super::release::{Ability, Release};
 use super::{Rocm, text};
 use crate::driver::{AttributeDriver, IdentityDriver, RawFunction, SettingsDriver};
 use crate::types::settings::{CachePreference, Limit};
@@ -25,16 +26,17 @@ pub(super) struct Offers {
 }
 
 impl Offers {
-    pub(super) fn of(hip: &Hip, version: Version, ordinal: c_int) -> Self {
+    pub(super) fn of(hip: &Hip, release: Release, ordinal: c_int) -> Self {
         let has = |attribute| read(hip, attribute, ordinal).is_ok_and(|value| value != 0);
-        // Earlier releases export these families before they work, and with other structs.
-        let is_recent = version >= Version::new(6, 0);
+        let is_recent = release.has(Ability::NewerMemory);
         // Without this, HIP quietly gives ordinary memory, or none.
         let fine_grained = has(Raw::hipDeviceAttributeFineGrainSupport);
         Self {
             fine_grained,
             uncached: is_recent && fine_grained,
-            textures: has(Raw::hipDeviceAttributeImageSupport),
+            // HIP 7.2 claims images for any GPU, and gives limits of zero where there are none.
+            textures: has(Raw::hipDeviceAttributeImageSupport)
+                && has(Raw::hipDeviceAttributeMaxTexture2DWidth),
             signals: has(Raw::hipDeviceAttributeCanUseStreamWaitValue),
             pools: is_recent && has(Raw::hipDeviceAttributeMemoryPoolsSupported),
             virtual_memory: is_recent

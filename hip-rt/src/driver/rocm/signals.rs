@@ -4,10 +4,18 @@ use super::Rocm;
 use super::call::{call, pointer};
 use super::memory::locate;
 use crate::driver::{RawStream, SignalDriver, Word};
-use crate::types::{Condition, Result};
+use crate::types::{Condition, Error, Result};
 
 impl SignalDriver for Rocm {
     unsafe fn write_value(&self, stream: &RawStream, word: Word, value: u64) -> Result<()> {
+        if cfg!(windows) {
+            return Err(Error::Unsupported {
+                device: "HIP on Windows".to_owned(),
+                feature: "a stream's write to a signal, which never ends another stream's wait \
+                          there; write it from a callback, or use an event"
+                    .to_owned(),
+            });
+        }
         let _current = self.make_current()?;
         let (hip, stream, to) = (self.hip, pointer(stream.0), locate(word.place));
         // SAFETY: the word has this width; the rest is the caller's.

@@ -4,19 +4,15 @@ use std::ffi::{c_int, c_void};
 use std::time::Duration;
 use std::{panic, ptr, thread};
 
-use hip_sys::{Version, hipError_t, hipStream_t};
+use hip_sys::{hipError_t, hipStream_t};
 
 use super::Rocm;
 use super::call::{call, check, pointer};
+use super::release::Ability;
 use crate::base::process;
 use crate::base::sync::Mutex;
 use crate::driver::{Callback, EventKind, RawEvent, RawStream, StreamDriver};
 use crate::types::{Priority, Result};
-
-/// In HIP 5.2, a thread that has waited for a stream, as `hipFree` does too, makes the stream forget
-/// what other threads queued meanwhile, and their `hipStreamSynchronize` then returns early. The fix
-/// came some time before this release.
-const REMEMBERS_WORK: Version = Version::new(6, 3);
 
 impl StreamDriver for Rocm {
     // A device's first stream has HIP link kernels of its own, with a linker that crashes on a
@@ -51,7 +47,7 @@ impl StreamDriver for Rocm {
     }
 
     fn synchronize_stream(&self, stream: &RawStream) -> Result<()> {
-        if self.version < REMEMBERS_WORK {
+        if !self.release.has(Ability::StreamWaits) {
             let event = self.create_event(EventKind::Untimed)?;
             self.record_event(&event, stream)?;
             self.synchronize_event(&event)?;

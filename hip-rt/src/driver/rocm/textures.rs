@@ -4,7 +4,7 @@ use std::ffi::c_int;
 use std::{mem, ptr};
 
 use hip_sys::{
-    Version, hipChannelFormatDesc, hipChannelFormatKind, hipMemcpyKind, hipPos, hipResourceDesc,
+    hipChannelFormatDesc, hipChannelFormatKind, hipMemcpyKind, hipPos, hipResourceDesc,
     hipResourceType, hipTextureAddressMode, hipTextureDesc, hipTextureFilterMode,
     hipTextureReadMode,
 };
@@ -12,6 +12,7 @@ use hip_sys::{
 use super::Rocm;
 use super::call::{call, pointer};
 use super::pitched::{copy_of, extent_of, pitched};
+use super::release::Ability;
 use crate::driver::{ArrayCopy, ArrayEnd, Backing, RawArray, RawStream, TextureDriver};
 use crate::types::{Channel, Format, Result, Sampler};
 
@@ -112,12 +113,11 @@ impl TextureDriver for Rocm {
         let _current = self.make_current()?;
         let _relaxed = self.ignore_captures()?;
         let texture = pointer(texture as usize);
-        // Such a texture has no image of its own, and earlier releases would release the array's.
-        // All else that they do is to free the object.
+        // Such a texture has no image of its own, so there is only the object to free.
         let shares_image = matches!(backing, Backing::Array(_)) && !sampler.has_normalized_values;
         // SAFETY: passed on to the caller.
         unsafe {
-            if shares_image && self.version < Version::new(6, 3) {
+            if shares_image && !self.release.has(Ability::SharedImages) {
                 return call!(self.hip, hipFree(texture));
             }
             call!(self.hip, hipDestroyTextureObject(texture.cast()))

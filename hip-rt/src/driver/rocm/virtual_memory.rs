@@ -1,6 +1,6 @@
 //! Virtual memory on HIP.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::c_void;
 use std::{mem, ptr};
 
@@ -18,6 +18,9 @@ use crate::types::{Error, Result};
 
 /// Where each mapping of any device ends, by its start.
 static MAPPINGS: Mutex<BTreeMap<u64, u64>> = Mutex::new(BTreeMap::new());
+
+/// Where each reservation of any device starts.
+static RESERVATIONS: Mutex<BTreeSet<u64>> = Mutex::new(BTreeSet::new());
 
 /// The end of the mapping that holds `place`, if that is virtual memory.
 pub(super) fn end_of_mapping(place: Place) -> Option<u64> {
@@ -87,6 +90,28 @@ impl Rocm {
         Ok(())
     }
 
+    /// Opens the newest mapping of a reservation.
+    fn set_access(&self, address: u64, bytes: usize, access: &[hipMemAccessDesc]) -> Result<()> {
+        let set_from = |start: u64| {
+            let (bytes, start) = ((address - start) as usize + bytes, pointer(start as usize));
+            // SAFETY: HIP checks the range, and reads as many entries as there are.
+            unsafe {
+                call!(
+                    self.hip,
+                    hipMemSetAccess(start, bytes, access.as_ptr(), access.len())
+                )
+            }
+        };
+        // HIP 7.2 wants the size to be a sum of the reservation's mappings, taken in an order of
+        // its own. Only all of them together are sure to pass.
+        set_from(address).or_else(|refusal| {
+            let first = RESERVATIONS.lock().range(..=address).next_back().copied();
+            first
+                .filter(|&first| first != address)
+                .map_or(Err(refusal), set_from)
+        })
+    }
+
     fn own_memory(&self) -> hipMemAllocationProp {
         hipMemAllocationProp {
             type_: hipMemAllocationType::hipMemAllocationTypePinned,
@@ -127,12 +152,16 @@ impl VirtualMemoryDriver for Rocm {
         // Some releases report success when addresses ran out.
         match start.expose_provenance() {
             0 => Err(Error::OutOfMemory { bytes: None }),
-            address => Ok(address as u64),
+            address => {
+                RESERVATIONS.lock().insert(address as u64);
+                Ok(address as u64)
+            }
         }
     }
 
     unsafe fn unreserve(&self, address: u64, bytes: usize) -> Result<()> {
         let _current = self.make_current()?;
+        RESERVATIONS.lock().remove(&address);
         // SAFETY: passed on to the caller.
         unsafe {
             call!(
@@ -160,10 +189,7 @@ impl VirtualMemoryDriver for Rocm {
                 bytes,
                 handle: handle.expose_provenance() as u64,
             };
-            match call!(
-                hip,
-                hipMemSetAccess(start, bytes, access.as_ptr(), access.len())
-            ) {
+            match self.set_access(address, bytes, &access) {
                 Ok(()) => Ok(mapping),
                 Err(error) => self.unmap(mapping).and(Err(error)),
             }

@@ -15,10 +15,8 @@ use crate::hip::*;
 fn the_chosen_release_sees_the_listed_devices() {
     let hip = Hip::load().unwrap();
     let version = hip.version().unwrap();
-    assert_eq!(
-        format!("{}.{}", version.major, version.minor),
-        stack().release()
-    );
+    let release = format!("{}.", stack().release());
+    assert!(version.to_string().starts_with(&release), "{version}");
 
     for (ordinal, target, warp) in [(0, c"gfx90a:sramecc+:xnack-", 64), (1, c"gfx1030", 32)] {
         let properties = hip.device_properties(ordinal).unwrap();
