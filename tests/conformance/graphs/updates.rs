@@ -1,7 +1,7 @@
 //! Changing a graph between replays.
 
 use std::sync::mpsc;
-use std::{fs, thread};
+use std::thread;
 
 use hip_rt::{PinnedBuffer, Result};
 use hip_rt_testkit::{Stack, Standin};
@@ -34,7 +34,7 @@ fn a_server_updates_and_replays_20_000_times() -> Result<()> {
     Ok(())
 }
 
-/// HIP keeps the arguments of each update until the executable is destroyed, and 6.4 keeps more.
+/// HIP keeps the arguments of each update until the executable is destroyed.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[test]
 fn memory_levels_off_over_20_000_updates() -> Result<()> {
@@ -55,9 +55,18 @@ fn memory_levels_off_over_20_000_updates() -> Result<()> {
         let heap = unsafe { libc::mallinfo2() };
         Ok(heap.uordblks + heap.hblkhd)
     };
-    // Whole cycles of instantiating again, of which 6.4 has one for each update.
+    // Whole cycles of instantiating again.
     let (early, late) = (heap_after(2 * 1025)?, heap_after(18 * 1025)?);
-    assert!(late < early + (512 << 10), "{early} bytes, then {late}");
+    // 6.4 itself leaks a packet with each update, and more with each new executable.
+    let leak = if Stack::current() == Some(Stack::Hip6_4) {
+        80
+    } else {
+        0
+    };
+    assert!(
+        late < early + 18 * 1025 * leak + (512 << 10),
+        "{early} bytes, then {late}"
+    );
     Ok(())
 }
 

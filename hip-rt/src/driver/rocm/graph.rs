@@ -172,10 +172,7 @@ impl GraphDriver for Rocm {
         };
         let goes_stale = !self.release.has(Ability::AnyNodeUpdate)
             && !matches!(operation, Command::Launch(_) | Command::Host(..));
-        if goes_stale
-            || !self.release.has(Ability::NodeUpdates)
-            || graph.spent_bytes > UPDATE_BUDGET
-        {
+        if goes_stale || graph.spent_bytes > UPDATE_BUDGET {
             return Ok(false);
         }
         let _current = self.make_current()?;

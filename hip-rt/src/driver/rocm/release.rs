@@ -50,8 +50,6 @@ pub(super) enum Ability {
     /// Before 6.3.3 edges between branches get lost, and 6.4 crashes. On 7.2 only the first root
     /// waits for the stream, and destroying such a graph can deadlock the thread of callbacks.
     Branches,
-    /// Changing a node in place. 6.4 leaks a packet each time, which outlives the graph.
-    NodeUpdates,
     /// Later releases keep a graph's packets in batches, which go stale when a node is disabled,
     /// or when a copy or a fill changes.
     AnyNodeUpdate,
@@ -76,7 +74,6 @@ impl Ability {
             Self::Graphs => [Some(FIRST..v(7, 2)), Some(build(7, 2, 53211)..UNTESTED)],
             Self::HostNodes => one(v(5, 5)..UNTESTED),
             Self::FillNodes => [Some(FIRST..v(7, 0)), Some(v(7, 2)..UNTESTED)],
-            Self::NodeUpdates => [Some(FIRST..v(6, 4)), Some(v(7, 2)..UNTESTED)],
             Self::HostFillNodes | Self::AnyNodeUpdate => one(FIRST..v(6, 4)),
             Self::Branches => one(build(6, 3, 42134)..v(6, 4)),
         }
