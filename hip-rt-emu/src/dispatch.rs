@@ -30,6 +30,9 @@ pub struct Dispatch<'a> {
     pub usable: Option<&'a (dyn Fn(Allocation) -> Usable + Sync)>,
     /// Whether reading device memory that was never written is a fault. It is by default.
     pub check_unwritten: bool,
+    /// Whether an access past the end of LDS is a fault. It is by default; on hardware such a read
+    /// gives zero and such a write does nothing, and AMD's libraries count on that.
+    pub check_lds: bool,
     /// Whether all workgroups start at once, and may use the grid-wide barrier.
     pub cooperative: bool,
     /// How long the kernel may run without a workgroup ending, [`Dispatch::DEFAULT_TIME_LIMIT`] by default.
@@ -91,6 +94,7 @@ impl<'a> Dispatch<'a> {
             confined: false,
             usable: None,
             check_unwritten: true,
+            check_lds: true,
             cooperative: false,
             time_limit: Self::DEFAULT_TIME_LIMIT,
             seed: 0,

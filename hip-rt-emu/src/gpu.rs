@@ -7,20 +7,27 @@ use crate::{Error, Result};
 pub(crate) enum Family {
     Cdna2,
     Cdna3,
+    Cdna4,
     Rdna2,
     Rdna3,
+    Rdna35,
     Rdna4,
 }
 
 impl Family {
     pub fn is_cdna(self) -> bool {
-        self <= Self::Cdna3
+        self <= Self::Cdna4
+    }
+
+    pub fn is_gfx11(self) -> bool {
+        matches!(self, Self::Rdna3 | Self::Rdna35)
     }
 }
 
-const PROCESSORS: [(&str, Family); 15] = [
+const PROCESSORS: [(&str, Family); 20] = [
     ("gfx90a", Family::Cdna2),
     ("gfx942", Family::Cdna3),
+    ("gfx950", Family::Cdna4),
     ("gfx1030", Family::Rdna2),
     ("gfx1031", Family::Rdna2),
     ("gfx1032", Family::Rdna2),
@@ -32,6 +39,10 @@ const PROCESSORS: [(&str, Family); 15] = [
     ("gfx1101", Family::Rdna3),
     ("gfx1102", Family::Rdna3),
     ("gfx1103", Family::Rdna3),
+    ("gfx1150", Family::Rdna35),
+    ("gfx1151", Family::Rdna35),
+    ("gfx1152", Family::Rdna35),
+    ("gfx1153", Family::Rdna35),
     ("gfx1200", Family::Rdna4),
     ("gfx1201", Family::Rdna4),
 ];
@@ -85,7 +96,11 @@ impl Gpu {
         PROCESSORS.into_iter().map(|(name, family)| Self {
             name,
             wave_size: if family.is_cdna() { 64 } else { 32 },
-            lds_size: 64 << 10,
+            lds_size: if family == Family::Cdna4 {
+                160 << 10
+            } else {
+                64 << 10
+            },
             max_workgroup_size: 1024,
             compute_units: 4,
             max_waves_per_compute_unit: 32,

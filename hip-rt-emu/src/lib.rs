@@ -44,6 +44,7 @@ mod instruction;
 mod launch;
 mod loaded;
 mod memory;
+mod mode;
 mod ops;
 mod run;
 mod simd;

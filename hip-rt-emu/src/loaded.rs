@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use hip_rt_codeobj::{CodeObject, Layout, Segment};
 
-use crate::decode::Blocks;
+use crate::decode::{Blocks, Dialect};
 use crate::memory::Region;
 use crate::{Error, Gpu, Memory, MemoryKind, Result};
 
@@ -71,7 +71,17 @@ impl Loaded {
         self.blocks[usize::from(wave64)].get_or_init(|| {
             let code = self.segments().iter().filter(|segment| segment.executable);
             let code = code.map(|segment| segment.address..segment.address + segment.file_size);
-            Blocks::new(self.gpu.family, wave64, Arc::clone(&self.image), code)
+            let family = self.gpu.family;
+            let ecc = family.is_cdna() && self.code.target().sramecc() != Some(false);
+            Blocks::new(
+                Dialect {
+                    family,
+                    wave64,
+                    ecc,
+                },
+                Arc::clone(&self.image),
+                code,
+            )
         })
     }
 }

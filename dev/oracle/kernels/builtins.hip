@@ -172,7 +172,7 @@ DEVICE u32 to_fp8(f32 value, int fraction, int bias) {
     }
 }
 
-#if defined(__gfx942__) || GFX == 120
+#if defined(__gfx942__) || GFX == 95 || GFX == 120
 #define WITH_FP8 MODEL
 #else
 #define WITH_FP8 PORTABLY

@@ -17,6 +17,11 @@ use crate::host::output;
 /// The disassembler.
 pub const OBJDUMP: &str = "llvm-objdump-22";
 
+/// One processor of each family.
+pub const PROCESSORS: [&str; 7] = [
+    "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1151", "gfx1201",
+];
+
 /// Where vector registers start, when they are numbered after the scalar ones.
 const VECTOR: u16 = 1000;
 
@@ -36,7 +41,13 @@ pub fn check(processor: &str, code: &CodeObject) -> Result<usize> {
         Gpu::new(processor)?,
         code.kernels().first().map_or(64, |it| it.wavefront_size),
     );
-    let lines = disassemble(code.bytes(), wave)?;
+    // Without this, LLVM cannot show the halves of gfx12's registers.
+    let halves = if processor.starts_with("gfx12") {
+        ",+real-true16"
+    } else {
+        ""
+    };
+    let lines = disassemble(code.bytes(), &format!("+wavefrontsize{wave}{halves}"))?;
     let mut problems = BTreeMap::new();
     for line in &lines {
         if let Err(problem) = line.compare(&Listing::new(&gpu, wave, &line.bytes)) {
@@ -53,10 +64,10 @@ pub fn check(processor: &str, code: &CodeObject) -> Result<usize> {
     Ok(lines.len())
 }
 
-/// Checks the code that `image` has for any of the five families, and counts its instructions.
+/// Checks the code that `image` has for any of the seven families, and counts its instructions.
 pub fn check_image(image: &Image) -> Result<usize> {
     let mut instructions = 0;
-    for processor in ["gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201"] {
+    for processor in PROCESSORS {
         if let Ok(program) = image.select(&processor.parse()?) {
             for code in program
                 .code_objects()
@@ -70,14 +81,14 @@ pub fn check_image(image: &Image) -> Result<usize> {
     Ok(instructions)
 }
 
-/// Every instruction in an ELF file, for waves of `wave` lanes.
-fn disassemble(elf: &[u8], wave: u32) -> Result<Vec<Line>> {
+/// Every instruction in an ELF file, for a processor with `features`.
+fn disassemble(elf: &[u8], features: &str) -> Result<Vec<Line>> {
     let file = tempfile::NamedTempFile::new()?;
     fs::write(&file, elf)?;
     let mut command = Command::new(OBJDUMP);
     command
         .arg("-d")
-        .arg(format!("--mattr=+wavefrontsize{wave}"))
+        .arg(format!("--mattr={features}"))
         .arg(file.path());
     let listing = String::from_utf8(output(&mut command)?)?;
     let lines = listing.lines().filter_map(Line::parse);

@@ -7,11 +7,13 @@ use hip_rt_codeobj::{CodeObject, Image};
 use hip_rt_testkit::Compiler::{self, Clang19, Clang22, Hipcc5};
 
 /// Each target, with the processor that runs its code.
-const TARGETS: [(&str, &str); 9] = [
+const TARGETS: [(&str, &str); 11] = [
     ("gfx90a", "gfx90a"),
     ("gfx942", "gfx942"),
+    ("gfx950", "gfx950"),
     ("gfx1030", "gfx1030"),
     ("gfx1100", "gfx1100"),
+    ("gfx1151", "gfx1151"),
     ("gfx1201", "gfx1201"),
     ("gfx9-4-generic", "gfx942"),
     ("gfx10-3-generic", "gfx1030"),
@@ -34,12 +36,14 @@ pub struct Variant {
 
 impl Variant {
     /// A few variants that between them have every processor, compiler and wave size.
-    pub const SAMPLE: [Self; 7] = [
+    pub const SAMPLE: [Self; 9] = [
         Self::new(Hipcc5, "gfx90a", 64, 3),
         Self::new(Clang19, "gfx90a", 64, 0),
         Self::new(Clang22, "gfx942", 64, 2),
+        Self::new(Clang22, "gfx950", 64, 3),
         Self::new(Clang19, "gfx1030", 32, 3),
         Self::new(Clang22, "gfx1100", 32, 3),
+        Self::new(Clang22, "gfx1151", 32, 2),
         Self::new(Clang19, "gfx1201", 64, 1),
         Self::new(Clang22, "gfx1201", 32, 0),
     ];
@@ -71,7 +75,7 @@ impl Variant {
     fn exists(&self) -> bool {
         let knows_target = match self.compiler {
             Hipcc5 => matches!(self.target, "gfx90a" | "gfx1030"),
-            Clang19 => self.target != "gfx9-4-generic",
+            Clang19 => !matches!(self.target, "gfx950" | "gfx9-4-generic"),
             Clang22 => true,
         };
         knows_target && (self.wave == 64 || self.is_rdna())

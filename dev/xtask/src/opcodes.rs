@@ -8,7 +8,9 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
-const PROCESSORS: [&str; 5] = ["gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201"];
+const PROCESSORS: [&str; 7] = [
+    "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1151", "gfx1201",
+];
 
 /// An instruction format. Its first word has `word & mask == value`, and holds the opcode in
 /// `bits` bits from bit `shift`.
@@ -39,7 +41,7 @@ fn formats(processor: &str) -> Vec<Format> {
         ("ds", 0xd800_0000, 0xfc00_0000, 18, 8),
     ];
     let own: &[_] = match processor {
-        "gfx90a" | "gfx942" => &[
+        "gfx90a" | "gfx942" | "gfx950" => &[
             ("vop3p", 0xd380_0000, 0xff80_0000, 16, 7),
             ("vop3", 0xd000_0000, 0xfc00_0000, 16, 10),
             ("ds", 0xd800_0000, 0xfc00_0000, 17, 8),
@@ -58,7 +60,7 @@ fn formats(processor: &str) -> Vec<Format> {
             ("buffer", 0xe000_0000, 0xfc00_0000, 18, 8),
             ("image", 0xf000_0000, 0xfc00_0001, 18, 7),
         ],
-        "gfx1100" => &[
+        "gfx1100" | "gfx1151" => &[
             ("vopd", 0xc800_0000, 0xfc00_0000, 17, 5),
             ("smem", 0xf400_0000, 0xfc00_0000, 18, 8),
             ("flat", 0xdc00_0000, 0xfc03_0000, 18, 7),
@@ -207,6 +209,8 @@ fn disassemble(processor: &str, formats: &[Format]) -> Result<String> {
     let output = Command::new("llvm-mc-22")
         .args(["-triple=amdgcn", "-disassemble", "-show-encoding"])
         .arg(format!("-mcpu={processor}"))
+        // Without it, gfx12 has no instructions that take only halves of registers.
+        .args((processor == "gfx1201").then_some("-mattr=+real-true16"))
         .arg(file.path())
         .output()
         .context("cannot start `llvm-mc-22`; `cargo xtask setup` installs it")?;

@@ -5,8 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::listing::Listed;
-use super::{MAX_WORDS, decode};
-use crate::gpu::Family;
+use super::{Dialect, MAX_WORDS, decode};
 use crate::instruction::{Instruction, Plain};
 use crate::memory::{Region, contains};
 
@@ -27,8 +26,7 @@ pub(crate) struct Block {
 }
 
 pub(crate) struct Blocks {
-    family: Family,
-    wave64: bool,
+    dialect: Dialect,
     image: Arc<Region>,
     segments: Vec<Segment>,
 }
@@ -42,8 +40,7 @@ struct Segment {
 
 impl Blocks {
     pub fn new(
-        family: Family,
-        wave64: bool,
+        dialect: Dialect,
         image: Arc<Region>,
         code: impl Iterator<Item = Range<u64>>,
     ) -> Self {
@@ -55,8 +52,7 @@ impl Blocks {
             }
         };
         Self {
-            family,
-            wave64,
+            dialect,
             image,
             segments: code.map(with_pages).collect(),
         }
@@ -95,7 +91,7 @@ impl Blocks {
             );
             let words = bytemuck::cast::<_, [[u8; 4]; MAX_WORDS]>(bytes).map(u32::from_le_bytes);
 
-            let decoded = decode(self.family, self.wave64, address, words);
+            let decoded = decode(self.dialect, address, words);
             block.end += decoded.size;
             for operand in decoded.operands {
                 if let Listed::Vector(first, count) = operand {

@@ -47,6 +47,19 @@ impl Decoder {
         })
     }
 
+    /// `v_permlane16_swap_b32` and `v_permlane32_swap_b32`.
+    pub(super) fn swap_lanes(&mut self, name: &str, source: u32, destination: u32) -> Decoding {
+        Ok(Instruction::CrossLane(CrossLane::Swap {
+            lower: self.vgpr_source(source)?,
+            upper: self.vgpr(destination, 1)?,
+            distance: if name.starts_with("permlane16") {
+                16
+            } else {
+                32
+            },
+        }))
+    }
+
     pub(super) fn permute_rows(
         &mut self,
         name: &str,
@@ -98,7 +111,7 @@ impl Decoder {
             }
         };
         // gfx10 and gfx11 treat a wave of 64 as two of 32.
-        let span = if self.wave64 && !matches!(self.family, Family::Rdna2 | Family::Rdna3) {
+        let span = if self.wave64 && (self.family.is_cdna() || self.family == Family::Rdna4) {
             64
         } else {
             32

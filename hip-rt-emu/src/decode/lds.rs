@@ -1,7 +1,9 @@
 //! The DS format: accesses to the local data share.
 
 use super::{Decoder, Decoding, names, require};
-use crate::instruction::{Action, Address, FIRST_AGPR, Flow, Instruction, Transfer};
+use crate::instruction::{
+    Action, Address, FIRST_AGPR, Flow, Instruction, Onward, Transfer, Transposition,
+};
 
 impl Decoder {
     pub(super) fn lds(&mut self, name: &str) -> Decoding {
@@ -29,12 +31,29 @@ impl Decoder {
         }
 
         let (verb, rest) = name.split_once('_').ok_or("")?;
+        if let Some((format, bits)) = rest.split_once("_tr_b") {
+            let format = names::format(format, false)?;
+            let transposition = Transposition {
+                destination: self.vgpr(destination, format.words())?,
+                bits: bits.parse().or(Err(""))?,
+                span: 16,
+                loading_lanes: 64,
+            };
+            let (address, offset) = (Address::Lds(self.vgpr(address, 1)?), self.bits(0, 16));
+            return Ok(self.relay(
+                address,
+                offset.into(),
+                format,
+                Onward::Transposed(transposition),
+            ));
+        }
         let loads = verb == "load" || verb.starts_with("read");
         let (offset, action, second) = if loads || verb == "store" || verb.starts_with("write") {
             let two = verb.contains('2') || rest.starts_with("2addr");
             let format = names::format(
                 rest.trim_start_matches("2addr_")
                     .trim_start_matches("stride64_"),
+                self.ecc,
             )?;
             let words = format.words();
             let actions = if loads {

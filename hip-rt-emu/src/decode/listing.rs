@@ -1,6 +1,6 @@
 //! What the decoder made of an instruction, for comparison with a disassembler.
 
-use super::{MAX_WORDS, decode};
+use super::{Dialect, MAX_WORDS, decode};
 use crate::Gpu;
 use crate::instruction::Instruction;
 
@@ -42,7 +42,12 @@ impl Listing {
         for (word, bytes) in words.iter_mut().zip(code.as_chunks().0) {
             *word = u32::from_le_bytes(*bytes);
         }
-        let decoded = decode(gpu.family, wave_size == 64, 0, words);
+        let dialect = Dialect {
+            family: gpu.family,
+            wave64: wave_size == 64,
+            ecc: gpu.family.is_cdna(),
+        };
+        let decoded = decode(dialect, 0, words);
         let unsupported = match decoded.instruction {
             Instruction::Unsupported(what) => Some(what),
             _ => None,

@@ -3,7 +3,8 @@
 use super::{Decoder, Decoding, names, require};
 use crate::gpu::Family;
 use crate::instruction::{
-    Action, Address, Atomic, FIRST_AGPR, Hardware, Instruction, Operand, ScalarLoad, Transfer,
+    Action, Address, Atomic, Buffer, FIRST_AGPR, Format, Hardware, Instruction, Onward, Operand,
+    Relay, ScalarLoad, Transfer, Transposition,
 };
 use crate::ops::{self, Type};
 
@@ -28,12 +29,14 @@ impl Decoder {
                 return Ok(Instruction::Nothing);
             }
             _ if name.contains("prefetch") => return Ok(Instruction::Nothing),
-            _ => names::format(name.strip_prefix("load_").ok_or("")?)?,
+            _ => names::format(name.strip_prefix("load_").ok_or("")?, false)?,
         };
         let index_field = self.bits(57, 7);
         let (index, offset) = match self.family {
             Family::Rdna4 => (Some(index_field), self.signed_bits(32, 24)),
-            Family::Rdna2 | Family::Rdna3 => (Some(index_field), self.signed_bits(32, 21)),
+            Family::Rdna2 | Family::Rdna3 | Family::Rdna35 => {
+                (Some(index_field), self.signed_bits(32, 21))
+            }
             _ if self.bit(17) => (
                 self.bit(14).then_some(index_field),
                 self.signed_bits(32, 21),
@@ -73,7 +76,7 @@ impl Decoder {
             };
             (self.bits(64, 8), self.bits(0, 7), data)
         } else {
-            let returns = self.bit(if self.family == Family::Rdna3 { 14 } else { 16 });
+            let returns = self.bit(if self.family.is_gfx11() { 14 } else { 16 });
             let [source, destination] = [40, 56].map(|at| self.data_register(at));
             (
                 self.bits(32, 8),
@@ -85,18 +88,14 @@ impl Decoder {
                 },
             )
         };
-        require(
-            !matches!(self.family, Family::Cdna2 | Family::Rdna2) || !self.bit(13),
-            "lds",
-        )?;
         let base = Some(scalar).filter(|&code| code != OFF && !self.is_null(code));
         let address = match (segment, base) {
             ("scratch", _) => {
                 let indexed = match self.family {
                     Family::Cdna2 => scalar == OFF,
-                    Family::Cdna3 => self.bit(13),
+                    Family::Cdna3 | Family::Cdna4 => self.bit(13),
                     Family::Rdna2 => self.is_null(scalar),
-                    Family::Rdna3 => self.bit(55),
+                    Family::Rdna3 | Family::Rdna35 => self.bit(55),
                     Family::Rdna4 => self.bit(49),
                 };
                 let index = indexed.then(|| self.vgpr(vector, 1)).transpose()?;
@@ -121,7 +120,23 @@ impl Decoder {
             (_, "flat") => self.bits(0, 12).into(),
             _ => self.signed_bits(0, 13),
         };
-        self.transfer(name, address, offset, &data)
+        if let Some(format) = name.strip_prefix("load_lds_") {
+            self.load_to_lds(format, address, offset)
+        } else if matches!(self.family, Family::Cdna2 | Family::Rdna2) && self.bit(13) {
+            self.load_to_lds(name.strip_prefix("load_").ok_or("lds")?, address, offset)
+        } else if let Some(format) = name.strip_prefix("load_tr_") {
+            let format = names::format(format, false)?;
+            let halved = u16::from(self.wave64);
+            let transposition = Transposition {
+                destination: self.vgpr(data.destination, format.words() >> halved)?,
+                bits: format.bytes.into(),
+                span: 8,
+                loading_lanes: 32,
+            };
+            Ok(self.relay(address, offset, format, Onward::Transposed(transposition)))
+        } else {
+            self.transfer(name, address, offset, &data)
+        }
     }
 
     pub(super) fn buffer(&mut self, name: &str) -> Decoding {
@@ -131,12 +146,10 @@ impl Decoder {
         // The bits for offen, idxen and tfe.
         let [offen, idxen, tfe] = match self.family {
             Family::Rdna4 => [62, 63, 22],
-            Family::Rdna3 => [54, 55, 53],
+            Family::Rdna3 | Family::Rdna35 => [54, 55, 53],
             _ => [12, 13, 55],
         };
-        require(!self.bit(idxen), "idxen")?;
         require(self.family.is_cdna() || !self.bit(tfe), "tfe")?;
-        require(self.family >= Family::Rdna3 || !self.bit(16), "lds")?;
         let (register, returns, vector, descriptor, base, offset) = if self.family == Family::Rdna4
         {
             (
@@ -157,11 +170,22 @@ impl Decoder {
                 self.bits(0, 12),
             )
         };
-        let address = Address::Buffer {
+        let (by_record, by_byte) = (self.bit(idxen), self.bit(offen));
+        let address = Address::Buffer(Buffer {
             descriptor: self.sgpr(descriptor, 4)?,
             base: self.uniform(base, Type::U32)?,
-            index: self.bit(offen).then(|| self.vgpr(vector, 1)).transpose()?,
-        };
+            record: by_record.then(|| self.vgpr(vector, 1)).transpose()?,
+            index: by_byte
+                .then(|| self.vgpr(vector + u32::from(by_record), 1))
+                .transpose()?,
+        });
+        if self.family < Family::Rdna3 && self.bit(16) {
+            return self.load_to_lds(
+                name.strip_prefix("load_").ok_or("lds")?,
+                address,
+                offset.into(),
+            );
+        }
         self.transfer(
             name,
             address,
@@ -172,6 +196,30 @@ impl Decoder {
                 returns,
             },
         )
+    }
+
+    fn load_to_lds(&mut self, format: &str, address: Address, offset: i64) -> Decoding {
+        let wider = self.family == Family::Cdna4;
+        require(!format.contains("d16"), "lds")?;
+        let format = names::format(format, false)?;
+        require(format.bytes <= 4 || wider && format.bytes != 8, "lds")?;
+        let base_mask = if wider { 0x3_ffff } else { 0xffff };
+        Ok(self.relay(address, offset, format, Onward::Lds { base_mask }))
+    }
+
+    pub(super) fn relay(
+        &mut self,
+        address: Address,
+        offset: i64,
+        format: Format,
+        onward: Onward,
+    ) -> Instruction {
+        Instruction::Relay(Box::new(Relay {
+            address,
+            offset: self.offset(offset),
+            format,
+            onward,
+        }))
     }
 
     /// The register at bit `at`, which on CDNA may be an accumulation register.
@@ -187,14 +235,14 @@ impl Decoder {
     fn transfer(&mut self, name: &str, address: Address, offset: i64, data: &Data) -> Decoding {
         let action = match name.split_once('_').ok_or("")? {
             ("load", format) => {
-                let format = names::format(format)?;
+                let format = names::format(format, self.ecc)?;
                 Action::Load {
                     destination: self.vgpr(data.destination, format.words())?,
                     format,
                 }
             }
             ("store", format) => {
-                let format = names::format(format)?;
+                let format = names::format(format, self.ecc)?;
                 Action::Store {
                     source: self.vgpr(data.source, format.words())?,
                     format,

@@ -8,10 +8,12 @@ mod cross_lane;
 mod dpp;
 mod lds;
 pub(crate) mod listing;
+mod matrix;
 mod memory;
 mod names;
 mod operands;
 mod packed;
+mod rescale;
 mod scalar;
 mod table;
 mod vector;
@@ -25,7 +27,7 @@ use crate::gpu::Family;
 use crate::instruction::Instruction;
 
 /// The most words that a supported instruction has.
-const MAX_WORDS: usize = 3;
+const MAX_WORDS: usize = 4;
 
 /// What is not supported about an instruction. Empty if it is the instruction itself.
 type Refusal = &'static str;
@@ -42,10 +44,20 @@ struct Decoded {
     pub operands: Vec<Listed>,
 }
 
+/// What the meaning of machine code depends on.
+#[derive(Clone, Copy)]
+pub(crate) struct Dialect {
+    pub family: Family,
+    pub wave64: bool,
+    /// Whether registers have error correction, as CDNA's do unless code is built for `sramecc-`.
+    pub ecc: bool,
+}
+
 /// The state of decoding one instruction.
 struct Decoder {
     family: Family,
     wave64: bool,
+    ecc: bool,
     /// Its address in the code object.
     address: u64,
     words: [u32; MAX_WORDS],
@@ -58,10 +70,16 @@ struct Decoder {
 }
 
 /// Decodes the instruction that starts with `words`, at `address` in its code object.
-fn decode(family: Family, wave64: bool, address: u64, words: [u32; MAX_WORDS]) -> Decoded {
+fn decode(dialect: Dialect, address: u64, words: [u32; MAX_WORDS]) -> Decoded {
+    let Dialect {
+        family,
+        wave64,
+        ecc,
+    } = dialect;
     let mut decoder = Decoder {
         family,
         wave64,
+        ecc,
         address,
         words,
         length: 1,
@@ -95,10 +113,7 @@ fn decode(family: Family, wave64: bool, address: u64, words: [u32; MAX_WORDS]) -
 
 impl Decoder {
     fn instruction(&mut self) -> Decoding {
-        let encoding = Encoding::of(self.family, self.words[0]).ok_or("")?;
-        self.mnemonic = encoding
-            .mnemonic(encoding.opcode(self.words[0]))
-            .ok_or("")?;
+        let encoding = self.find_mnemonic()?;
         self.length = match encoding.name {
             "sop1" | "sop2" | "sopc" | "sopk" | "sopp" | "vop1" | "vop2" | "vopc" => 1,
             "flat" | "global" | "scratch" | "buffer" | "image" | "sample"
@@ -125,6 +140,14 @@ impl Decoder {
             "buffer" => self.buffer(&name),
             _ => Err(""),
         }
+    }
+
+    fn find_mnemonic(&mut self) -> Decoding<&'static Encoding> {
+        let encoding = Encoding::of(self.family, self.words[0]).ok_or("")?;
+        self.mnemonic = encoding
+            .mnemonic(encoding.opcode(self.words[0]))
+            .ok_or("")?;
+        Ok(encoding)
     }
 
     /// `width` bits of the instruction from bit `start`, which may be in any word.

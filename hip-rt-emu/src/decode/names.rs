@@ -1,7 +1,7 @@
 //! One spelling for the instructions that families name differently.
 
 use super::{Decoding, require};
-use crate::instruction::{Field, Format};
+use crate::instruction::{Field, Format, Rest};
 
 /// The shared name of `mnemonic`, without its first word (`v_`, `global_` and so on).
 pub(super) fn shared(mnemonic: &str) -> String {
@@ -76,12 +76,12 @@ pub(super) fn split_third(name: &str) -> (String, Third) {
     (format!("{stem}_{rest}"), third)
 }
 
-/// The format in what follows `load_` or `store_`, as in `sbyte_d16_hi` or `b128`.
-pub(super) fn format(name: &str) -> Decoding<Format> {
+/// The format in what follows `load_` or `store_`, as in `sbyte_d16_hi` or `b128`. With `ecc`,
+/// registers are only written whole, so a load of one half clears the other.
+pub(super) fn format(name: &str, ecc: bool) -> Decoding<Format> {
     let mut format = Format {
-        bytes: 0,
-        signed: false,
-        field: Field::WORD,
+        rest: if ecc { Rest::Zero } else { Rest::Keep },
+        ..Format::plain(0)
     };
     for word in name.split('_') {
         format.signed |= matches!(word, "sbyte" | "sshort" | "i8" | "i16");

@@ -1,5 +1,7 @@
 //! Registers and constants, from their codes.
 
+use std::ops::RangeInclusive;
+
 use super::listing::Listed;
 use super::{Decoder, Decoding, require};
 use crate::Gpu;
@@ -10,6 +12,8 @@ use crate::ops::{Float, Half, Kind, Type};
 pub(super) const LITERAL: u32 = 255;
 /// The code of `v0` in a field that can name any source.
 pub(super) const FIRST_VGPR: u32 = 256;
+
+pub(super) const INLINE_FLOATS: RangeInclusive<u32> = 240..=248;
 
 /// The inline constants from code 240. The last is 1/2π, as the hardware rounds it.
 const FLOATS: [f64; 9] = [

@@ -45,6 +45,8 @@ impl Decoder {
                 });
                 self.pair(["mov_b32"; 2], fields)
             }
+            _ if name.starts_with("mfma_") => self.mfma(name),
+            _ if name.starts_with("wmma_") => self.wmma(name),
             _ if name.starts_with("dot") => self.dot(name, sources, destination),
             _ => self.halves(
                 name.strip_prefix("pk_").ok_or("")?,
@@ -132,11 +134,17 @@ impl Decoder {
                 });
             }
         }
-        let floats = name.contains("f32");
-        require(
-            floats || sources.iter().all(|source| source.negate == [false; 2]),
-            "neg on an integer",
-        )?;
+        let signed_floats = match name.split_once("_f32") {
+            Some(("dot2", _)) => 0..3,
+            Some(_) => 2..3,
+            None => 0..0,
+        };
+        for (index, source) in sources.iter().enumerate() {
+            require(
+                signed_floats.contains(&index) || source.negate == [false; 2],
+                "neg",
+            )?;
+        }
         let mut fields = Fields::new(
             sources.map(|source| SourceField::new(source.code)),
             Target::Vector(destination),
@@ -149,16 +157,10 @@ impl Decoder {
         for (
             source,
             Packed {
-                code,
-                take_high,
-                negate,
+                take_high, negate, ..
             },
         ) in vector.sources[..2].iter_mut().zip(sources)
         {
-            require(
-                !name.ends_with("bf16") || !(240..=248).contains(&code),
-                "an inline float",
-            )?;
             source.modifiers.flip = u32::from(negate[0]) << 15 | u32::from(negate[1]) << 31;
             if name.starts_with("dot2") && take_high != [false, true] {
                 let Operand::Constant(value) = &mut source.operand else {

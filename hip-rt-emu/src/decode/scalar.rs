@@ -302,12 +302,12 @@ impl Decoder {
             (1, _) => Hardware::Mode,
             // Every wave runs in slot 0 of the first compute unit.
             // Some releases of HIP read number 4 even where it is no longer an id.
-            (4, _) | (20, Family::Cdna3) => Hardware::Constant(0),
-            (23 | 24, Family::Rdna2 | Family::Rdna3 | Family::Rdna4) => Hardware::Constant(0),
-            (15, Family::Cdna2 | Family::Cdna3 | Family::Rdna2 | Family::Rdna3) => {
+            (4, _) | (20, Family::Cdna3 | Family::Cdna4) => Hardware::Constant(0),
+            (23 | 24, family) if !family.is_cdna() => Hardware::Constant(0),
+            (15, family) if family < Family::Rdna4 => {
                 Hardware::Constant(Gpu::LDS_APERTURE >> 32 | Gpu::SCRATCH_APERTURE >> 48)
             }
-            (29, Family::Rdna2 | Family::Rdna3) => {
+            (29, Family::Rdna2 | Family::Rdna3 | Family::Rdna35) => {
                 field.width = field.width.min(20u8.saturating_sub(field.offset));
                 Hardware::Cycles
             }

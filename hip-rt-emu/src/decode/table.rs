@@ -17,7 +17,7 @@ pub(super) struct Encoding {
 impl Encoding {
     /// The format of the instruction that starts with `word`.
     pub fn of(family: Family, word: u32) -> Option<&'static Self> {
-        static TABLES: [OnceLock<Vec<Encoding>>; 5] = [const { OnceLock::new() }; 5];
+        static TABLES: [OnceLock<Vec<Encoding>>; 7] = [const { OnceLock::new() }; 7];
         let table = TABLES[family as usize].get_or_init(|| parse(text(family)).unwrap_or_default());
         table
             .iter()
@@ -40,8 +40,10 @@ fn text(family: Family) -> &'static str {
     match family {
         Family::Cdna2 => include_str!("opcodes/gfx90a.txt"),
         Family::Cdna3 => include_str!("opcodes/gfx942.txt"),
+        Family::Cdna4 => include_str!("opcodes/gfx950.txt"),
         Family::Rdna2 => include_str!("opcodes/gfx1030.txt"),
         Family::Rdna3 => include_str!("opcodes/gfx1100.txt"),
+        Family::Rdna35 => include_str!("opcodes/gfx1151.txt"),
         Family::Rdna4 => include_str!("opcodes/gfx1201.txt"),
     }
 }

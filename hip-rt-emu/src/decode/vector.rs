@@ -1,7 +1,7 @@
 //! Builds a vector operation from fields that any of the formats may hold.
 
 use super::names::{self, Third};
-use super::operands::{FIRST_VGPR, LITERAL};
+use super::operands::{FIRST_VGPR, INLINE_FLOATS, LITERAL};
 use super::{Decoder, Decoding, require};
 use crate::gpu::Family;
 use crate::instruction::{
@@ -106,10 +106,18 @@ impl Decoder {
             split_half_selectors(&op, third, &mut fields);
         }
         place_third(third, &mut fields);
-        let moves_bits = name.starts_with("cndmask") || name.starts_with("mov");
+        let moves_bits = ["cndmask", "mov", "cvt_f32_bf16"]
+            .iter()
+            .any(|stem| name.starts_with(stem));
         let mut sources = Vec::new();
         for (index, &ty) in op.signature.sources.iter().enumerate() {
-            sources.push(self.source(fields.sources.get(index).copied(), ty, moves_bits)?);
+            let stated = fields.sources.get(index).copied();
+            let inline = stated.is_some_and(|it| INLINE_FLOATS.contains(&it.code));
+            require(
+                !(inline && name.ends_with("bf16") && ty.kind != Kind::Float),
+                "an inline float",
+            )?;
+            sources.push(self.source(stated, ty, moves_bits)?);
         }
         let permutes_register = matches!(sources[0].operand, Operand::Vector(_));
         require(fields.dpp.is_none() || permutes_register, "DPP on a scalar")?;
@@ -201,7 +209,7 @@ impl Decoder {
 
     /// On gfx9, the 16-bit instructions that gfx8 also has clear the other half of their result.
     fn clears_high_half(&self) -> bool {
-        const KEEPING: [&str; 11] = [
+        const KEEPING: [&str; 13] = [
             "v_mad",
             "v_mac",
             "v_fma",
@@ -212,6 +220,8 @@ impl Decoder {
             "v_add_i16",
             "v_sub_i16",
             "v_pk_",
+            "v_ashr_pk_",
+            "v_bitop3",
             "v_cvt_pk_",
         ];
         let keeps = KEEPING

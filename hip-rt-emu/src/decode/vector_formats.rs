@@ -19,6 +19,9 @@ impl Decoder {
             "nop" | "pipeflush" => return Ok(Instruction::Nothing),
             "readfirstlane_b32" => return self.read_lane(first, None, destination),
             "permlane64_b32" => return self.swap_halves(first, destination),
+            "permlane16_swap_b32" | "permlane32_swap_b32" => {
+                return self.swap_lanes(name, first, destination);
+            }
             "swap_b32" | "swap_b16" => return self.swap(name, first, destination),
             "accvgpr_mov_b32" => {
                 let agpr = u32::from(FIRST_AGPR);
@@ -111,10 +114,17 @@ impl Decoder {
             "readfirstlane_b32" => return self.read_lane(codes[0], None, destination),
             "readlane_b32" => return self.read_lane(codes[0], Some(codes[1]), destination),
             "writelane_b32" => return self.write_lane(codes, destination),
+            "permlane16_swap_b32" | "permlane32_swap_b32" => {
+                return self.swap_lanes(name, codes[0], destination);
+            }
+            "bitop3_b32" | "bitop3_b16" => return self.truth_table(name, codes, destination),
             _ if name.starts_with("permlane") => {
                 return self.permute_rows(name, codes, destination);
             }
             _ => {}
+        }
+        if let Some(name) = name.strip_prefix("cvt_scalef32_") {
+            return self.rescale(name);
         }
         let (name, target) = match name.strip_prefix("s_") {
             Some(name) => (name, Target::Scalar(destination)),
@@ -148,7 +158,13 @@ impl Decoder {
                     source.field = Some(Field::half(true));
                 }
             }
-            if self.bit(14) && matches!(target, Target::Vector(_)) {
+            if name.starts_with("cvt_sr_") {
+                let field = Field {
+                    offset: self.bits(13, 2) as u8 * 8,
+                    width: 8,
+                };
+                fields.target = Target::Part(destination, field, Rest::Keep);
+            } else if self.bit(14) && matches!(target, Target::Vector(_)) {
                 fields.target = Target::HighHalf(destination);
             }
         }
@@ -156,6 +172,21 @@ impl Decoder {
             self.dpp(&mut fields)?;
         }
         self.vector(name, fields)
+    }
+
+    /// `v_bitop3`, whose table takes the place of the modifiers.
+    fn truth_table(&mut self, name: &str, codes: [u32; 3], destination: u32) -> Decoding {
+        let table = self.bits(59, 2) << 6 | self.bits(8, 3) << 3 | self.bits(61, 3);
+        let mut fields = Fields::new(codes.map(SourceField::new), Target::Vector(destination));
+        if name.ends_with("b16") {
+            for (source, at) in fields.sources.iter_mut().zip(11..) {
+                source.field = Some(Field::half(self.bit(at)));
+            }
+            if self.bit(14) {
+                fields.target = Target::HighHalf(destination);
+            }
+        }
+        self.vector(&format!("{name}_{table}"), fields)
     }
 
     pub(super) fn vopd(&mut self, encoding: &Encoding) -> Decoding {

@@ -1,11 +1,11 @@
 //! Moves between lanes.
 
-use super::Wave;
+use super::{Step, Wave, unsupported};
 use crate::instruction::{CrossLane, Operand, Pattern};
 use crate::simd::{Row, lanes_in};
 
 #[inline(never)]
-pub(super) fn run(instruction: &CrossLane, wave: &mut Wave) {
+pub(super) fn run(instruction: &CrossLane, wave: &mut Wave) -> Step {
     let active = wave.exec();
     let select = |lane: Operand| wave.uniform(lane) as usize % wave.lanes.count_ones() as usize;
     match *instruction {
@@ -64,7 +64,25 @@ pub(super) fn run(instruction: &CrossLane, wave: &mut Wave) {
             }
             wave.row_mut(destination).blend(active, &result);
         }
+        CrossLane::Swap {
+            lower,
+            upper,
+            distance,
+        } => {
+            let distance = usize::from(distance);
+            if lanes_in(active).any(|lane| active >> (lane ^ distance) & 1 == 0) {
+                return Err(unsupported(
+                    "a swap between an active lane and an inactive one",
+                ));
+            }
+            for lane in lanes_in(active).filter(|lane| lane & distance == 0) {
+                let old = wave.row(lower)[lane];
+                wave.row_mut(lower)[lane] = wave.row(upper)[lane + distance];
+                wave.row_mut(upper)[lane + distance] = old;
+            }
+        }
     }
+    Ok(())
 }
 
 fn source_lane(pattern: Pattern, lane: usize, wave: &Wave) -> usize {

@@ -1,9 +1,13 @@
 //! Executes decoded instructions on one wave.
 
 mod address;
+mod bounded;
 mod cross_lane;
 mod lds;
+mod matrix;
+mod packed;
 mod plain;
+mod relay;
 mod scalar;
 mod scratch;
 mod staging;
@@ -67,6 +71,8 @@ pub(crate) struct Executor<'a> {
     pub checker: Checker<'a>,
     vector: Box<vector::Workspace>,
     transfer: Box<transfer::Workspace>,
+    /// Made when first needed, since it is large.
+    packed: Option<Box<packed::Workspace>>,
 }
 
 impl<'a> Executor<'a> {
@@ -76,6 +82,7 @@ impl<'a> Executor<'a> {
             checker,
             vector: Box::default(),
             transfer: Box::default(),
+            packed: None,
         }
     }
 
@@ -139,18 +146,16 @@ impl<'a> Executor<'a> {
             Instruction::Plain(plain) if wave.is_in_usual_mode() => {
                 plain.run(wave, &mut self.vector)
             }
-            Instruction::Plain(plain) => self.vector.run(
-                std::slice::from_ref(&plain.general),
-                wave,
-                self.launch.family(),
-            )?,
-            Instruction::Vector(vector) => {
-                self.vector
-                    .run(std::slice::from_ref(vector), wave, self.launch.family())?
-            }
-            Instruction::Pair(pair) => self.vector.run(&**pair, wave, self.launch.family())?,
-            Instruction::CrossLane(operation) => cross_lane::run(operation, wave),
+            Instruction::Plain(plain) => self
+                .vector
+                .run(std::slice::from_ref(&plain.general), wave)?,
+            Instruction::Vector(vector) => self.vector.run(std::slice::from_ref(vector), wave)?,
+            Instruction::Pair(pair) => self.vector.run(&**pair, wave)?,
+            Instruction::CrossLane(operation) => cross_lane::run(operation, wave)?,
+            Instruction::Matrix(matrix) => self.matrix(matrix, wave)?,
+            Instruction::Rescale(rescale) => self.rescale(rescale, wave),
             Instruction::Transfer(transfer) => self.transfer(transfer, wave, lds)?,
+            Instruction::Relay(relay) => self.relay(relay, wave, lds)?,
             Instruction::Unsupported(what) => return Err(unsupported(what)),
         }
         Ok(None)

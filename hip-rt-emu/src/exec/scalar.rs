@@ -3,13 +3,13 @@
 use std::sync::LazyLock;
 use std::time::Instant;
 
-use super::wave::mode;
 use super::{Step, Wave, trouble, unsupported};
 use crate::Gpu;
 use crate::check::Checker;
 use crate::instruction::{
     EXEC, ExecUpdate, Hardware, M0, Operand, Scalar, ScalarLoad, Sgpr, State, VCC,
 };
+use crate::mode;
 use crate::simd::low_bits;
 
 #[inline(always)]
@@ -87,9 +87,9 @@ pub(super) fn state(instruction: State, wave: &mut Wave, module_base: u64) -> St
         State::WriteMode { field, value } => {
             let mask = (low_bits(field.width.into()) as u32) << field.offset;
             let changed = (wave.mode ^ (wave.uniform(value) as u32) << field.offset) & mask;
-            if changed & !mode::FLOAT != 0 {
+            if changed & !mode::modelled(wave.usual_mode) != 0 {
                 return Err(unsupported(
-                    "changing the mode register beyond rounding and denormals",
+                    "changing the mode register beyond how floats are computed",
                 ));
             }
             wave.mode ^= changed;

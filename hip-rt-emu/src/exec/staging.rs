@@ -1,7 +1,7 @@
 //! Converts between registers, which hold a word of every lane, and memory's order of bytes.
 
 use super::vector::write_part;
-use crate::instruction::{Field, Format, Rest};
+use crate::instruction::{Field, Format};
 use crate::simd::{LANES, Row, each_lane};
 
 /// The most words that one lane moves.
@@ -62,7 +62,7 @@ impl Staging {
             if format.field == Field::WORD {
                 register.blend(lanes, &row);
             } else {
-                write_part(register, format.field, Rest::Keep, lanes, &mut row);
+                write_part(register, format.field, format.rest, lanes, &mut row);
             }
         }
     }

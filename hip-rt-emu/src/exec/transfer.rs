@@ -6,14 +6,14 @@ use super::{Executor, Step, Wave, lds, trouble};
 use crate::FaultKind;
 use crate::check::Checker;
 use crate::gpu::Family;
-use crate::instruction::{Action, Atomic, Format, Transfer, Vgpr};
+use crate::instruction::{Action, Address, Atomic, Format, Transfer, Vgpr};
 use crate::ops::Float;
 use crate::simd::{LANES, Row, lanes_in, low_bits, select_lanes, widest};
 
 #[derive(Default)]
 pub(super) struct Workspace {
     /// A copy, since a load may overwrite its own address.
-    indices: Row,
+    pub indices: Row,
     staging: Staging,
 }
 
@@ -34,30 +34,27 @@ impl Executor<'_> {
         lds: &mut [u8],
     ) -> Step {
         let mut lanes = wave.exec();
+        if let (Address::Buffer(buffer), 1..) = (transfer.address, lanes) {
+            return self.buffer(buffer, transfer, wave, lds);
+        }
         self.transfer
             .indices
             .copy_from(lanes, address::indices(transfer.address, wave));
         while lanes != 0 {
-            let group = address::first_group(
-                transfer.address,
-                lanes,
-                transfer.offset,
-                transfer.action.size(),
-                wave,
-            )?;
+            let group = address::first_group(transfer.address, lanes, wave);
             lanes &= !group.lanes;
             let (mut offset, mut action, mut second) =
                 (transfer.offset, &transfer.action, transfer.second.as_ref());
             loop {
-                self.act(
-                    action,
-                    Group {
-                        base: group.base.wrapping_add_signed(offset),
-                        ..group
-                    },
-                    wave,
-                    lds,
-                )?;
+                let group = Group {
+                    base: group.base.wrapping_add_signed(offset),
+                    ..group
+                };
+                if group.space == Space::Lds && !self.launch.dispatch.check_lds {
+                    self.act_within_lds(action, group, wave, lds)?;
+                } else {
+                    self.act(action, group, wave, lds)?;
+                }
                 let Some(next) = second.take() else { break };
                 (offset, action) = (next.0, &next.1);
             }
@@ -66,7 +63,13 @@ impl Executor<'_> {
     }
 
     #[inline(always)]
-    fn act(&mut self, action: &Action, group: Group, wave: &mut Wave, lds: &mut [u8]) -> Step {
+    pub(super) fn act(
+        &mut self,
+        action: &Action,
+        group: Group,
+        wave: &mut Wave,
+        lds: &mut [u8],
+    ) -> Step {
         #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
         #[inline(never)]
         fn vectorised(

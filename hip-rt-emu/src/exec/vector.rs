@@ -1,12 +1,11 @@
 //! Vector arithmetic: fetching sources, running the operation and storing its results.
 
-use super::wave::mode;
 use super::{Step, Wave, unsupported};
-use crate::gpu::Family;
 use crate::instruction::{
     Destination, Dpp, EXEC, FIRST_AGPR, Field, FlagDestination, M0, Modifiers, Operand, Rest,
     Source, Vector, Vgpr,
 };
+use crate::mode;
 use crate::ops::{Float, Half, Inputs, Kind, MAX_VALUES, Type};
 use crate::simd::{Row, lanes_in, low_bits};
 
@@ -21,15 +20,15 @@ pub(super) struct Workspace {
 impl Workspace {
     /// Runs one operation, or two that both read before either writes.
     #[inline(never)]
-    pub fn run(&mut self, operations: &[Vector], wave: &mut Wave, family: Family) -> Step {
+    pub fn run(&mut self, operations: &[Vector], wave: &mut Wave) -> Step {
         if wave.indexing | operations[0].relative != 0 {
-            return self.run_relative(operations, wave, family);
+            return self.run_relative(operations, wave);
         }
         let mut masks = [Masks::default(); 2];
         for ((operation, results), masks) in
             operations.iter().zip(&mut self.results).zip(&mut masks)
         {
-            *masks = compute(operation, wave, &mut self.sources, results, family)?;
+            *masks = compute(operation, wave, &mut self.sources, results)?;
         }
         for ((operation, results), masks) in operations.iter().zip(&mut self.results).zip(masks) {
             commit(operation, wave, results, masks);
@@ -40,7 +39,7 @@ impl Workspace {
     /// Runs an operation whose registers are offset by M0. Out of range, hardware reads `v0` and
     /// writes nothing.
     #[cold]
-    fn run_relative(&mut self, operations: &[Vector], wave: &mut Wave, family: Family) -> Step {
+    fn run_relative(&mut self, operations: &[Vector], wave: &mut Wave) -> Step {
         let [operation] = operations else {
             return Err(unsupported("register indexing on a packed instruction"));
         };
@@ -68,7 +67,7 @@ impl Workspace {
                 None => operation.destination = Destination::None,
             }
         }
-        let result = self.run(&[operation], wave, family);
+        let result = self.run(&[operation], wave);
         wave.indexing = indexing;
         result
     }
@@ -87,12 +86,11 @@ fn compute(
     wave: &Wave,
     spare: &mut [[Row; 2]; MAX_VALUES],
     results: &mut [Row; 2],
-    family: Family,
 ) -> Step<Masks> {
     let once = matches!(operation.destination, Destination::Scalar(_))
         || operation.flag == FlagDestination::Scc;
     let mut active = if once { 1 } else { wave.exec() };
-    let unusual_mode = wave.mode & mode::FLOAT != mode::USUAL_FLOAT;
+    let unusual_mode = wave.departures() != 0;
 
     let flag = operation
         .sources
@@ -129,9 +127,9 @@ fn compute(
         *input = [&spare[0], &spare[1]];
     }
 
-    let flags = (operation.op.run)(&inputs, active, results) & active;
+    let flags = operation.op.in_mode(wave.departures())(&inputs, active, results) & active;
     if unusual_mode || operation.clamp || operation.output_scale != 0 {
-        finish_floats(operation, wave, &inputs, active, results, family)?;
+        finish_floats(operation, wave, &inputs, active, results)?;
     }
     Ok(Masks { active, flags })
 }
@@ -208,6 +206,8 @@ fn permute(dpp: &Dpp, wave: &Wave, register: Vgpr, words: &mut [Row]) -> u64 {
 struct Adjustment {
     scale: i8,
     clamp: bool,
+    /// Whether clamping leaves a NaN alone, in place of taking it to zero.
+    keep_nan: bool,
     flush: bool,
 }
 
@@ -215,6 +215,7 @@ impl Adjustment {
     const FLUSH: Self = Self {
         scale: 0,
         clamp: false,
+        keep_nan: false,
         flush: true,
     };
 
@@ -224,7 +225,7 @@ impl Adjustment {
             // Adding zero takes the sign off a zero, as the output modifier does.
             value = T::new(value.scaled(self.scale.into()).flushed().get() + 0.0);
         }
-        if self.clamp {
+        if self.clamp && !(self.keep_nan && value.nan()) {
             value = T::new(if value.get() > 0.0 {
                 value.get().min(1.0)
             } else {
@@ -259,7 +260,6 @@ fn finish_floats(
     inputs: &Inputs<'_>,
     active: u64,
     results: &mut [Row; 2],
-    family: Family,
 ) -> Step {
     let Some(ty) = operation
         .op
@@ -271,6 +271,7 @@ fn finish_floats(
     };
     let flush = wave.denormal_mode(ty.bits) & 2 == 0;
     let rounding = wave.rounding_mode(ty.bits);
+    let ieee = wave.mode & mode::IEEE != 0;
     if rounding != 0
         && operation
             .op
@@ -280,7 +281,7 @@ fn finish_floats(
         return Err(unsupported(
             "this operation in a rounding mode other than to nearest",
         ));
-    } else if operation.output_scale != 0 && !(flush && family == Family::Rdna4) {
+    } else if operation.output_scale != 0 && (ieee || !flush) {
         return Err(unsupported(
             "an output modifier in IEEE mode or with denormals on",
         ));
@@ -288,9 +289,15 @@ fn finish_floats(
         let adjustment = Adjustment {
             scale: operation.output_scale,
             clamp: operation.clamp,
+            keep_nan: wave.departures() & mode::DX10_CLAMP != 0,
             flush,
         };
         adjust(ty, adjustment, active, results);
+    }
+    if ty == Type::F16 && wave.mode & mode::SATURATE != 0 {
+        operation
+            .op
+            .saturate_halves(inputs, active, &mut results[0]);
     }
     Ok(())
 }

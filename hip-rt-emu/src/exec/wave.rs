@@ -4,14 +4,6 @@ use super::scratch::Scratch;
 use crate::instruction::{EXEC, Operand, Sgpr, Vgpr};
 use crate::simd::Row;
 
-/// Bits of the mode register.
-pub(crate) mod mode {
-    /// The rounding and denormal fields.
-    pub const FLOAT: u32 = 0xff;
-    /// Rounding to nearest, with denormals in every format.
-    pub const USUAL_FLOAT: u32 = 0xf0;
-}
-
 #[derive(Clone, PartialEq)]
 pub(crate) struct Wave {
     /// An address in the code object.
@@ -22,6 +14,8 @@ pub(crate) struct Wave {
     /// Grown to what each block needs before it runs.
     pub vgprs: Vec<Row>,
     pub mode: u32,
+    /// The family's [usual](crate::mode::usual) mode.
+    pub usual_mode: u32,
     /// The vector operands that M0 offsets, as in [`Vector::relative`](crate::instruction::Vector).
     pub indexing: u8,
     /// A mask of the 32 or 64 lanes that exist.
@@ -36,7 +30,8 @@ impl Default for Wave {
             sgprs: [0; 256],
             scc: false,
             vgprs: Vec::new(),
-            mode: mode::USUAL_FLOAT,
+            mode: 0,
+            usual_mode: 0,
             indexing: 0,
             lanes: u64::MAX,
             scratch: Scratch::default(),
@@ -112,7 +107,13 @@ impl Wave {
 
     #[inline(always)]
     pub fn is_in_usual_mode(&self) -> bool {
-        self.mode & mode::FLOAT == mode::USUAL_FLOAT && self.indexing == 0
+        self.mode == self.usual_mode && self.indexing == 0
+    }
+
+    /// The bits in which the mode is not the usual one.
+    #[inline(always)]
+    pub fn departures(&self) -> u32 {
+        self.mode ^ self.usual_mode
     }
 
     /// The mode's two bits for a float format: bit 0 keeps denormal sources, and bit 1 results.

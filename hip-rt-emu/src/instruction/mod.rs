@@ -1,8 +1,14 @@
 //! Decoded instructions: one form for every family, ready to execute.
 
+mod packed;
 mod plain;
+mod transfer;
 
+pub(crate) use packed::{Matrix, Packed, Product, Rescale};
 pub(crate) use plain::Plain;
+pub(crate) use transfer::{
+    Action, Address, Atomic, Buffer, Format, Onward, Relay, Transfer, Transposition,
+};
 
 use crate::ops::{ScalarOp, Type, VectorOp};
 use crate::simd::LANES;
@@ -34,7 +40,10 @@ pub(crate) enum Instruction {
     /// Two operations that both read before either writes: dual issue, packed maths and swaps.
     Pair(Box<[Vector; 2]>),
     CrossLane(CrossLane),
+    Matrix(Box<Matrix>),
+    Rescale(Box<Rescale>),
     Transfer(Box<Transfer>),
+    Relay(Box<Relay>),
     /// An error if it is ever reached.
     Unsupported(String),
 }
@@ -275,6 +284,13 @@ pub(crate) enum CrossLane {
         offset: u32,
         span: u8,
     },
+    /// In each group of twice `distance` lanes, exchanges the lower half of one register with the
+    /// upper half of another.
+    Swap {
+        lower: Vgpr,
+        upper: Vgpr,
+        distance: u8,
+    },
 }
 
 /// Which lane each lane of a [`CrossLane::Gather`] reads.
@@ -297,86 +313,4 @@ pub(crate) enum Pattern {
     },
     /// Likewise, by each lane's own value of a register.
     RowVariable { selector: Vgpr, other_row: bool },
-}
-
-/// A vector access to memory of any kind.
-pub(crate) struct Transfer {
-    pub address: Address,
-    pub offset: i64,
-    pub action: Action,
-    /// A second access to LDS from the same address, with its own offset.
-    pub second: Option<(i64, Action)>,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Address {
-    /// A 64-bit address for each lane. A flat one may lie in the LDS or scratch aperture.
-    Wide {
-        address: Vgpr,
-        flat: bool,
-    },
-    Based {
-        base: Operand,
-        index: Vgpr,
-    },
-    Scratch {
-        base: Operand,
-        index: Option<Vgpr>,
-    },
-    Buffer {
-        descriptor: Sgpr,
-        base: Operand,
-        index: Option<Vgpr>,
-    },
-    Lds(Vgpr),
-}
-
-pub(crate) enum Action {
-    Load { destination: Vgpr, format: Format },
-    Store { source: Vgpr, format: Format },
-    Atomic(Atomic),
-}
-
-pub(crate) struct Atomic {
-    pub op: ScalarOp,
-    pub data: [Vgpr; 2],
-    pub destination: Option<Vgpr>,
-    /// Whether the new value depends on the old.
-    pub reads: bool,
-    /// Whether it is a 32-bit float addition, which some memories do without denormals.
-    pub adds_f32: bool,
-}
-
-/// How bytes in memory map to registers.
-#[derive(Clone, Copy)]
-pub(crate) struct Format {
-    pub bytes: u8,
-    pub signed: bool,
-    /// The part of the register that is used, for sizes under four bytes.
-    pub field: Field,
-}
-
-impl Format {
-    #[inline]
-    pub fn words(self) -> u16 {
-        self.bytes.div_ceil(4).into()
-    }
-}
-
-impl Action {
-    /// How many bytes each lane touches.
-    #[inline]
-    pub fn size(&self) -> usize {
-        match self {
-            Self::Load { format, .. } | Self::Store { format, .. } => format.bytes.into(),
-            Self::Atomic(atomic) => atomic.size(),
-        }
-    }
-}
-
-impl Atomic {
-    #[inline]
-    pub fn size(&self) -> usize {
-        usize::from(self.op.signature.sources[0].bits / 8)
-    }
 }

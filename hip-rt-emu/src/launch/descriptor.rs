@@ -2,8 +2,8 @@
 
 use hip_rt_codeobj::Kernel;
 
-use crate::gpu::Family;
 use crate::loaded::Loaded;
+use crate::mode;
 
 /// The most scratch that any of the processors gives a work-item.
 const MAX_SCRATCH: u32 = 2 << 20;
@@ -20,7 +20,7 @@ pub(crate) struct Descriptor {
 }
 
 impl Descriptor {
-    /// Fails, with the reason, on a mode that is not modelled.
+    /// Fails, with the reason, if no processor could run the kernel.
     pub fn read(module: &Loaded, kernel: &Kernel) -> Result<Self, String> {
         let family = module.gpu.family;
         let mut words = [0u32; 16];
@@ -29,11 +29,12 @@ impl Descriptor {
             bytemuck::bytes_of_mut(&mut words),
         );
         let [.., modes, resources, flags, _] = words;
-        let (dx10_clamp, ieee, saturate_halves) =
-            (modes >> 21 & 1, modes >> 23 & 1, modes >> 26 & 1);
-        if family < Family::Rdna4 && dx10_clamp & ieee == 0 || saturate_halves != 0 {
-            return Err("the emulator supports only kernels with `ieee_mode` and `dx10_clamp` on, and `fp16_overflow` off".into());
-        } else if kernel.private_segment_size > MAX_SCRATCH {
+        let flag = |bit: u32, meaning: u32| (modes >> bit & 1) * meaning;
+        let mode = modes >> 12 & mode::FLOAT
+            | flag(21, mode::DX10_CLAMP)
+            | flag(23, mode::IEEE)
+            | flag(26, mode::SATURATE);
+        if kernel.private_segment_size > MAX_SCRATCH {
             return Err(format!(
                 "it needs {} bytes of scratch for each thread",
                 kernel.private_segment_size
@@ -45,7 +46,7 @@ impl Descriptor {
             } else {
                 64
             },
-            mode: modes >> 12 & 0xff | if family < Family::Rdna4 { 0x300 } else { 0 },
+            mode: mode & mode::modelled(mode::usual(family)),
             resources,
             properties: flags & 0xffff,
             preload: (flags >> 23, flags >> 16 & 0x7f),

@@ -19,39 +19,35 @@ pub(super) fn scale<T: Float>(value: T, denominator: T, numerator: T) -> (T, boo
     }
 }
 
+/// The manuals ask whether the reciprocal or the quotient would be denormal, and scale one case the
+/// wrong way. Hardware compares exponents, as here, and sets the flag even if an operand is zero.
 fn scale_extreme<T: Float>(value: T, denominator: T, numerator: T) -> (T, bool) {
-    if numerator.magnitude() == 0 || denominator.magnitude() == 0 {
-        return (T::new(f64::NAN), false);
-    }
     let shift = shift::<T>();
-    let only = |operand: T, by| {
-        if value.encode() == operand.encode() {
-            value.scaled(by)
-        } else {
-            value
-        }
-    };
-    let smallest_normal = power_of_two(1 - T::BIAS);
-    let near_overflow = if T::TYPE.bits == 64 { 768 } else { 96 };
-    let tiny_numerator = if T::TYPE.bits == 64 { 53 } else { 23 };
-    let tiny_reciprocal = denominator.get().abs() * smallest_normal > 1.0;
-    let tiny_quotient = (numerator.get() / denominator.get()).abs() < smallest_normal;
-
-    if numerator.exponent() - denominator.exponent() >= near_overflow {
-        (only(denominator, shift), true)
-    } else if denominator.denormal() {
-        (value.scaled(shift), false)
-    } else if tiny_reciprocal && tiny_quotient {
-        (only(denominator, -shift), true)
-    } else if tiny_reciprocal {
-        (value.scaled(-shift), false)
-    } else if tiny_quotient {
-        (only(numerator, shift), true)
-    } else if numerator.exponent() <= tiny_numerator {
-        (value.scaled(shift), false)
+    let (far, tiny_numerator) = if T::TYPE.bits == 64 {
+        (768, 53)
     } else {
-        (value, false)
-    }
+        (96, 24)
+    };
+    let gap = numerator.exponent() - denominator.exponent();
+    let huge_denominator = denominator.exponent() >= 2 * T::BIAS - 1;
+    // The shifts of the denominator and of the numerator.
+    let (below, above) = match () {
+        _ if gap >= far => (shift, 0),
+        _ if denominator.exponent() == 0 => (shift, shift),
+        _ if huge_denominator && gap <= -far => (-shift, 0),
+        _ if huge_denominator => (-shift, -shift),
+        _ if gap <= -far => (0, shift),
+        _ if numerator.exponent() <= tiny_numerator => (shift, shift),
+        _ => (0, 0),
+    };
+    let result = if numerator.magnitude() == 0 || denominator.magnitude() == 0 {
+        T::new(-f64::NAN)
+    } else if value.encode() == denominator.encode() {
+        value.scaled(below)
+    } else {
+        value.scaled(above)
+    };
+    (result, below != above)
 }
 
 /// `v_div_fmas`: the last step of the iteration, which undoes the scaling before it rounds.
@@ -205,6 +201,23 @@ mod tests {
     fn the_division_sequences_round_as_the_host_does() {
         matches_the_host::<f32>();
         matches_the_host::<f64>();
+    }
+
+    /// What gfx1100 gives, in tinygrad's tests of it.
+    #[test]
+    fn the_flag_of_scaling_is_that_of_hardware() {
+        let (tiny, huge) = (f32::MIN_POSITIVE, 2f32.powi(127));
+        assert_eq!(scale(2f32, 4.0, 2.0), (2.0, false));
+        assert_eq!(scale(1.0, 1.0, f32::MAX), (2f32.powi(64), true));
+        assert_eq!(scale(tiny, 1.0, tiny), (tiny * 2f32.powi(64), true));
+        assert_eq!(scale(1.0, huge, 1.0), (1.0, true));
+        for (denominator, numerator) in [(0.0, 1.0), (1.0, 0.0)] {
+            let (single, double) = (
+                scale(numerator as f32, denominator as f32, numerator as f32),
+                scale::<f64>(numerator, denominator, numerator),
+            );
+            assert!(single.0.is_nan() && single.1 && double.0.is_nan() && double.1);
+        }
     }
 
     #[test]

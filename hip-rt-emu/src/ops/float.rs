@@ -80,7 +80,7 @@ pub(crate) trait Float: Lane {
 
 /// `2^exponent`, which must be a normal number.
 #[inline(always)]
-pub(super) fn power_of_two(exponent: i32) -> f64 {
+pub(crate) fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
 }
 

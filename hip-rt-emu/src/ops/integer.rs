@@ -8,6 +8,7 @@ pub(super) fn wrapping(name: &str) -> Option<VectorOp> {
     arithmetic(name)
         .or_else(|| bitwise(name))
         .or_else(|| narrow(name))
+        .or_else(|| truth_table(name))
         .or_else(|| match name.split_once('_')? {
             ("min", "u32") => Some(wide(u32::min)),
             ("max", "u32") => Some(wide(u32::max)),
@@ -19,6 +20,30 @@ pub(super) fn wrapping(name: &str) -> Option<VectorOp> {
             (stem, "i16") => ordering::<i16>(stem),
             _ => None,
         })
+}
+
+/// Any function of three bits. The decoder spells out the table, as in `bitop3_b32_150`.
+fn truth_table(name: &str) -> Option<VectorOp> {
+    let (ty, table) = name.strip_prefix("bitop3_")?.split_once('_')?;
+    let table: u32 = table.parse().ok()?;
+    let rows: [u32; 8] = std::array::from_fn(|row| (table >> row & 1).wrapping_neg());
+    let function = move |a: u32, b: u32, c: u32| {
+        let select = |by: u32, clear: u32, set: u32| clear & !by | set & by;
+        let by_c = |row: usize| select(c, rows[row], rows[row + 1]);
+        select(a, select(b, by_c(0), by_c(2)), select(b, by_c(4), by_c(6)))
+    };
+    Some(match ty {
+        "b32" => wide(function),
+        _ => each(move |a: u16, b: u16, c: u16| function(a.into(), b.into(), c.into()) as u16),
+    })
+}
+
+fn shifted_bytes(least: i32, greatest: i32) -> VectorOp {
+    each(move |low: i32, high: i32, shift: u32| {
+        u16::from_le_bytes(
+            [low, high].map(|it| it.wrapping_shr(shift).clamp(least, greatest) as u8),
+        )
+    })
 }
 
 fn arithmetic(name: &str) -> Option<VectorOp> {
@@ -34,6 +59,9 @@ fn arithmetic(name: &str) -> Option<VectorOp> {
         "subrev_co_ci_u32" => {
             wide(|a: u32, b: u32, borrow: Flag| subtract_with_borrow(b, a, borrow))
         }
+        "prng_b32" => each(|a: u32| a << 1 ^ if a >> 31 == 0 { 0 } else { 197 }),
+        "ashr_pk_i8_i32" => shifted_bytes(-128, 127),
+        "ashr_pk_u8_i32" => shifted_bytes(0, 255),
         "add3_u32" => wide(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c)),
         "xad_u32" => wide(|a: u32, b: u32, c: u32| (a ^ b).wrapping_add(c)),
         "add_lshl_u32" => wide(|a: u32, b: u32, shift: u32| a.wrapping_add(b).wrapping_shl(shift)),

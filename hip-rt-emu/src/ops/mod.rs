@@ -9,10 +9,11 @@ mod compare;
 mod convert;
 mod division;
 mod dot;
+mod element;
 mod float;
-mod fp8;
 mod integer;
 mod lane;
+mod minifloat;
 mod real;
 mod rounding;
 mod scalar;
@@ -20,7 +21,8 @@ mod scalar;
 use std::sync::Arc;
 
 pub(crate) use atomic::atomic;
-pub(crate) use float::{Float, Half};
+pub(crate) use element::{Element, Overflow};
+pub(crate) use float::{Float, Half, power_of_two};
 pub(crate) use lane::{Kind, Signature, Type};
 use lane::{LaneFn, Outcome};
 pub(crate) use scalar::scalar;
@@ -51,6 +53,8 @@ pub(crate) struct VectorOp {
     /// Whether denormal sources are used as they are, whatever the mode says.
     pub keeps_denormals: bool,
     formula: Option<rounding::Formula>,
+    /// A bit of the mode, and what runs instead where that is not as usual.
+    variant: Option<(u32, Arc<LaneLoop>)>,
 }
 
 impl VectorOp {
@@ -60,6 +64,23 @@ impl VectorOp {
             run,
             keeps_denormals: false,
             formula: None,
+            variant: None,
+        }
+    }
+
+    fn unless(self, mode_bit: u32, other: Self) -> Self {
+        Self {
+            variant: Some((mode_bit, other.run)),
+            ..self
+        }
+    }
+
+    /// What runs where the mode differs from the usual one in the bits of `departures`.
+    #[inline(always)]
+    pub fn in_mode(&self, departures: u32) -> &LaneLoop {
+        match &self.variant {
+            Some((bit, other)) if departures & bit != 0 => &**other,
+            _ => &*self.run,
         }
     }
 
@@ -84,7 +105,7 @@ pub(crate) fn vector(name: &str, family: Family) -> Option<VectorOp> {
         .or_else(|| real::lookup(name, family))
         .or_else(|| convert::lookup(name))
         .or_else(|| dot::lookup(name, false))
-        .or_else(|| fp8::lookup(name, family))?;
+        .or_else(|| minifloat::lookup(name, family))?;
     Some(VectorOp {
         formula: rounding::formula(name),
         ..op

@@ -9,9 +9,22 @@ use super::float::{Float, Half, frexp, power_of_two};
 use super::lane::Flag;
 use super::{VectorOp, division, each, wide};
 use crate::gpu::Family;
+use crate::mode;
 
 pub(super) fn lookup(name: &str, family: Family) -> Option<VectorOp> {
     let ieee_2008 = family < Family::Rdna4;
+    let op = by_format(name, ieee_2008)?;
+    let orders = ["min", "max", "med3"]
+        .iter()
+        .any(|stem| name.starts_with(stem));
+    Some(if ieee_2008 && orders {
+        op.unless(mode::IEEE, by_format(name, false)?)
+    } else {
+        op
+    })
+}
+
+fn by_format(name: &str, ieee_2008: bool) -> Option<VectorOp> {
     match name.rsplit_once('_')? {
         (stem, "f16") => half(stem).or_else(|| any_format::<Half>(stem, ieee_2008)),
         (stem, "f32") => single(stem)

@@ -1,4 +1,4 @@
-//! The rounding modes other than to nearest, which few kernels set.
+//! The rounding modes other than to nearest and `fp16_overflow`, which few kernels set.
 //!
 //! An operation first rounds to nearest as usual. Its result then moves one step if it lies on
 //! the wrong side of the exact one.
@@ -8,7 +8,7 @@ use std::cmp::Ordering;
 use super::float::{Float, Half, frexp, power_of_two};
 use super::lane::{Kind, Lane, Type};
 use super::{Inputs, VectorOp};
-use crate::simd::{Row, lanes_in};
+use crate::simd::{Row, lanes_in, select_lanes};
 
 /// Gives `[a, b, c]` from an operation's sources, such that its exact result is `a * b + c`.
 pub(super) type Formula = fn([f64; 3]) -> [f64; 3];
@@ -66,6 +66,24 @@ impl VectorOp {
             (low[lane], high[lane]) = (bits as u32, (bits >> 32) as u32);
         }
         Some(())
+    }
+
+    /// Takes 16-bit results that overflowed back to the greatest finite number. An infinity that
+    /// comes from an infinite source, or from a pole at zero, stays.
+    pub fn saturate_halves(&self, inputs: &Inputs<'_>, active: u64, results: &mut Row) {
+        let infinite = |bits: u32| Half(bits as u16).magnitude() == Half::INFINITY_BITS;
+        for lane in lanes_in(select_lanes(active, |lane| infinite(results[lane]))) {
+            let mut sources = (self.signature.sources.iter().zip(inputs.words)).enumerate();
+            let exact = sources.any(|(index, (&ty, [low, _]))| match ty.kind {
+                Kind::Float => {
+                    let value = value(ty, low[lane].into());
+                    value.is_infinite() || value == 0.0 && index < 2
+                }
+                Kind::Halves => infinite(low[lane]) || infinite(low[lane] >> 16),
+                _ => false,
+            });
+            results[lane] -= u32::from(!exact);
+        }
     }
 }
 

@@ -64,6 +64,7 @@ impl<'a> WaveStart<'a> {
             };
         wave.scc = false;
         wave.mode = descriptor.mode;
+        wave.usual_mode = crate::mode::usual(self.launch.family());
         wave.indexing = 0;
         wave.lanes = crate::simd::low_bits(descriptor.wave_size);
         let stack = if kernel.uses_dynamic_stack {

@@ -91,6 +91,7 @@ impl Queue {
         dispatch.on_interrupt = Some(&|| CHANGES.notify());
         // Programs written for real hardware may read what they never wrote, and discard it.
         dispatch.check_unwritten = false;
+        dispatch.check_lds = false;
         EMULATOR.run(&dispatch)?;
         // The kernel may have written what another queue is waiting for.
         CHANGES.notify();

@@ -16,6 +16,8 @@
 #define GFX 90
 #elif defined(__gfx942__) || defined(__gfx9_4_generic__)
 #define GFX 94
+#elif defined(__gfx950__)
+#define GFX 95
 #elif defined(__gfx1030__) || defined(__GFX10__)
 #define GFX 103
 #elif defined(__GFX11__)
