@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use crate::bytes::AlignedBytes;
-use crate::container::{self, Region};
-use crate::dwarf::DebugInfo;
+use crate::contents::Contents;
+use crate::error::invalid;
 use crate::nvidia::{cubin, ptx};
-use crate::{Error, Global, Kernel, KernelKind, Layout, Result, SourceLine, Target, amd, elf};
+use crate::source::Region;
+use crate::{
+    Error, Format, Global, Kernel, KernelKind, Layout, Result, SourceLine, Target, amd, elf, magic,
+};
 
 /// GPU code for one target that has passed every check, with the bytes to hand to a driver.
 ///
@@ -18,57 +20,48 @@ pub struct CodeObject {
     bundle_entry: Option<Arc<str>>,
 }
 
-/// What the reader of one format finds.
-#[derive(Debug)]
-pub(crate) struct Contents {
-    pub bytes: Arc<AlignedBytes>,
-    pub format: Format,
-    pub target: Target,
-    pub version: u32,
-    pub kernels: Vec<Arc<Kernel>>,
-    pub globals: Vec<Arc<Global>>,
-    pub layout: Option<Layout>,
-    pub debug_info: Option<Arc<DebugInfo>>,
-}
-
-/// The form that a code object's bytes take.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Format {
-    /// An AMDGPU ELF.
-    Amdgpu,
-    /// PTX, as ASCII text that ends in one NUL.
-    Ptx,
-    /// An NVIDIA ELF. Its kernels tell only their arguments' sizes and their bounds on threads.
-    Cubin,
-}
-
 impl CodeObject {
     /// Copies and validates a bare code object. [`Image`](crate::Image) takes containers too.
     ///
     /// # Errors
-    /// Fails, naming the fault, on anything that a runtime could misread.
+    /// Fails, naming the fault, on anything that a runtime could misread while loading it,
+    /// and if it has kernels but none is usable.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        Self::read(Region::of(bytes), 0, None)
+        Self::read(Region::of(bytes), 0, None)?.unless_all_unusable()
     }
 
-    pub(crate) fn read(region: Region, unit: usize, bundle_entry: Option<&str>) -> Result<Self> {
+    /// `entry` is the id and the target that a bundle gives it.
+    pub(crate) fn read(
+        region: Region,
+        unit: usize,
+        entry: Option<(&str, &Target)>,
+    ) -> Result<Self> {
+        let (bundle_entry, labelled) = entry.unzip();
         let bytes = region.read_code_object()?;
-        let contents = if bytes.starts_with(elf::MAGIC) {
-            match elf::Header::parse(&bytes)?.machine {
+        let contents = if bytes.starts_with(magic::ELF) {
+            match elf::header(&bytes)?.e_machine.get(elf::LE) {
                 elf::EM_CUDA => cubin::read(bytes)?,
-                _ => amd::read(Arc::new(bytes))?,
+                _ => amd::read(Arc::new(bytes), labelled)?,
             }
         } else if ptx::is_ptx(&bytes) {
             ptx::read(&bytes)?
         } else {
-            return Err(container::unrecognized(&bytes[..bytes.len().min(64)]));
+            return Err(magic::unrecognized(&bytes[..bytes.len().min(64)]));
         };
         Ok(Self {
             contents: Arc::new(contents),
             unit,
             bundle_entry: bundle_entry.map(Arc::from),
         })
+    }
+
+    /// Refuses it if faults have left it no kernel.
+    pub(crate) fn unless_all_unusable(self) -> Result<Self> {
+        if let ([], [first, ..]) = (self.kernels(), self.unusable_kernels()) {
+            let fault = first.fault().unwrap_or_default();
+            return Err(invalid!("kernel `{}`: {fault}", first.name));
+        }
+        Ok(self)
     }
 
     /// The bytes for the driver. They are 8-aligned, and stay in place while any clone lives.
@@ -91,9 +84,15 @@ impl CodeObject {
         self.contents.version
     }
 
-    /// Its kernels, in the order of the file.
+    /// Its usable kernels, in the order of the file.
     pub fn kernels(&self) -> &[Arc<Kernel>] {
         &self.contents.kernels
+    }
+
+    /// The kernels that load with the rest, but that a launch would go wrong on. Each has a
+    /// [`fault`](Kernel::fault) and no arguments.
+    pub fn unusable_kernels(&self) -> &[Arc<Kernel>] {
+        &self.contents.unusable_kernels
     }
 
     /// Its variables, ordered by name.

@@ -54,6 +54,14 @@ pub enum Error {
         /// The kernel's name.
         kernel: String,
     },
+    /// The kernel is in the image, but a launch of it would go wrong. The others can be used.
+    #[non_exhaustive]
+    UnusableKernel {
+        /// The kernel's name.
+        kernel: String,
+        /// What is wrong with it.
+        fault: String,
+    },
     /// No kernel or global has the name.
     #[non_exhaustive]
     NotFound {
@@ -159,6 +167,10 @@ impl Display for Error {
                 f,
                 "kernel `{kernel}` is a device constructor or destructor, which runs when the \
                  image is loaded or unloaded; only the `unsafe` loader takes such an image"
+            ),
+            Self::UnusableKernel { kernel, fault } => write!(
+                f,
+                "kernel `{kernel}` cannot be launched: {fault}; correct its metadata and rebuild it"
             ),
             Self::NotFound {
                 what,

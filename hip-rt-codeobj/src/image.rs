@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::container::{self, Source, Unit};
+use crate::container::{self, Container, Entry, OpenUnit, Unit};
+use crate::source::Source;
 use crate::target::Fit;
 use crate::{CodeObject, Error, Program, Result, Target};
 
@@ -16,25 +17,6 @@ pub struct Image<'a> {
     source: Source<'a>,
     container: Container,
     units: Vec<Unit>,
-}
-
-/// The outermost format of an image.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Container {
-    /// None: the file is one code object.
-    Bare,
-    /// A Clang offload bundle.
-    Bundle,
-    /// A compressed offload bundle.
-    CompressedBundle {
-        /// The version of its header.
-        version: u16,
-    },
-    /// An NVIDIA fat binary.
-    Fatbin,
-    /// A host library, program or object file, with a `.hip_fatbin` or `.nv_fatbin` section.
-    Host,
 }
 
 impl Image<'static> {
@@ -70,6 +52,11 @@ impl<'a> Image<'a> {
         self.container
     }
 
+    /// How many translation units it has. Only a host binary has more than one, as a rule.
+    pub fn unit_count(&self) -> usize {
+        self.units.len()
+    }
+
     /// The best code for `device` from each translation unit.
     ///
     /// Code for the very processor beats generic code, and code for the device's feature settings
@@ -88,7 +75,7 @@ impl<'a> Image<'a> {
             let choice = best(unit.entries(), |entry| {
                 entry.target.fit(entry.format, device)
             });
-            choices.push(choice.map(|entry| unit.load(entry)).transpose()?);
+            choices.push(choice.map(|entry| self.load(&unit, entry)).transpose()?);
         }
         if choices.iter().all(Option::is_none) {
             let available = available.into_iter().collect();
@@ -126,14 +113,23 @@ impl<'a> Image<'a> {
     ///
     /// Each is read as the iterator reaches it.
     pub fn code_objects(&self) -> impl Iterator<Item = Result<CodeObject>> {
-        self.units.iter().flat_map(|unit| {
+        self.units.iter().flat_map(move |unit| {
             let unit = unit.open(self.source.region());
             let count = unit.as_ref().map_or(1, |unit| unit.entries().len());
             (0..count).map(move |index| {
                 let unit = unit.as_ref().map_err(Error::clone)?;
-                unit.load(&unit.entries()[index])
+                self.load(unit, &unit.entries()[index])
             })
         })
+    }
+
+    /// One of several units may have no usable kernel, since the others' would be lost with it.
+    fn load(&self, unit: &OpenUnit, entry: &Entry) -> Result<CodeObject> {
+        let object = unit.load(entry)?;
+        match self.unit_count() {
+            1 => object.unless_all_unusable(),
+            _ => Ok(object),
+        }
     }
 }
 

@@ -51,7 +51,7 @@ impl Program {
         &self.skipped_units
     }
 
-    /// The kernels of all its code objects.
+    /// The usable kernels of all its code objects.
     pub fn kernels(&self) -> impl Iterator<Item = &Arc<Kernel>> {
         self.code_objects.iter().flat_map(CodeObject::kernels)
     }
@@ -68,9 +68,10 @@ impl Program {
     /// may be spelt as in Rust.
     ///
     /// # Errors
-    /// Fails, listing what is there, unless exactly one kernel matches.
+    /// Fails, listing what is there, unless exactly one kernel matches, and with
+    /// [`Error::UnusableKernel`] if that one has a fault.
     pub fn find_kernel(&self, name: &str) -> Result<(usize, &Arc<Kernel>)> {
-        self.kernels.find(name)
+        usable(self.kernels.find(name)?)
     }
 
     /// Finds a kernel as [`find_kernel`](Self::find_kernel) does, but chooses among overloads and
@@ -89,14 +90,17 @@ impl Program {
         let same_function =
             |pair: &[Found<Kernel>]| pair[0].1.demangled().name == pair[1].1.demangled().name;
         if candidates.len() == 1 || !candidates.windows(2).all(same_function) {
-            return lookup::only(name, candidates);
+            return usable(lookup::only(name, candidates)?);
         }
         let mut fitting: Vec<_> = candidates
             .iter()
             .copied()
-            .filter(|(_, kernel)| kernel.check(declared).is_ok())
+            .filter(|(_, kernel)| kernel.fault().is_none() && kernel.check_placed(declared).is_ok())
             .collect();
         if fitting.is_empty() {
+            candidates
+                .iter()
+                .try_for_each(|&found| usable(found).map(drop))?;
             let candidates = lookup::describe(&candidates);
             return Err(Error::NoOverload {
                 name: name.to_owned(),
@@ -128,6 +132,16 @@ impl Program {
         self.code_objects
             .iter()
             .try_for_each(CodeObject::check_no_constructors)
+    }
+}
+
+fn usable(found @ (_, kernel): Found<Kernel>) -> Result<Found<Kernel>> {
+    match kernel.fault() {
+        None => Ok(found),
+        Some(fault) => Err(Error::UnusableKernel {
+            kernel: kernel.name.clone(),
+            fault: fault.to_owned(),
+        }),
     }
 }
 

@@ -20,7 +20,7 @@ fn assert_all_stop_short(rig: &Rig, refusals: impl FnOnce()) -> Result<()> {
     rig.assert_usable()
 }
 
-fn gfx90a() -> Result<Option<Rig>> {
+pub fn gfx90a() -> Result<Option<Rig>> {
     let rig = Rig::new()?;
     if !rig.device.properties().target.starts_with("gfx90a") {
         skip_gpu("these images are for gfx90a");

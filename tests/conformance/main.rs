@@ -11,6 +11,7 @@ mod declarations;
 mod devices;
 mod events;
 mod families;
+mod foreign;
 mod geometry;
 mod graphs;
 mod host_memory;

@@ -54,7 +54,7 @@ impl Loaded {
             .filter(|symbol| symbol.kind == SymbolKind::Object)
             .map(|symbol| (&symbol.name, symbol.address, symbol.size, Kind::Variable));
         // A kernel's descriptor is an object too, and replaces the entry that it has as such.
-        let kernels = code.kernels().iter().map(|kernel| {
+        let kernels = (code.kernels().iter().chain(code.unusable_kernels())).map(|kernel| {
             let dynamic_stack = kernel.uses_dynamic_stack;
             let kind = Kind::Kernel { dynamic_stack };
             (&kernel.symbol, kernel.descriptor_address, 0, kind)

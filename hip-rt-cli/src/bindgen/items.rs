@@ -43,6 +43,9 @@ impl<'a> Items<'a> {
     }
 
     pub fn kernel(&mut self, kernel: &Arc<Kernel>) -> Declaration {
+        if let Some(fault) = kernel.fault() {
+            return Err(format!("it cannot be launched: {fault}"));
+        }
         if kernel.kind != KernelKind::Normal {
             return Err("only the loader runs it".to_owned());
         }
@@ -215,6 +218,9 @@ fn count_namesakes(programs: &[Program]) -> HashMap<String, usize> {
 fn absent(program: &Program, error: &codeobj::Error) -> String {
     match error {
         codeobj::Error::Ambiguous { .. } => "several translation units define it".to_owned(),
+        codeobj::Error::UnusableKernel { fault, .. } => {
+            format!("it is unusable for {}: {fault}", program.target())
+        }
         _ => format!("it is missing for {}", program.target()),
     }
 }

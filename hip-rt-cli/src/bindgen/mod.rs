@@ -60,7 +60,8 @@ pub fn run(options: &Options, out: &mut dyn Write) -> Result<()> {
     let mut seen = HashSet::new();
     for kernel in programs
         .iter()
-        .flat_map(Program::kernels)
+        .flat_map(Program::code_objects)
+        .flat_map(|object| object.kernels().iter().chain(object.unusable_kernels()))
         .filter(|kernel| seen.insert(&kernel.name))
     {
         paragraphs.push(paragraph(&kernel.name, items.kernel(kernel)));

@@ -28,7 +28,16 @@ pub struct CodeObject {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bundle_entry: Option<String>,
     pub kernels: Vec<Kernel>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unusable_kernels: Vec<UnusableKernel>,
     pub globals: Vec<Global>,
+}
+
+#[derive(Serialize)]
+pub struct UnusableKernel {
+    pub name: String,
+    pub demangled: String,
+    pub fault: String,
 }
 
 #[derive(Serialize)]
@@ -161,6 +170,13 @@ impl CodeObject {
                 .kernels()
                 .iter()
                 .map(|kernel| Kernel::of(kernel, &sources.of(kernel, object.unit())))
+                .collect(),
+            unusable_kernels: (object.unusable_kernels().iter())
+                .map(|kernel| UnusableKernel {
+                    name: kernel.name.clone(),
+                    demangled: kernel.demangled_name(),
+                    fault: kernel.fault().unwrap_or_default().to_owned(),
+                })
                 .collect(),
             globals: object
                 .globals()

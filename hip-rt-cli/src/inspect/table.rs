@@ -19,6 +19,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> Result<()> {
             .kernels
             .iter()
             .try_for_each(|listed| kernel(listed, out))?;
+        for kernel in &object.unusable_kernels {
+            writeln!(out, "\n  unusable kernel {}", printable(&kernel.demangled))?;
+            writeln!(out, "    {}", printable(&kernel.fault))?;
+        }
         if !object.globals.is_empty() {
             writeln!(out)?;
         }
@@ -42,6 +46,10 @@ fn heading(object: &CodeObject, has_units: bool, out: &mut dyn Write) -> Result<
         counted(object.globals.len(), "global"),
     );
     write!(out, "{}: {format}, {kernels}, {globals}", object.target)?;
+    if !object.unusable_kernels.is_empty() {
+        let unusable = counted(object.unusable_kernels.len(), "unusable kernel");
+        write!(out, ", {unusable}")?;
+    }
     if has_units {
         write!(out, ", translation unit {}", object.bundle_index)?;
     }

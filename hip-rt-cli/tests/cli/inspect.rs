@@ -284,3 +284,38 @@ fn pipes_work_at_both_ends() {
         (Some(0), "")
     );
 }
+
+#[test]
+fn an_unusable_kernel_is_listed_with_its_fault() {
+    let path = fixture("foreign/one_bad_kernel.co");
+    let command = |name: &str| {
+        let mut command = hip_rt();
+        command.arg(name).arg(&path);
+        command
+    };
+    let fault = "argument 1 (`out`): its 8 bytes at offset 4096";
+    assert_contains(
+        &stdout(&mut command("inspect")),
+        &[
+            "1 kernel, 0 globals, 1 unusable kernel",
+            "unusable kernel broken",
+            fault,
+        ],
+    );
+    let report: serde_json::Value =
+        serde_json::from_str(&stdout(command("inspect").arg("--json"))).unwrap();
+    let object = &report["code_objects"][0];
+    assert_eq!(object["kernels"].as_array().unwrap().len(), 1);
+    assert_eq!(object["unusable_kernels"][0]["name"], "broken");
+    assert_contains(
+        &stdout(&mut command("bindgen")),
+        &["pub fn store(", "`broken` is left out", fault],
+    );
+    let mut run = command("run");
+    run.args("broken --grid 1 --block 1 u32:41 null".split(' '));
+    assert_fails(
+        run.env("HIP_RT_BACKEND", "emulator"),
+        1,
+        &["`broken`", fault],
+    );
+}

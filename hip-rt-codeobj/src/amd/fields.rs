@@ -15,7 +15,12 @@ impl<'a> Map<'a> {
     pub fn optional<'v, T: Field<'v, 'a>>(&'v self, key: &str) -> Result<Option<T>> {
         let typed =
             |value| T::from_value(value).ok_or_else(|| invalid!("`{key}` is not {}", T::EXPECTED));
-        self.get(key).map(typed).transpose()
+        self.get(key)?.map(typed).transpose()
+    }
+
+    /// A key that only informs, and so is no reason to refuse anything.
+    pub fn hint<'v, T: Field<'v, 'a>>(&'v self, key: &str) -> Option<T> {
+        self.optional(key).ok().flatten()
     }
 
     pub fn required<'v, T: Field<'v, 'a>>(&'v self, key: &str) -> Result<T> {
@@ -44,8 +49,8 @@ fields! {
     u32, "an integer from 0 to 2^31 - 1", Value::Unsigned(number @ ..0x8000_0000) => Some(*number as u32);
     // Some tools write flags as numbers.
     bool, "a boolean", Value::Bool(flag) => Some(*flag), Value::Unsigned(number @ ..2) => Some(*number == 1);
-    &'a str, "a string", Value::Text(text) => Some(text);
-    String, "a string", Value::Text(text) => Some((*text).to_owned());
+    &'a str, "a UTF-8 string without NUL", Value::Text(text) => Some(text);
+    String, "a UTF-8 string without NUL", Value::Text(text) => Some((*text).to_owned());
     &'v [Value<'a>], "a list", Value::List(items) => Some(items);
     [u32; 2], "a list of 2 integers", Value::List(items) => all(items)?.try_into().ok();
     [u32; 3], "a list of 3 integers", Value::List(items) => all(items)?.try_into().ok();

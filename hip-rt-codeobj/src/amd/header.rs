@@ -1,8 +1,8 @@
 //! The ELF header: version, target and length.
 
-use super::processors;
-use crate::elf::{self, Elf, Header, ProgramHeader, Record, Section};
-use crate::error::{ensure, invalid};
+use crate::elf::{self, Elf, Header, LE};
+use crate::error::ensure;
+use crate::target::amd::processor_name;
 use crate::{Error, Result, Target};
 
 const OS_ABI_HSA: u8 = 64;
@@ -10,20 +10,21 @@ const OS_ABI_HSA: u8 = 64;
 /// Checks the header, and returns the code object version.
 pub(super) fn check(header: &Header) -> Result<u32> {
     let unsupported = |reason: String| Err(Error::Unsupported(reason));
-    let version = u32::from(header.abi_version) + 2;
-    if header.machine != elf::EM_AMDGPU {
+    let (machine, kind) = (header.e_machine.get(LE), header.e_type.get(LE));
+    let version = u32::from(header.e_ident.abi_version) + 2;
+    if machine != elf::EM_AMDGPU {
         return unsupported(format!(
             "the code is for ELF machine {}, not for an AMD GPU",
-            header.machine
+            machine.0
         ));
     }
-    if header.os_abi != OS_ABI_HSA {
+    if header.e_ident.os_abi.0 != OS_ABI_HSA {
         return unsupported(format!(
             "the code is for OS ABI {}, which HIP cannot load; build it for `amdgcn-amd-amdhsa`",
-            header.os_abi
+            header.e_ident.os_abi.0
         ));
     }
-    if header.kind == elf::ET_REL {
+    if kind == elf::ET_REL {
         return unsupported("the code object is not linked; link it with `ld.lld -shared`".into());
     }
     if !(4..=6).contains(&version) {
@@ -33,19 +34,25 @@ pub(super) fn check(header: &Header) -> Result<u32> {
         ));
     }
     ensure!(
-        header.kind == elf::ET_DYN,
+        kind == elf::ET_DYN,
         "the ELF type is {}, not a shared object",
-        header.kind
+        kind.0
     );
-    ensure!(header.elf_versions == (1, 1), "the ELF version is not 1");
-    for (name, table) in [("segment", header.segments), ("section", header.sections)] {
-        ensure!(table.count > 0, "the {name} table is empty");
+    // With any other, HIP takes the file to be empty.
+    ensure!(
+        header.e_ident.version == elf::EV_CURRENT && header.e_version.get(LE) == 1,
+        "the ELF version is not 1"
+    );
+    for (name, offset, count) in [
+        ("segment", header.e_phoff, header.e_phnum),
+        ("section", header.e_shoff, header.e_shnum),
+    ] {
         ensure!(
-            table.offset >= Header::SIZE,
-            "the {name} table overlaps the header"
+            count.get(LE) > 0 && offset.get(LE) > 0,
+            "the {name} table is empty"
         );
         ensure!(
-            table.offset.is_multiple_of(8),
+            offset.get(LE).is_multiple_of(8),
             "the {name} table is not 8-aligned"
         );
     }
@@ -55,75 +62,64 @@ pub(super) fn check(header: &Header) -> Result<u32> {
 /// Checks that everything lies within the length that HIP works out for itself: the end of
 /// whatever starts last, be it the section table or a section with no bytes in the file.
 pub(super) fn check_length(elf: &Elf) -> Result<()> {
-    let Header {
-        segments, sections, ..
-    } = elf.header;
-    let mut parts = vec![
-        (0, Header::SIZE, "the header"),
-        (
-            segments.offset,
-            u64::from(segments.count) * ProgramHeader::SIZE,
-            "the segment table",
-        ),
-    ];
-    let mut last = (
-        sections.offset,
-        u64::from(sections.count) * Section::SIZE,
-        "the section table",
+    let table = |offset: u64, count: usize, entry_size: u16| {
+        (offset, offset + count as u64 * u64::from(entry_size))
+    };
+    let header = &elf.header;
+    let section_table = table(
+        header.e_shoff.get(LE),
+        elf.sections.len(),
+        header.e_shentsize.get(LE),
     );
-    parts.push(last);
-    for section in &elf.sections {
-        let header = &section.header;
-        ensure!(
-            header.kind != elf::SHT_NULL || (header.offset, header.size) == (0, 0),
-            "a null section has contents"
-        );
-        let part = (header.offset, header.file_size(), section.name);
-        if header.offset > last.0 {
-            last = part;
-        }
-        parts.push(part);
+    let segment_table = table(
+        header.e_phoff.get(LE),
+        elf.segments.len(),
+        header.e_phentsize.get(LE),
+    );
+    let mut needed = elf::HEADER_SIZE.max(section_table.1).max(segment_table.1);
+    for segment in &elf.segments {
+        needed = needed.max(segment.p_offset.get(LE) + segment.p_filesz.get(LE));
     }
 
-    let (length, last_name) = (last.0 + last.1, last.2);
-    parts.retain(|&(_, size, _)| size > 0);
-    parts.sort_unstable();
-    for pair in parts.windows(2) {
-        let ((offset, size, name), (next_offset, _, next_name)) = (pair[0], pair[1]);
+    let ((mut last_start, mut length), mut last) = (section_table, "the section table");
+    for (index, section) in elf.sections.iter().enumerate() {
+        // The loader follows a null pointer for any other.
         ensure!(
-            offset + size <= next_offset,
-            "`{name}` and `{next_name}` overlap in the file"
+            section.kind() != elf::SHT_NULL || (index, section.offset()) == (0, 0),
+            "section {index} is null"
         );
+        let end = section.offset() + section.data.len() as u64;
+        if !section.data.is_empty() {
+            needed = needed.max(end);
+        }
+        if section.offset() > last_start {
+            (last_start, length, last) = (section.offset(), end, &section.name);
+        }
     }
-    let segment_ends = elf
-        .segments
-        .iter()
-        .map(|segment| segment.offset + segment.file_size);
-    let mut ends = parts
-        .iter()
-        .map(|(offset, size, _)| offset + size)
-        .chain(segment_ends);
     ensure!(
-        ends.all(|end| end <= length),
-        "the file goes on after `{last_name}`, which starts last"
+        needed <= length,
+        "the file goes on after `{last}`, which starts last"
     );
     Ok(())
 }
 
-/// The target in `e_flags`. The metadata's spelling serves for a processor newer than our table.
-pub(super) fn target(header: &Header, in_metadata: Option<&str>) -> Result<Target> {
-    let [machine, features, _, generic_version] = header.flags.to_le_bytes();
+/// The target in `e_flags`, which is all that HIP goes by. A processor newer than our table has
+/// the name that the metadata or else the container gives it.
+pub(super) fn target(
+    header: &Header,
+    in_metadata: Option<&str>,
+    labelled: Option<&Target>,
+) -> Result<Target> {
+    let [machine, features, _, generic_version] = header.e_flags.get(LE).0.to_le_bytes();
     let stated = in_metadata.and_then(|text| text.parse::<Target>().ok());
-    let stated = stated.filter(|target| !target.is_nvidia());
-    let stated = stated.as_ref().map(Target::processor);
-    let processor = (processors::name(machine).or(stated))
-        .ok_or_else(|| invalid!("processor {machine:#x} is unknown"))?;
-    if let Some(stated) = stated {
-        ensure!(
-            stated == processor,
-            "the header is for {processor}, but the metadata for {stated}"
-        );
-    }
+    let stated = (stated.iter().chain(labelled)).find(|target| !target.is_nvidia());
+    let processor = processor_name(machine).or(stated.map(Target::processor));
+    let processor = processor.ok_or_else(|| {
+        Error::Unsupported(format!(
+            "the code is for processor {machine:#x}, which this release of hip-rt does not know; \
+             name it with `amdhsa.target` in the metadata, or put the code in an offload bundle"
+        ))
+    })?;
     let setting = |bits: u8| (bits & 2 != 0).then_some(bits & 1 != 0);
     let target = Target::new(processor, setting(features >> 2), setting(features));
     ensure!(

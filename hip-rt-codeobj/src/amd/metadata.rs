@@ -1,10 +1,16 @@
 //! Kernels and their arguments, from the metadata notes.
+//!
+//! HIP parses every kernel's entry while loading, so one that cannot be read refuses the file.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use super::msgpack::{Map, Value};
 use crate::error::{ensure, invalid};
-use crate::{Arg, ArgKind, HiddenArg, Kernel, Result, limits};
+use crate::{Arg, HiddenArg, Kernel, Result};
+
+/// The most threads that any AMD GPU takes in a workgroup.
+const MAX_WORKGROUP_SIZE: u32 = 1024;
 
 #[derive(Default)]
 pub(super) struct Metadata<'a> {
@@ -15,179 +21,154 @@ pub(super) struct Metadata<'a> {
 /// Merges the notes of one code object.
 pub(super) fn read<'a>(notes: &[&'a [u8]]) -> Result<Metadata<'a>> {
     let mut metadata = Metadata::default();
-    let mut names = HashSet::new();
+    let mut positions = HashMap::new();
     for note in notes {
         let root = Map::parse(note)?;
-        // This key makes HIP read everything as version 2.
-        ensure!(
-            root.get("Kernels").is_none(),
-            "the metadata has a `Kernels` key"
-        );
-        let version: [u32; 2] = root.required("amdhsa.version")?;
-        ensure!(
-            matches!(version, [1, 1 | 2]),
-            "`amdhsa.version` is {version:?}, not [1, 1] or [1, 2]"
-        );
-        root.optional::<Vec<&str>>("amdhsa.printf")?;
-        metadata.target = metadata.target.or(root.optional("amdhsa.target")?);
-        for (index, entry) in root
-            .required::<&[Value]>("amdhsa.kernels")?
-            .iter()
-            .enumerate()
-        {
+        check_root(&root)?;
+        metadata.target = metadata.target.or(root.hint("amdhsa.target"));
+        let entries: &[Value] = root.optional("amdhsa.kernels")?.unwrap_or_default();
+        for (index, entry) in entries.iter().enumerate() {
             let Value::Map(entry) = entry else {
                 return Err(invalid!("kernel {index} of the metadata is not a map"));
             };
             let name: &str = entry
                 .required(".name")
                 .map_err(|error| error.within(format_args!("kernel {index}")))?;
-            ensure!(names.insert(name), "kernel `{name}` is described twice");
-            let kernel = read_kernel(name, entry);
-            metadata
-                .kernels
-                .push(kernel.map_err(|error| error.within(format_args!("kernel `{name}`")))?);
+            let kernel = read_kernel(name, entry)
+                .map_err(|error| error.within(format_args!("kernel `{name}`")))?;
+            match positions.entry(name) {
+                Entry::Vacant(position) => {
+                    position.insert(metadata.kernels.len());
+                    metadata.kernels.push(kernel);
+                }
+                Entry::Occupied(position) => {
+                    describe_again(&mut metadata.kernels[*position.get()], &kernel)?;
+                }
+            }
         }
     }
     Ok(metadata)
 }
 
+fn check_root(root: &Map) -> Result<()> {
+    // This key makes HIP read everything as version 2.
+    ensure!(
+        root.get("Kernels")?.is_none(),
+        "the metadata has a `Kernels` key"
+    );
+    // With any other, HIP goes on with an uninitialised version.
+    let version: [u32; 2] = root.required("amdhsa.version")?;
+    ensure!(
+        matches!(version, [1, 0..=2]),
+        "`amdhsa.version` is {version:?}, not [1, 0] to [1, 2]"
+    );
+    root.optional::<Vec<&str>>("amdhsa.printf").map(drop)
+}
+
+/// HIP keeps one of two entries with the same name, and nothing says which.
+fn describe_again(kernel: &mut Kernel, again: &Kernel) -> Result<()> {
+    ensure!(
+        (&kernel.symbol, kernel.kind) == (&again.symbol, again.kind),
+        "two kernels are named `{}`",
+        kernel.name
+    );
+    let sizes = |kernel: &Kernel| {
+        (
+            (kernel.kernarg_size, kernel.kernarg_align),
+            (kernel.group_segment_size, kernel.private_segment_size),
+            (
+                kernel.max_flat_workgroup_size,
+                kernel.required_workgroup_size,
+            ),
+        )
+    };
+    let is_same = sizes(kernel) == sizes(again)
+        && (&kernel.args, &kernel.hidden_args) == (&again.args, &again.hidden_args)
+        && again.fault().is_none();
+    if !is_same {
+        kernel.set_aside("it is described twice, in different ways".to_owned());
+    }
+    Ok(())
+}
+
 fn read_kernel(name: &str, entry: &Map) -> Result<Kernel> {
     // HIP copies that variable's size out of a 16-byte local.
     ensure!(
-        entry.get(".device_enqueue_symbol").is_none(),
+        entry.get(".device_enqueue_symbol")?.is_none(),
         "`.device_enqueue_symbol` is not supported"
     );
     entry.optional::<[u32; 3]>(".workgroup_size_hint")?;
+    // HIP fails the whole load without it.
+    let most_threads: u32 = entry.required(".max_flat_workgroup_size")?;
+    ensure!(most_threads > 0, "`.max_flat_workgroup_size` is 0");
+
+    // HIP takes a missing size for 0, and launches the kernel without that memory.
+    let mut missing = None;
+    let mut size = |key| {
+        let size = entry.optional::<u32>(key)?;
+        missing = missing.or(size.is_none().then_some(key));
+        Ok(size.unwrap_or_default())
+    };
     let mut kernel = Kernel {
         name: name.to_owned(),
         symbol: entry.required(".symbol")?,
         kind: entry.optional(".kind")?.unwrap_or_default(),
-        language: entry.optional(".language")?,
-        kernarg_size: entry.required(".kernarg_segment_size")?,
-        kernarg_align: entry.required(".kernarg_segment_align")?,
-        group_segment_size: entry.required(".group_segment_fixed_size")?,
-        private_segment_size: entry.required(".private_segment_fixed_size")?,
-        uses_dynamic_stack: entry.optional(".uses_dynamic_stack")?.unwrap_or_default(),
-        max_flat_workgroup_size: entry.required(".max_flat_workgroup_size")?,
+        language: entry.hint(".language"),
+        kernarg_size: size(".kernarg_segment_size")?,
+        kernarg_align: entry.optional(".kernarg_segment_align")?.unwrap_or(1),
+        group_segment_size: size(".group_segment_fixed_size")?,
+        private_segment_size: size(".private_segment_fixed_size")?,
+        uses_dynamic_stack: entry.hint(".uses_dynamic_stack").unwrap_or_default(),
+        max_flat_workgroup_size: most_threads.min(MAX_WORKGROUP_SIZE),
         // Zeros stand for no requirement.
         required_workgroup_size: entry
             .optional(".reqd_workgroup_size")?
             .filter(|size| *size != [0; 3]),
-        wavefront_size: entry.required(".wavefront_size")?,
-        sgpr_count: entry.optional(".sgpr_count")?.unwrap_or_default(),
-        vgpr_count: entry.optional(".vgpr_count")?.unwrap_or_default(),
-        agpr_count: entry.optional(".agpr_count")?.unwrap_or_default(),
+        sgpr_count: entry.hint(".sgpr_count").unwrap_or_default(),
+        vgpr_count: entry.hint(".vgpr_count").unwrap_or_default(),
+        agpr_count: entry.hint(".agpr_count").unwrap_or_default(),
         ..Kernel::default()
     };
-    check_sizes(&kernel)?;
-    read_args(&mut kernel, entry.optional(".args")?.unwrap_or_default())?;
+    let args: &[Value] = entry.optional(".args")?.unwrap_or_default();
+    let mut unknown = None;
+    for (index, arg) in args.iter().enumerate() {
+        let Value::Map(arg) = arg else {
+            return Err(invalid!("argument {index} is not a map"));
+        };
+        let kind = read_arg(&mut kernel, arg)
+            .map_err(|error| error.within(format_args!("argument {index}")))?;
+        unknown = unknown.or(kind.map(|kind| (index, kind)));
+    }
+    if let Some(key) = missing {
+        kernel.set_aside(format!("`{key}` is missing"));
+    } else if let Some((index, kind)) = unknown {
+        kernel.set_aside(format!("argument {index}: `{kind}` is not a known kind"));
+    }
     Ok(kernel)
 }
 
-fn check_sizes(kernel: &Kernel) -> Result<()> {
-    let &Kernel {
-        kernarg_size,
-        kernarg_align,
-        max_flat_workgroup_size,
-        wavefront_size,
-        ..
-    } = kernel;
-    ensure!(!kernel.name.is_empty(), "`.name` is empty");
-    ensure!(
-        u64::from(kernarg_size) <= limits::KERNARG_SIZE,
-        "`.kernarg_segment_size` is {kernarg_size}, above the limit of {}",
-        limits::KERNARG_SIZE
-    );
-    ensure!(
-        kernarg_align.is_power_of_two() && kernarg_align <= 256,
-        "`.kernarg_segment_align` is {kernarg_align}, not a power of two up to 256"
-    );
-    ensure!(
-        (1..=1024).contains(&max_flat_workgroup_size),
-        "`.max_flat_workgroup_size` is {max_flat_workgroup_size}, not 1 to 1024"
-    );
-    ensure!(
-        matches!(wavefront_size, 32 | 64),
-        "`.wavefront_size` is {wavefront_size}, not 32 or 64"
-    );
-    Ok(())
-}
-
-fn read_args(kernel: &mut Kernel, entries: &[Value]) -> Result<()> {
-    let label = |index: usize| arg_label(index, &entries[index]);
-    let mut ends: Vec<u32> = Vec::with_capacity(entries.len());
-    for (index, entry) in entries.iter().enumerate() {
-        let Value::Map(entry) = entry else {
-            return Err(invalid!("argument {index} is not a map"));
-        };
-        let (offset, size) = read_arg(kernel, entry).map_err(|error| error.within(label(index)))?;
-        let first_later = ends.partition_point(|&end| end <= offset);
-        ensure!(
-            first_later == index,
-            "{} at offset {offset} overlaps or precedes {}",
-            label(index),
-            label(first_later)
-        );
-        ends.push(offset + size);
-    }
-    Ok(())
-}
-
-/// Names an argument in an error, by its index and its name or kind.
-fn arg_label(index: usize, entry: &Value) -> String {
-    let text = |key| match entry {
-        Value::Map(entry) => entry.optional::<&str>(key).ok()?,
-        _ => None,
-    };
-    match text(".name").or_else(|| text(".value_kind")) {
-        Some(name) => format!("argument {index} (`{name}`)"),
-        None => format!("argument {index}"),
-    }
-}
-
-/// Adds an explicit or hidden argument to `kernel`, and returns its offset and size.
-fn read_arg(kernel: &mut Kernel, entry: &Map) -> Result<(u32, u32)> {
-    let (offset, size): (u32, u32) = (entry.required(".offset")?, entry.required(".size")?);
+/// Adds an explicit or hidden argument to `kernel`, or else returns its unknown kind.
+fn read_arg<'a>(kernel: &mut Kernel, entry: &Map<'a>) -> Result<Option<&'a str>> {
+    let (offset, size) = (entry.required(".offset")?, entry.required(".size")?);
     let kind: &str = entry.required(".value_kind")?;
-    ensure!(size > 0, "its size is zero");
-    ensure!(
-        offset + size <= kernel.kernarg_size,
-        "its {size} bytes at offset {offset} lie outside the {}-byte argument block",
-        kernel.kernarg_size
-    );
     if kind.starts_with("hidden_") {
-        ensure!(
-            matches!(size, 2 | 4 | 8) && offset.is_multiple_of(size),
-            "its {size} bytes at offset {offset} are not an aligned 2, 4 or 8"
-        );
-        kernel.hidden_args.push(HiddenArg {
-            offset,
-            size,
-            kind: kind.to_owned(),
-        });
-        return Ok((offset, size));
+        let kind = kind.to_owned();
+        kernel.hidden_args.push(HiddenArg { offset, size, kind });
+        return Ok(None);
     }
-
-    ensure!(
-        kernel.hidden_args.is_empty(),
-        "it follows a hidden argument"
-    );
-    let kind = entry.required(".value_kind")?;
-    ensure!(
-        kind != ArgKind::GlobalBuffer || size == 8 && offset.is_multiple_of(8),
-        "it is a pointer, but takes {size} bytes at offset {offset}"
-    );
-    entry.optional::<u32>(".pointee_align")?;
+    let Some(known) = entry.hint(".value_kind") else {
+        return Ok(Some(kind));
+    };
     kernel.args.push(Arg {
         offset,
         size,
-        kind,
-        name: entry.optional(".name")?,
-        type_name: entry.optional(".type_name")?,
-        address_space: entry.optional(".address_space")?,
-        access: entry.optional(".access")?,
-        actual_access: entry.optional(".actual_access")?,
-        is_const: entry.optional(".is_const")?.unwrap_or_default(),
+        kind: known,
+        name: entry.hint(".name"),
+        type_name: entry.hint(".type_name"),
+        address_space: entry.hint(".address_space"),
+        access: entry.hint(".access"),
+        actual_access: entry.hint(".actual_access"),
+        is_const: entry.hint(".is_const").unwrap_or_default(),
     });
-    Ok((offset, size))
+    Ok(None)
 }

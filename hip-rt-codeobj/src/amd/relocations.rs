@@ -2,7 +2,7 @@
 
 use super::segments::Segments;
 use super::symbols::Symbols;
-use crate::elf::{self, Elf, Rela};
+use crate::elf::{self, Elf, LE, Rela64};
 use crate::error::{ensure, invalid};
 use crate::{Relocation, RelocationKind, Result};
 
@@ -13,21 +13,30 @@ const ABS32: u32 = 6;
 const RELATIVE64: u32 = 13;
 
 pub(super) fn read(elf: &Elf, segments: &Segments, symbols: &Symbols) -> Result<Vec<Relocation>> {
-    let mut relocations = Vec::new();
+    // The loader ignores these, which would leave pointers unset.
     for section in &elf.sections {
-        let name = section.name;
         ensure!(
-            !matches!(section.header.kind, elf::SHT_REL | elf::SHT_RELR),
-            "relocation section `{name}` is not of type RELA"
+            !matches!(section.kind(), elf::SHT_REL | elf::SHT_RELR)
+                || !section.has_flag(elf::SHF_ALLOC),
+            "relocation section `{}` is not of type RELA",
+            section.name
         );
-        if section.header.kind != elf::SHT_RELA {
+    }
+    let sections = || elf.sections_of_kind(elf::SHT_RELA);
+    elf.check_total_size(sections().map(|section| section.data))?;
+    let mut relocations = Vec::new();
+    for section in sections() {
+        let (name, patched) = (&section.name, section.header.sh_info.get(LE));
+        // `--emit-relocs` keeps those that the linker has applied, and the loader passes over them.
+        if patched != 0 {
+            ensure!(
+                (patched as usize) < elf.sections.len() && !section.has_flag(elf::SHF_ALLOC),
+                "the relocations of `{name}` are neither dynamic nor those of a section"
+            );
+            elf.linked(section, elf::SHT_SYMTAB, "the symbols")?;
             continue;
         }
         elf.linked(section, elf::SHT_DYNSYM, "the dynamic symbols")?;
-        ensure!(
-            section.header.info == 0,
-            "the relocations of `{name}` are not dynamic"
-        );
         for (index, record) in section.records()?.iter().enumerate() {
             let relocation = resolve(record, segments, symbols)
                 .map_err(|error| error.within(format_args!("relocation {index} of `{name}`")))?;
@@ -37,52 +46,48 @@ pub(super) fn read(elf: &Elf, segments: &Segments, symbols: &Symbols) -> Result<
     Ok(relocations)
 }
 
-fn resolve(record: &Rela, segments: &Segments, symbols: &Symbols) -> Result<Relocation> {
-    let &Rela {
-        address, addend, ..
-    } = record;
-    let kind = match record.kind {
+fn resolve(record: &Rela64<LE>, segments: &Segments, symbols: &Symbols) -> Result<Relocation> {
+    let (address, addend) = (record.r_offset.get(LE), record.r_addend.get(LE) as u64);
+    let code = record.r_type(LE, false).0;
+    let kind = match code {
         ABS64 | RELATIVE64 => RelocationKind::Whole,
         ABS32 | ABS32_LO => RelocationKind::Low32,
         ABS32_HI => RelocationKind::High32,
-        other => {
+        _ => {
             return Err(invalid!(
-                "its type is {other}, which the loader does not know"
+                "its type is {code}, which the loader does not know"
             ));
         }
     };
     ensure!(
-        segments
-            .containing(address, kind.size() as u64)
-            .is_some_and(|segment| segment.writable),
-        "it patches address {address:#x}, which is in no writable segment"
+        segments.containing(address, kind.size() as u64).is_some(),
+        "it patches address {address:#x}, which is in no segment"
     );
     let symbol = symbols
-        .get(record.symbol)
+        .get(record.r_sym(LE, false))
         .ok_or_else(|| invalid!("its symbol does not exist"))?;
-    if record.kind == RELATIVE64 && record.symbol == 0 {
-        return Ok(Relocation {
-            address,
-            kind,
-            target: addend,
-            relative: true,
-        });
-    }
+    let name = &symbol.name;
     ensure!(
-        symbol.record.section != elf::SHN_UNDEF,
-        "it needs the undefined symbol `{}`",
-        symbol.name
+        !matches!(symbol.kind(), elf::STT_OBJECT | elf::STT_FUNC)
+            || segments.containing(symbol.address(), 0).is_some(),
+        "its symbol `{name}` is in no segment"
     );
-    ensure!(
-        record.kind != RELATIVE64,
-        "it is relative, yet names symbol `{}`",
-        symbol.name
-    );
-    let target = symbol.record.value.wrapping_add(addend);
+    let (target, relative) = if code == RELATIVE64 {
+        (addend, true)
+    } else {
+        ensure!(
+            symbol.section() != elf::SHN_UNDEF,
+            "it needs the undefined symbol `{name}`"
+        );
+        (
+            symbol.address().wrapping_add(addend),
+            symbol.section() != elf::SHN_ABS,
+        )
+    };
     Ok(Relocation {
         address,
         kind,
         target,
-        relative: symbol.record.section != elf::SHN_ABS,
+        relative,
     })
 }

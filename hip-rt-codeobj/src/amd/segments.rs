@@ -1,7 +1,7 @@
 //! Loadable segments, and the sections in them.
 
 use crate::bytes::lies_within;
-use crate::elf::{self, Elf, NamedSection};
+use crate::elf::{self, Elf, LE, Section};
 use crate::error::{ensure, invalid};
 use crate::{Result, Segment, limits};
 
@@ -32,37 +32,34 @@ pub(super) fn read(elf: &Elf) -> Result<Segments> {
     let mut segments = Vec::new();
     let mut end = 0;
     for (index, header) in elf.segments.iter().enumerate() {
-        if header.kind != elf::PT_LOAD {
+        if header.p_type.get(LE) != elf::PT_LOAD {
             continue;
         }
+        let flags = header.p_flags.get(LE);
+        let segment = Segment {
+            address: header.p_vaddr.get(LE),
+            size: header.p_memsz.get(LE),
+            file_offset: header.p_offset.get(LE),
+            file_size: header.p_filesz.get(LE),
+            writable: flags.contains(elf::PF_W),
+            executable: flags.contains(elf::PF_X),
+        };
         // The loader sizes its allocation by the last segment, and counts from the first.
         ensure!(
-            !segments.is_empty() || header.address == 0,
+            !segments.is_empty() || segment.address == 0,
             "the first segment is not at address 0"
         );
         ensure!(
-            header.address >= end,
+            segment.address >= end,
             "segment {index} overlaps or precedes the one before it"
         );
         ensure!(
-            header.file_size <= header.memory_size,
+            segment.file_size <= segment.size,
             "segment {index} is larger in the file than in memory"
         );
-        ensure!(
-            is_alignment(header.align),
-            "segment {index} has an alignment of {}",
-            header.align
-        );
-        end = header.address.saturating_add(header.memory_size);
+        end = segment.address.saturating_add(segment.size);
         limits::check("the loaded size of a code object", end, limits::LOADED_SIZE)?;
-        segments.push(Segment {
-            address: header.address,
-            size: header.memory_size,
-            file_offset: header.offset,
-            file_size: header.file_size,
-            writable: header.flags & elf::PF_W != 0,
-            executable: header.flags & elf::PF_X != 0,
-        });
+        segments.push(segment);
     }
     ensure!(!segments.is_empty(), "there is no loadable segment");
     let segments = Segments(segments);
@@ -72,25 +69,17 @@ pub(super) fn read(elf: &Elf) -> Result<Segments> {
     Ok(segments)
 }
 
-fn is_alignment(align: u64) -> bool {
-    align == 0 || align.is_power_of_two()
-}
-
-fn check_section(section: &NamedSection, segments: &Segments) -> Result<()> {
-    let NamedSection { name, header, .. } = section;
-    ensure!(
-        is_alignment(header.align),
-        "section `{name}` has an alignment of {}",
-        header.align
-    );
-    if !header.is_allocated() || header.size == 0 {
+/// The loader finds a symbol by its section, and copies it by its segment.
+fn check_section(section: &Section, segments: &Segments) -> Result<()> {
+    let (name, address, size) = (&section.name, section.address(), section.size());
+    if !section.has_flag(elf::SHF_ALLOC) || size == 0 {
         return Ok(());
     }
-    (segments.containing(header.address, header.size))
+    (segments.containing(address, size))
         .ok_or_else(|| invalid!("section `{name}` lies in no loadable segment"))?;
     ensure!(
-        header.kind == elf::SHT_NOBITS
-            || segments.file_offset(header.address, header.size) == Some(header.offset),
+        section.kind() == elf::SHT_NOBITS
+            || segments.file_offset(address, size) == Some(section.offset()),
         "section `{name}` and its segment disagree on where it is in the file"
     );
     Ok(())

@@ -1,12 +1,17 @@
 //! The symbol tables, and the variables in them.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::segments::Segments;
 use crate::bytes::lies_within;
-use crate::elf::{self, Elf, NamedSymbol, SymbolRecord};
-use crate::error::{ensure, invalid};
+use crate::elf::{self, Elf, NamedSymbol};
+use crate::error::ensure;
 use crate::{Global, Result, Symbol, SymbolKind};
+
+/// The loader takes any object whose name ends so for a kernel's descriptor.
+pub(super) const DESCRIPTOR_SUFFIX: &str = ".kd";
+pub(super) const DESCRIPTOR_SIZE: u64 = 64;
 
 /// What the name of the variable that clang adds to each HIP unit starts with.
 const HIP_MARKER: &str = "__hip_cuid_";
@@ -14,65 +19,66 @@ const HIP_MARKER: &str = "__hip_cuid_";
 /// The dynamic symbols.
 pub(super) struct Symbols<'a> {
     table: Vec<NamedSymbol<'a>>,
-    defined: HashMap<&'a str, SymbolRecord>,
+    /// Positions in `table`.
+    objects: HashMap<Cow<'a, str>, usize>,
 }
 
 pub(super) fn read<'a>(elf: &Elf<'a>) -> Result<Symbols<'a>> {
     let table = elf.symbols(elf::SHT_DYNSYM)?;
     ensure!(!table.is_empty(), "there is no dynamic symbol table");
-    let mut defined = HashMap::with_capacity(table.len());
-    for symbol @ NamedSymbol { name, record } in &table {
-        check_place(elf, symbol)?;
-        if record.section != elf::SHN_UNDEF {
+    let mut objects = HashMap::with_capacity(table.len());
+    for (position, symbol) in table.iter().enumerate() {
+        if is_object(symbol) {
+            check_place(elf, symbol)?;
             ensure!(
-                defined.insert(*name, *record).is_none(),
-                "symbol `{name}` is defined twice"
+                objects.insert(symbol.name.clone(), position).is_none(),
+                "symbol `{}` is defined twice",
+                symbol.name
             );
         }
     }
+    let symbols = Symbols { table, objects };
 
     // HIP looks names up in one table, and its loader in the other.
-    for symbol @ NamedSymbol { name, record } in &elf.symbols(elf::SHT_SYMTAB)? {
+    let meaning = |symbol: &NamedSymbol| (symbol.section(), symbol.address(), symbol.size());
+    for symbol in elf
+        .symbols(elf::SHT_SYMTAB)?
+        .iter()
+        .filter(|it| is_object(it))
+    {
         check_place(elf, symbol)?;
-        if let Some(dynamic) = defined
-            .get(name)
-            .filter(|_| record.binding != elf::STB_LOCAL)
-        {
-            let meaning =
-                |record: &SymbolRecord| (record.kind, record.section, record.value, record.size);
-            ensure!(
-                meaning(dynamic) == meaning(record),
-                "the two symbol tables disagree on `{name}`"
-            );
-        }
+        ensure!(
+            (symbols.object(&symbol.name)).is_none_or(|other| meaning(other) == meaning(symbol)),
+            "the two symbol tables disagree on `{}`",
+            symbol.name
+        );
     }
-    Ok(Symbols { table, defined })
+    Ok(symbols)
 }
 
-fn kind(record: &SymbolRecord) -> Option<SymbolKind> {
-    match record.kind {
-        _ if record.section == elf::SHN_UNDEF => None,
-        elf::STT_OBJECT => Some(SymbolKind::Object),
-        elf::STT_FUNC => Some(SymbolKind::Function),
-        _ => None,
-    }
+/// Whether it is a variable or a descriptor that others may use. The loader reads no other symbol.
+fn is_object(symbol: &NamedSymbol) -> bool {
+    matches!(symbol.kind(), elf::STT_OBJECT | elf::STT_COMMON)
+        && symbol.section() != elf::SHN_UNDEF
+        && symbol.record.st_bind() != elf::STB_LOCAL
 }
 
-fn check_place(elf: &Elf, NamedSymbol { name, record }: &NamedSymbol) -> Result<()> {
-    let takes_memory = kind(record).is_some();
-    if record.section == elf::SHN_ABS && !takes_memory {
-        return Ok(());
-    }
-    let section = (elf.sections.get(usize::from(record.section)))
-        .ok_or_else(|| invalid!("symbol `{name}` is in a section that does not exist"))?;
-    let header = &section.header;
+fn check_place(elf: &Elf, symbol: &NamedSymbol) -> Result<()> {
+    let section = elf.section_of(symbol)?;
+    let (size, room) = if symbol.name.ends_with(DESCRIPTOR_SUFFIX) {
+        (
+            symbol.size().max(DESCRIPTOR_SIZE),
+            section.data.len() as u64,
+        )
+    } else {
+        (symbol.size(), section.size())
+    };
     ensure!(
-        !takes_memory
-            || header.is_allocated()
-                && lies_within(record.value, record.size, header.address, header.size),
-        "symbol `{name}` claims {} bytes at {:#x}, which do not lie in its section `{}`",
-        record.size,
-        record.value,
+        section.has_flag(elf::SHF_ALLOC)
+            && lies_within(symbol.address(), size, section.address(), room),
+        "symbol `{}` claims {size} bytes at {:#x}, which do not lie in its section `{}`",
+        symbol.name,
+        symbol.address(),
         section.name
     );
     Ok(())
@@ -83,24 +89,29 @@ impl<'a> Symbols<'a> {
         self.table.get(index as usize)
     }
 
-    /// The defined data symbol with this name.
-    pub fn object(&self, name: &str) -> Option<&SymbolRecord> {
-        self.defined
-            .get(name)
-            .filter(|record| record.kind == elf::STT_OBJECT)
+    /// The variable or descriptor with this name.
+    pub fn object(&self, name: &str) -> Option<&NamedSymbol<'a>> {
+        Some(&self.table[*self.objects.get(name)?])
     }
 
     pub fn has_hip_marker(&self) -> bool {
-        self.defined.keys().any(|name| name.starts_with(HIP_MARKER))
+        self.objects.keys().any(|name| name.starts_with(HIP_MARKER))
     }
 
-    pub fn exported(&self) -> Vec<Symbol> {
-        let export = |NamedSymbol { name, record }: &NamedSymbol| {
-            let kind = kind(record)?;
+    pub fn exported(&self, segments: &Segments) -> Vec<Symbol> {
+        let export = |symbol: &NamedSymbol| {
+            let (address, size) = (symbol.address(), symbol.size());
+            let is_function = symbol.kind() == elf::STT_FUNC
+                && symbol.section() != elf::SHN_UNDEF
+                && segments.containing(address, size).is_some();
+            let kind = match is_object(symbol) {
+                true => SymbolKind::Object,
+                false => is_function.then_some(SymbolKind::Function)?,
+            };
             Some(Symbol {
-                name: (*name).to_owned(),
-                address: record.value,
-                size: record.size,
+                name: symbol.name.to_string(),
+                address,
+                size,
                 kind,
             })
         };
@@ -109,37 +120,37 @@ impl<'a> Symbols<'a> {
 
     /// The variables of the source, without descriptors and the compiler's own markers.
     pub fn globals(&self, segments: &Segments) -> Result<Vec<Global>> {
-        let writable = |record: &SymbolRecord| {
+        let writable = |symbol: &NamedSymbol| {
             segments
-                .containing(record.value, record.size)
+                .containing(symbol.address(), symbol.size())
                 .is_some_and(|segment| segment.writable)
         };
         let mut globals = Vec::new();
-        for NamedSymbol { name, record } in &self.table {
-            let is_internal = name.ends_with(".kd") || name.starts_with(HIP_MARKER);
-            if kind(record) != Some(SymbolKind::Object)
+        for symbol @ NamedSymbol { name, .. } in &self.table {
+            let is_internal = name.ends_with(DESCRIPTOR_SUFFIX) || name.starts_with(HIP_MARKER);
+            if !is_object(symbol)
                 || is_internal
                 || self.object(&format!("{name}.managed")).is_some()
             {
                 continue;
             }
             let mut global = Global {
-                name: (*name).to_owned(),
-                symbol: (*name).to_owned(),
-                address: record.value,
-                size: record.size,
-                writable: writable(record),
+                name: name.to_string(),
+                symbol: name.to_string(),
+                address: symbol.address(),
+                size: symbol.size(),
+                writable: writable(symbol),
                 ..Global::default()
             };
             if let Some(stem) = name.strip_suffix(".managed")
                 && let Some(pointer) = self.object(stem)
             {
                 ensure!(
-                    pointer.size == 8 && writable(pointer),
+                    pointer.size() == 8 && writable(pointer),
                     "symbol `{stem}` of a managed variable is not a writable pointer"
                 );
                 global.name = stem.to_owned();
-                global.managed_pointer = Some(pointer.value);
+                global.managed_pointer = Some(pointer.address());
             }
             globals.push(global);
         }

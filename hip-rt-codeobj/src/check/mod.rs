@@ -21,6 +21,27 @@ impl Kernel {
     /// # Errors
     /// Returns at most one mismatch for each argument, in order, after any in the count.
     pub fn check(&self, declared: &[Declared]) -> Result<u32, Vec<Mismatch>> {
+        self.check_with(declared, |_| true)
+    }
+
+    /// Like [`check`](Self::check), for a caller that puts each argument at its [`Arg::offset`].
+    ///
+    /// A kernel written in assembly may take a number or a pointer where C would not put it. For
+    /// anything else, another offset still shows another alignment, and so another type.
+    ///
+    /// # Errors
+    /// Returns what `check` does, but for the offsets of numbers and pointers.
+    pub fn check_placed(&self, declared: &[Declared]) -> Result<u32, Vec<Mismatch>> {
+        self.check_with(declared, |shape| {
+            !matches!(shape, Shape::Scalar(_) | Shape::Pointer(..) | Shape::Handle)
+        })
+    }
+
+    fn check_with(
+        &self,
+        declared: &[Declared],
+        has_fixed_place: fn(Shape) -> bool,
+    ) -> Result<u32, Vec<Mismatch>> {
         let signature = self.signature();
         let mut mismatches = Vec::new();
         let (given, expected) = (
@@ -44,7 +65,8 @@ impl Kernel {
         let mut previous_end = 0;
         for (index, (declared, arg)) in declared.iter().zip(&self.args).enumerate() {
             let parameter = &signature.parameters[index];
-            if let Err(kind) = self.check_arg(declared, arg, &parameter.ty, previous_end) {
+            let follows = has_fixed_place(declared.shape()).then_some(previous_end);
+            if let Err(kind) = self.check_arg(declared, arg, &parameter.ty, follows) {
                 let name = parameter.name.as_ref().map(|name| format!(" (`{name}`)"));
                 let subject = format!("argument {index}{}", name.unwrap_or_default());
                 mismatches.push(Mismatch::new(index, kind, subject, declared, &parameter.ty));
@@ -58,12 +80,13 @@ impl Kernel {
         }
     }
 
+    /// `follows` is where the argument before it ends, if this one's offset must follow from that.
     fn check_arg(
         &self,
         declared: &Declared,
         arg: &Arg,
         ty: &Type,
-        previous_end: u32,
+        follows: Option<u32>,
     ) -> Result<(), MismatchKind> {
         if !arg.kind.is_launchable() {
             return Err(MismatchKind::Unlaunchable(arg.kind));
@@ -74,6 +97,9 @@ impl Kernel {
         self.check_passing(declared, arg, ty)?;
         check_size(declared, arg.size.into())?;
         contents::compare(declared, ty, false)?;
+        let Some(previous_end) = follows else {
+            return Ok(());
+        };
         let given = u64::from(previous_end).next_multiple_of(declared.align().max(1).into());
         if given != u64::from(arg.offset) {
             return Err(MismatchKind::Offset {

@@ -3,9 +3,7 @@
 use super::Region;
 use crate::bytes::Reader;
 use crate::error::ensure;
-use crate::{Result, Target, limits};
-
-pub(super) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
+use crate::{Result, Target, limits, magic};
 
 pub(super) struct Table {
     /// Ordered by id.
@@ -30,7 +28,7 @@ impl Table {
             bundle.part(position - size, size, WHAT)?.read()
         };
         ensure!(
-            next(MAGIC.len() as u64)? == MAGIC,
+            next(magic::BUNDLE.len() as u64)? == magic::BUNDLE,
             "the compressed data is not a bundle"
         );
         let count = Reader::new(&next(8)?, WHAT).u64()?;

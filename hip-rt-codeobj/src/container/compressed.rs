@@ -3,9 +3,7 @@
 use super::{Compression, Region};
 use crate::bytes::Reader;
 use crate::error::ensure;
-use crate::{Error, Result};
-
-pub(super) const MAGIC: &[u8] = b"CCOB";
+use crate::{Error, Result, magic};
 
 const ZSTD: u16 = 1;
 
@@ -26,7 +24,7 @@ impl Header {
     /// Version 1 states no total size, and so takes all `available` bytes.
     pub fn parse(head: &[u8], available: u64) -> Result<Self> {
         let mut fields = Reader::new(head, "the compressed bundle's header");
-        fields.take(MAGIC.len() as u64)?;
+        fields.take(magic::COMPRESSED_BUNDLE.len() as u64)?;
         let (version, method) = (fields.u16()?, fields.u16()?);
         let (total_size, decompressed_size) = match version {
             1 => (available, fields.u32()?.into()),

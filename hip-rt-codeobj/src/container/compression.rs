@@ -4,9 +4,8 @@ use std::io::Read;
 
 use ruzstd::decoding::StreamingDecoder;
 
-use crate::bytes::{self, Reader};
 use crate::error::{ensure, invalid};
-use crate::{Result, limits};
+use crate::{Error, Result, bytes, limits};
 
 #[derive(Clone, Copy)]
 pub(super) enum Compression {
@@ -20,13 +19,14 @@ impl Compression {
         check_growth(stream.len() as u64, size)?;
         limits::check("the decompressed size", size, limits::DECOMPRESSED_SIZE)?;
         // One byte more than stated shows a stream that is too long.
-        let mut data = Vec::new();
-        let most = bytes::reserve(&mut data, size + 1)?;
-        match self {
-            Self::Zstd => zstd(stream, most, &mut data),
-            Self::Lz4 => lz4(stream, most, &mut data),
+        let data = match self {
+            Self::Zstd => zstd(stream, size + 1),
+            Self::Lz4 => lz4(stream, size + 1),
         }
-        .map_err(|error| error.within("the compressed data is damaged"))?;
+        .map_err(|error| match error {
+            Error::Invalid(_) => error.within("the compressed data is damaged"),
+            _ => error,
+        })?;
         ensure!(
             data.len() as u64 == size,
             "the compressed data does not have the size in its header"
@@ -43,53 +43,21 @@ pub(super) fn check_growth(stored: u64, decompressed: u64) -> Result<()> {
     limits::check("the decompressed size", decompressed, limit)
 }
 
-fn zstd(stream: &[u8], most: usize, out: &mut Vec<u8>) -> Result<()> {
+fn zstd(stream: &[u8], most: u64) -> Result<Vec<u8>> {
+    let mut data = Vec::new();
+    bytes::reserve(&mut data, most)?;
     // LLVM searches far back for matches, and a window as large as the data costs no more than it.
-    let window = (most as u64).max(ruzstd::decoding::DEFAULT_MAX_WINDOW_SIZE);
+    let window = most.max(ruzstd::decoding::DEFAULT_MAX_WINDOW_SIZE);
     let decoder = StreamingDecoder::new_with_max_window_size(stream, window)
         .map_err(|cause| invalid!("{cause}"))?;
-    decoder
-        .take(most as u64)
-        .read_to_end(out)
-        .map(drop)
-        .map_err(|cause| invalid!("{cause}"))
+    (decoder.take(most).read_to_end(&mut data)).map_err(|cause| invalid!("{cause}"))?;
+    Ok(data)
 }
 
-/// Decodes one LZ4 block: runs of new bytes, each but the last followed by a copy of older ones.
-fn lz4(stream: &[u8], most: usize, out: &mut Vec<u8>) -> Result<()> {
-    const SHORTEST_COPY: usize = 4;
-    let mut input = Reader::new(stream, "the stream");
-    while out.len() < most {
-        let token = input.u8()?;
-        let len = lz4_length(token >> 4, &mut input)?;
-        out.extend_from_slice(input.take(len as u64)?);
-        if input.remaining() == 0 {
-            break;
-        }
-        let distance = usize::from(input.u16()?);
-        ensure!(
-            (1..=out.len()).contains(&distance),
-            "a copy starts outside the data"
-        );
-        let (start, len) = (
-            out.len() - distance,
-            lz4_length(token & 0xf, &mut input)? + SHORTEST_COPY,
-        );
-        let end = out.len().saturating_add(len).min(most);
-        // A copy that overlaps its own output repeats it.
-        while out.len() < end {
-            out.extend_from_within(start..out.len().min(start + end - out.len()));
-        }
-    }
-    Ok(())
-}
-
-/// A length of 15 goes on in further bytes, for as long as they are 255.
-fn lz4_length(nibble: u8, input: &mut Reader) -> Result<usize> {
-    let (mut len, mut goes_on) = (usize::from(nibble), nibble == 15);
-    while goes_on {
-        let byte = input.u8()?;
-        (len, goes_on) = (len + usize::from(byte), byte == 255);
-    }
-    Ok(len)
+fn lz4(block: &[u8], most: u64) -> Result<Vec<u8>> {
+    let mut data = bytes::zeroed(most)?;
+    let size =
+        lz4_flex::block::decompress_into(block, &mut data).map_err(|cause| invalid!("{cause}"))?;
+    data.truncate(size);
+    Ok(data)
 }

@@ -6,8 +6,6 @@ use crate::bytes::Reader;
 use crate::error::ensure;
 use crate::{Error, Format, Result, Target, limits};
 
-pub(super) const MAGIC: &[u8] = &0xba55_ed50_u32.to_le_bytes();
-
 const KIND_PTX: u16 = 1;
 const KIND_CUBIN: u16 = 2;
 const ENTRY_HEADER_SIZE: u64 = 64;

@@ -5,33 +5,52 @@ mod compressed;
 mod compression;
 mod fatbin;
 mod host;
-mod source;
 mod unit;
 
 use compression::Compression;
-pub(crate) use source::{Region, Source};
-pub(crate) use unit::Unit;
+pub(crate) use unit::{Entry, OpenUnit, Unit};
 
 use crate::error::invalid;
 use crate::nvidia::ptx;
-use crate::{Container, Error, Result, elf};
+use crate::source::Region;
+use crate::{Result, elf, magic};
 
-const CONTAINER_MAGICS: [&[u8]; 3] = [bundle::MAGIC, compressed::MAGIC, fatbin::MAGIC];
+/// The outermost format of an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Container {
+    /// None: the file is one code object.
+    Bare,
+    /// A Clang offload bundle.
+    Bundle,
+    /// A compressed offload bundle.
+    CompressedBundle {
+        /// The version of its header.
+        version: u16,
+    },
+    /// An NVIDIA fat binary.
+    Fatbin,
+    /// A host library, program or object file, with a `.hip_fatbin` or `.nv_fatbin` section.
+    Host,
+}
 
 /// Tells a file's format from its first bytes, and lists its translation units.
 pub(crate) fn scan(file: Region) -> Result<(Container, Vec<Unit>)> {
-    let head = file.prefix(elf::Header::SIZE)?;
-    if CONTAINER_MAGICS.iter().any(|magic| head.starts_with(magic)) {
+    let head = file.prefix(elf::HEADER_SIZE)?;
+    if magic::CONTAINERS
+        .iter()
+        .any(|magic| head.starts_with(magic))
+    {
         return scan_bundles(file);
     }
-    if head.starts_with(elf::MAGIC) {
-        let header = elf::Header::parse(&head)?;
-        if !matches!(header.machine, elf::EM_AMDGPU | elf::EM_CUDA) {
+    if head.starts_with(magic::ELF) {
+        let header = elf::header(&head)?;
+        if !matches!(header.e_machine.get(elf::LE), elf::EM_AMDGPU | elf::EM_CUDA) {
             let (_, units) = scan_bundles(host::fatbin_section(file, &header)?)?;
             return Ok((Container::Host, units));
         }
     } else if !ptx::is_ptx(&file.prefix(ptx::HEAD_SIZE)?) {
-        return Err(unrecognized(&head));
+        return Err(magic::unrecognized(&head));
     }
     Ok((Container::Bare, vec![Unit::new(0, Container::Bare, file)]))
 }
@@ -43,9 +62,9 @@ fn scan_bundles(mut rest: Region) -> Result<(Container, Vec<Unit>)> {
     let (stored, mut decompressed) = (rest.size(), 0_u64);
     while rest.size() > 0 {
         let head = rest.prefix(compressed::Header::MAX_SIZE)?;
-        let (container, size) = if head.starts_with(bundle::MAGIC) {
+        let (container, size) = if head.starts_with(magic::BUNDLE) {
             (Container::Bundle, bundle::Table::read(rest)?.size)
-        } else if head.starts_with(compressed::MAGIC) {
+        } else if head.starts_with(magic::COMPRESSED_BUNDLE) {
             let header = compressed::Header::parse(&head, rest.size())?;
             // Many small bundles may not do what one large one may not.
             decompressed = decompressed.saturating_add(header.decompressed_size);
@@ -56,7 +75,7 @@ fn scan_bundles(mut rest: Region) -> Result<(Container, Vec<Unit>)> {
                 },
                 header.total_size,
             )
-        } else if head.starts_with(fatbin::MAGIC) {
+        } else if head.starts_with(magic::FATBIN) {
             let (header_size, entries_size) = fatbin::sizes(&head)?;
             (Container::Fatbin, header_size.saturating_add(entries_size))
         } else {
@@ -86,38 +105,4 @@ fn skip_zeros(mut rest: Region) -> Result<Region> {
         }
     }
     Ok(rest)
-}
-
-/// Says what a file is instead of GPU code, for the mistakes that people make.
-pub(crate) fn unrecognized(head: &[u8]) -> Error {
-    const COMPILE: &str = "compile the kernels with `hipcc --genco`";
-    let is_cut_off = |magic: &&[u8]| magic.starts_with(head);
-    let reason = match head {
-        [] => format!("it is empty; {COMPILE}"),
-        _ if CONTAINER_MAGICS.iter().chain([&elf::MAGIC]).any(is_cut_off) => {
-            return invalid!("it is cut off after {} bytes", head.len());
-        }
-        [b'B', b'C', 0xc0, 0xde, ..] => {
-            "it is LLVM bitcode; link it first, or compile without `-fgpu-rdc`".to_owned()
-        }
-        [0x03, 0x02, 0x23, 0x07, ..] => "it is SPIR-V; compile for a `gfx` target".to_owned(),
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-            "it is UTF-16 text; if it is PTX, save it as UTF-8".to_owned()
-        }
-        [b'M', b'Z', ..] => format!("it is a Windows program or library; {COMPILE}"),
-        _ if head.starts_with(b"!<arch>\n") => {
-            "it is a static library; extract an object file from it".to_owned()
-        }
-        _ if head.starts_with(b"version https://git-lfs") => {
-            "it is a Git LFS pointer; run `git lfs pull`".to_owned()
-        }
-        _ if head
-            .iter()
-            .all(|&byte| byte >= b' ' || byte.is_ascii_whitespace()) =>
-        {
-            format!("it is text, but not PTX; {COMPILE}")
-        }
-        _ => format!("it is neither an ELF file nor an offload bundle; {COMPILE}"),
-    };
-    Error::Unsupported(format!("not a GPU code object: {reason}"))
 }

@@ -1,9 +1,9 @@
 //! One translation unit: the same source, compiled for each of several targets.
 
 use super::bundle::Table;
-use super::{Compression, Region, compressed, fatbin};
+use super::{Compression, Container, Region, compressed, fatbin};
 use crate::error::ensure;
-use crate::{CodeObject, Container, Error, Format, Result, Target};
+use crate::{CodeObject, Error, Format, Result, Target};
 
 /// Where a translation unit lies in its file.
 #[derive(Debug)]
@@ -146,7 +146,7 @@ impl OpenUnit<'_> {
             Some((method, size)) => Data::Decompressed(method.decompress(&stored.read()?, size)?),
             None => Data::Stored(stored),
         };
-        let object = CodeObject::read(data.region(), self.index, Some(id))
+        let object = CodeObject::read(data.region(), self.index, Some((id, &entry.target)))
             .map_err(|error| error.within(format_args!("bundle entry `{id}`")))?;
         // The choice went by the entry, but the runtime goes by the code.
         let built_for = object.target();

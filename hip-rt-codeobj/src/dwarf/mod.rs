@@ -43,10 +43,10 @@ impl DebugInfo {
     ) -> Option<Arc<Self>> {
         let sections: HashMap<_, _> = (elf.sections.iter())
             .filter(|section| section.name.starts_with(".debug_"))
-            .filter(|section| section.header.flags & elf::SHF_COMPRESSED == 0)
+            .filter(|section| !section.has_flag(elf::SHF_COMPRESSED))
             .map(|section| {
-                let start = section.header.offset as usize;
-                (section.name.to_owned(), start..start + section.data.len())
+                let start = section.offset() as usize;
+                (section.name.to_string(), start..start + section.data.len())
             })
             .collect();
         sections.contains_key(".debug_info").then(|| {

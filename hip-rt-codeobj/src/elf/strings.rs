@@ -1,5 +1,6 @@
 //! ELF string tables.
 
+use std::borrow::Cow;
 use std::ffi::CStr;
 
 use crate::Result;
@@ -21,12 +22,12 @@ impl<'a> Strings<'a> {
         }
     }
 
-    pub fn get(&mut self, offset: u32) -> Result<&'a str> {
+    pub fn get(&mut self, offset: u32) -> Result<Cow<'a, str>> {
         let name = (self.table.get(offset as usize..))
             .and_then(|rest| CStr::from_bytes_until_nul(rest).ok())
             .ok_or_else(|| invalid!("its name lies outside the string table"))?;
         self.budget = (self.budget.checked_sub(name.count_bytes()))
             .ok_or_else(|| invalid!("its name overlaps too many others"))?;
-        name.to_str().map_err(|_| invalid!("its name is not UTF-8"))
+        Ok(name.to_string_lossy())
     }
 }

@@ -14,10 +14,10 @@ use crate::mangling::Demangled;
 use crate::{CodeObject, Error, Global, Kernel, Result};
 
 /// Something that has a name.
-pub(crate) trait Item {
+pub(crate) trait Item: 'static {
     const WHAT: &'static str;
 
-    fn all_in(object: &CodeObject) -> &[Arc<Self>];
+    fn all_in(object: &CodeObject) -> impl Iterator<Item = &Arc<Self>>;
     fn linker_name(&self) -> &str;
     fn source(&self) -> &Demangled;
 }
@@ -25,8 +25,9 @@ pub(crate) trait Item {
 impl Item for Kernel {
     const WHAT: &'static str = "kernel";
 
-    fn all_in(object: &CodeObject) -> &[Arc<Self>] {
-        object.kernels()
+    fn all_in(object: &CodeObject) -> impl Iterator<Item = &Arc<Self>> {
+        // A name must not come to mean another kernel because its own is unusable.
+        object.kernels().iter().chain(object.unusable_kernels())
     }
 
     fn linker_name(&self) -> &str {
@@ -41,8 +42,8 @@ impl Item for Kernel {
 impl Item for Global {
     const WHAT: &'static str = "global";
 
-    fn all_in(object: &CodeObject) -> &[Arc<Self>] {
-        object.globals()
+    fn all_in(object: &CodeObject) -> impl Iterator<Item = &Arc<Self>> {
+        object.globals().iter()
     }
 
     fn linker_name(&self) -> &str {
@@ -74,11 +75,8 @@ pub(crate) struct Index<T> {
 
 impl<T: Item> Index<T> {
     pub fn new(objects: &[CodeObject], skipped_units: &[usize]) -> Self {
-        let with_index = |(index, object)| {
-            T::all_in(object)
-                .iter()
-                .map(move |item| (index, Arc::clone(item)))
-        };
+        let with_index =
+            |(index, object)| T::all_in(object).map(move |item| (index, Arc::clone(item)));
         Self {
             items: objects.iter().enumerate().flat_map(with_index).collect(),
             skipped_units: skipped_units.to_vec(),

@@ -7,8 +7,8 @@ use std::collections::HashMap;
 
 use super::{Listing, bound_threads, checked_place, new_kernel};
 use crate::bytes::{AlignedBytes, Reader};
-use crate::code_object::Contents;
-use crate::elf::{self, Elf, Header, NamedSymbol};
+use crate::contents::Contents;
+use crate::elf::{self, Elf, Header, LE};
 use crate::error::{ensure, invalid};
 use crate::{Arg, Error, Format, Kernel, Result, Target};
 
@@ -22,8 +22,8 @@ const EIATTR_KPARAM_INFO: u8 = 0x17;
 const EIATTR_KPARAM_INFO_V2: u8 = 0x45;
 
 pub(crate) fn read(bytes: AlignedBytes) -> Result<Contents> {
-    let header = Header::parse(&bytes)?;
-    if header.kind == elf::ET_REL {
+    let header = elf::header(&bytes)?;
+    if header.e_type.get(LE) == elf::ET_REL {
         return Err(Error::Unsupported(
             "the cubin is not linked; link it with `nvlink`".to_owned(),
         ));
@@ -33,13 +33,13 @@ pub(crate) fn read(bytes: AlignedBytes) -> Result<Contents> {
         bytes,
         Format::Cubin,
         target(&header),
-        header.abi_version.into(),
+        header.e_ident.abi_version.into(),
     )
 }
 
 fn target(header: &Header) -> Target {
-    let [low, high, ..] = header.flags.to_le_bytes();
-    let (version, features) = if header.abi_version < 8 {
+    let [low, high, ..] = header.e_flags.get(LE).0.to_le_bytes();
+    let (version, features) = if header.e_ident.abi_version < 8 {
         (low, high)
     } else {
         (high, low)
@@ -52,27 +52,25 @@ fn list(elf: &Elf) -> Result<Listing> {
     let mut attributes: HashMap<_, _> = (elf.sections.iter())
         .filter_map(|section| Some((section.name.strip_prefix(".nv.info.")?, section.data)))
         .collect();
-    let total: usize = attributes.values().map(|data| data.len()).sum();
-    ensure!(total <= elf.bytes.len(), "the `.nv.info` sections overlap");
+    elf.check_total_size(attributes.values().copied())?;
 
     let mut listing = Listing::default();
-    for NamedSymbol { name, record } in elf.symbols(elf::SHT_SYMTAB)? {
-        if matches!(record.section, elf::SHN_UNDEF | elf::SHN_ABS) {
+    for symbol in elf.symbols(elf::SHT_SYMTAB)? {
+        if matches!(symbol.section(), elf::SHN_UNDEF | elf::SHN_ABS) {
             continue;
         }
-        let section = (elf.sections.get(usize::from(record.section)))
-            .ok_or_else(|| invalid!("symbol `{name}` is in a section that does not exist"))?;
+        let (name, section) = (&*symbol.name, elf.section_of(&symbol)?);
         let is_writable = section.name.starts_with(".nv.global");
         let is_variable = is_writable || section.name == ".nv.constant3";
-        if record.kind == elf::STT_FUNC && record.other & STO_CUDA_ENTRY != 0 {
+        if symbol.kind() == elf::STT_FUNC && symbol.record.st_other.0 & STO_CUDA_ENTRY != 0 {
             let attributes = attributes
                 .remove(name)
                 .ok_or_else(|| invalid!("kernel `{name}` has no `.nv.info` section"))?;
             let kernel = kernel(name, attributes)
                 .map_err(|error| error.within(format_args!("kernel `{name}`")))?;
             listing.kernels.push(kernel);
-        } else if record.kind == elf::STT_OBJECT && is_variable && !name.contains('$') {
-            listing.add_global(name, record.size, is_writable);
+        } else if symbol.kind() == elf::STT_OBJECT && is_variable && !name.contains('$') {
+            listing.add_global(name, symbol.size(), is_writable);
         }
     }
     Ok(listing)

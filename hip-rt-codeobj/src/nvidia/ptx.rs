@@ -3,7 +3,7 @@
 use super::tokens::Tokens;
 use super::{Listing, bound_threads, checked_place, new_kernel};
 use crate::bytes::AlignedBytes;
-use crate::code_object::Contents;
+use crate::contents::Contents;
 use crate::error::{ensure, invalid};
 use crate::{AddressSpace, Arg, ArgKind, Error, Format, Kernel, Result, Target};
 

@@ -9,7 +9,7 @@ use hip_rt_testkit::fixture;
 use crate::support::load;
 
 fn samples() -> Vec<(String, Vec<u8>)> {
-    let files = ["code-objects", "bad-images", "nvidia"].into_iter();
+    let files = ["code-objects", "bad-images", "foreign", "nvidia"].into_iter();
     let paths = files
         .flat_map(|folder| fixture(folder).read_dir().unwrap())
         .map(|entry| entry.unwrap().path());

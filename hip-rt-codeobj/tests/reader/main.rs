@@ -5,6 +5,8 @@ mod compilers;
 mod containers;
 mod damaged;
 mod expected;
+mod foreign;
+mod layers;
 mod lookup;
 mod mangling;
 mod nvidia;

@@ -1,8 +1,11 @@
 //! A kernel and its arguments, as the code object describes them.
 
+mod signature;
+
 use std::sync::{Arc, OnceLock};
 
-use crate::Signature;
+pub use signature::Signature;
+
 use crate::dwarf::DebugInfo;
 use crate::mangling::Demangled;
 
@@ -35,7 +38,7 @@ pub struct Kernel {
     pub uses_dynamic_stack: bool,
     /// The most threads that a workgroup may have.
     pub max_flat_workgroup_size: u32,
-    /// The one workgroup size that it accepts, if it has one.
+    /// The one workgroup size that it accepts, if it has one. Triton's kernels do.
     pub required_workgroup_size: Option<[u32; 3]>,
     /// Threads in a wave: 32 or 64.
     pub wavefront_size: u32,
@@ -53,6 +56,7 @@ pub struct Kernel {
     pub(crate) hides_pointers: bool,
     /// Whether its file looks like one of Triton's, which bear no mark of their own.
     pub(crate) may_be_triton: bool,
+    pub(crate) fault: Option<String>,
     pub(crate) debug_info: Option<Arc<DebugInfo>>,
     pub(crate) demangled: OnceLock<Demangled>,
     pub(crate) signature: OnceLock<Signature>,
@@ -63,6 +67,19 @@ impl Kernel {
     #[inline]
     pub fn explicit_size(&self) -> u32 {
         self.args.last().map_or(0, |arg| arg.offset + arg.size)
+    }
+
+    /// Why it cannot be launched, if it is one of
+    /// [`CodeObject::unusable_kernels`](crate::CodeObject::unusable_kernels).
+    pub fn fault(&self) -> Option<&str> {
+        self.fault.as_deref()
+    }
+
+    /// Notes its first fault, and forgets the arguments, which cannot be trusted.
+    pub(crate) fn set_aside(&mut self, fault: String) {
+        self.fault.get_or_insert(fault);
+        self.args.clear();
+        self.hidden_args.clear();
     }
 
     /// The hidden argument of a kind such as `hidden_hostcall_buffer`.
@@ -101,7 +118,7 @@ pub struct Arg {
 pub struct HiddenArg {
     /// Its place in the argument block.
     pub offset: u32,
-    /// Its size: 2, 4 or 8 bytes.
+    /// Its size in bytes, which is at most 8 for all but `hidden_none`.
     pub size: u32,
     /// Its kind, such as `hidden_block_count_x`.
     pub kind: String,

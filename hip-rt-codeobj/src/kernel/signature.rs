@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::mangling::{self, Demangled};
 use crate::types::short_vector;
-use crate::{AddressSpace, Arg, ArgKind, Kernel, Type, TypeKind};
+use crate::{AddressSpace, Arg, ArgKind, Kernel, Parameter, Type, TypeKind};
 
 /// A kernel's declaration. It displays as C++: `scale<float, 2>(const float* in, float* out)`.
 ///
@@ -23,16 +23,6 @@ pub struct Signature {
     /// How many of the last parameters the source does not declare: two pointers for Triton.
     /// A caller may leave them out, and must then pass null.
     pub implicit_pointers: usize,
-}
-
-/// A kernel's parameter.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Parameter {
-    /// Its name, if the file has it.
-    pub name: Option<String>,
-    /// Its type, which always has a size.
-    pub ty: Type,
 }
 
 impl Signature {
@@ -69,7 +59,7 @@ impl Signature {
             name: demangled.name.clone(),
             template_args: demangled.template_args.clone(),
             parameters: kernel.args.iter().enumerate().map(parameter).collect(),
-            implicit_pointers: if is_from_triton(kernel) { 2 } else { 0 },
+            implicit_pointers: if kernel.is_from_triton() { 2 } else { 0 },
         }
     }
 
@@ -121,20 +111,17 @@ fn opencl_type(name: &str) -> Type {
     }
 }
 
-/// Triton puts one kernel in a file, does not mangle its name, and ends it with two pointers to
-/// global memory.
-fn is_from_triton(kernel: &Kernel) -> bool {
-    let is_added =
-        |arg: &Arg| arg.address_space == Some(AddressSpace::Global) && arg.type_name.is_none();
-    kernel.may_be_triton
-        && !kernel.name.starts_with("_Z")
-        && kernel
-            .args
-            .last_chunk::<2>()
-            .is_some_and(|last| last.iter().all(is_added))
-}
-
 impl Kernel {
+    /// Triton puts one kernel in a file, does not mangle its name, and ends it with two pointers
+    /// to global memory.
+    pub(crate) fn is_from_triton(&self) -> bool {
+        let is_added =
+            |arg: &Arg| arg.address_space == Some(AddressSpace::Global) && arg.type_name.is_none();
+        self.may_be_triton
+            && !self.name.starts_with("_Z")
+            && (self.args.last_chunk::<2>()).is_some_and(|last| last.iter().all(is_added))
+    }
+
     /// Its declaration, worked out on first use.
     pub fn signature(&self) -> &Signature {
         self.signature.get_or_init(|| Signature::of(self))
@@ -158,17 +145,5 @@ impl fmt::Display for Signature {
             write!(f, "{}{parameter}", if index == 0 { "" } else { ", " })?;
         }
         f.write_str(")")
-    }
-}
-
-impl fmt::Display for Parameter {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.ty.name(), self.ty.kind(), self.ty.size().unwrap_or(0)) {
-            ("", TypeKind::Pointer(_), _) => f.write_str("<pointer>")?,
-            ("", _, 1) => f.write_str("<1 byte>")?,
-            ("", _, size) => write!(f, "<{size} bytes>")?,
-            _ => self.ty.fmt(f)?,
-        }
-        self.name.iter().try_for_each(|name| write!(f, " {name}"))
     }
 }

@@ -1,10 +1,12 @@
 //! GPU targets, and which code runs on which device.
 
+pub(crate) mod amd;
+mod nvidia;
+
 use std::fmt;
 use std::str::FromStr;
 
-use crate::amd::processors;
-use crate::{Error, Format, Result, nvidia};
+use crate::{Error, Result};
 
 /// A processor and its feature settings, such as `gfx90a:sramecc+:xnack-`, `gfx11-generic` or
 /// `sm_90`. It describes a device, or the devices that some code was built for.
@@ -15,6 +17,18 @@ pub struct Target {
     processor: String,
     sramecc: Option<bool>,
     xnack: Option<bool>,
+}
+
+/// The form that a code object's bytes take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// An AMDGPU ELF.
+    Amdgpu,
+    /// PTX, as ASCII text that ends in one NUL.
+    Ptx,
+    /// An NVIDIA ELF. Its kernels tell only their arguments' sizes and their bounds on threads.
+    Cubin,
 }
 
 /// How well code suits a device. Greater is better.
@@ -84,7 +98,7 @@ impl Target {
         } else if self.processor == device.processor {
             1
         } else {
-            (processors::generic_family(&device.processor)? == self.processor).then_some(0)?
+            (amd::generic_family(&device.processor)? == self.processor).then_some(0)?
         };
         let features = feature_fit(self.sramecc, device.sramecc, true)?
             + feature_fit(self.xnack, device.xnack, false)?;
