@@ -5,6 +5,8 @@ mod bindings;
 mod coverage;
 mod gpu_bundle;
 mod kernels;
+#[cfg(test)]
+mod layer_tests;
 #[cfg(any(test, feature = "packages"))]
 mod markdown;
 mod on;

@@ -14,8 +14,9 @@ use crate::api::{Device, DeviceBuffer, Stream};
 use crate::driver::{Driver, IpcDriver, MemoryKind, RawEvent, Token};
 use crate::order::Handle;
 use crate::types::placement::Coherence;
-use crate::types::{Backend, Error, Feature, Mode, Result};
+use crate::types::{Error, Feature, Mode, Result};
 use crate::work::trace::{What, traced};
+use crate::work::{Call, Op};
 
 /// Runtimes pack smaller allocations into pages of this size, and export whole pages.
 const PAGE: usize = 2 << 20;
@@ -24,7 +25,7 @@ const PAGE: usize = 2 << 20;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[doc(alias("hipIpcMemHandle_t", "hipIpcEventHandle_t"))]
 pub struct IpcHandle {
-    is_cuda: bool,
+    vendor: u8,
     /// The size of the buffer, or 0 for an event.
     bytes: u64,
     token: Token,
@@ -41,7 +42,7 @@ impl IpcHandle {
     pub fn to_bytes(&self) -> [u8; Self::SIZE] {
         let parts = [
             &Self::MAGIC[..],
-            &[self.is_cuda.into()],
+            &[self.vendor],
             &self.bytes.to_le_bytes(),
             &self.token,
         ];
@@ -54,10 +55,10 @@ impl IpcHandle {
     /// Fails for anything else, as far as that can be told.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let parse = || {
-            let (&backend, rest) = bytes.strip_prefix(&Self::MAGIC)?.split_first()?;
+            let (&vendor, rest) = bytes.strip_prefix(&Self::MAGIC)?.split_first()?;
             let (&size, token) = rest.split_first_chunk()?;
             Some(Self {
-                is_cuda: backend != 0,
+                vendor,
                 bytes: u64::from_le_bytes(size),
                 token: token.try_into().ok()?,
             })
@@ -69,7 +70,7 @@ impl IpcHandle {
 
     fn new(device: &Device, bytes: usize, token: Token) -> Self {
         Self {
-            is_cuda: device.backend() == Backend::Cuda,
+            vendor: vendor(device).unwrap_or_default(),
             bytes: bytes as u64,
             token,
         }
@@ -78,14 +79,16 @@ impl IpcHandle {
     fn check(&self, device: &Device, wants_event: bool) -> Result<()> {
         device.require(Feature::Ipc)?;
         match (self.bytes == 0, wants_event) {
-            _ if self.is_cuda != (device.backend() == Backend::Cuda) => {
-                Err(refusal("it is from another backend"))
-            }
+            _ if Some(self.vendor) != vendor(device) => Err(refusal("it is from another backend")),
             (true, false) => Err(refusal("it names an event; use `IpcEvent::open`")),
             (false, true) => Err(refusal("it names memory; use `DeviceBuffer::open_shared`")),
             _ => device.retired().release_finished(device.context()),
         }
     }
+}
+
+fn vendor(device: &Device) -> Option<u8> {
+    (device.context()).offers(|driver| driver.ipc().map(|ipc| ipc.vendor()))
 }
 
 fn refusal(reason: &str) -> Error {
@@ -251,11 +254,9 @@ impl IpcEvent {
     /// # Errors
     /// Fails if `stream` is another device's.
     pub fn record(&self, stream: &Stream) -> Result<()> {
-        stream.enqueue_call(
-            "IpcEvent::record",
-            &[self.life.usage(Mode::Read)],
-            |driver, stream| driver.record_event(&self.raw, stream),
-        )
+        self.submit(stream, "IpcEvent::record", &|driver, stream| {
+            driver.record_event(&self.raw, stream)
+        })
     }
 
     /// Makes later work on `stream` wait for its latest recording, by any process.
@@ -263,10 +264,16 @@ impl IpcEvent {
     /// # Errors
     /// Fails if `stream` is another device's.
     pub fn wait(&self, stream: &Stream) -> Result<()> {
-        stream.enqueue_call(
-            "IpcEvent::wait",
-            &[self.life.usage(Mode::Read)],
-            |driver, stream| driver.wait_event(stream, &self.raw),
+        self.submit(stream, "IpcEvent::wait", &|driver, stream| {
+            driver.wait_event(stream, &self.raw)
+        })
+    }
+
+    fn submit(&self, stream: &Stream, name: &'static str, call: Call<'_>) -> Result<()> {
+        stream.submit_local(
+            &Op::nothing(&[self.life.usage(Mode::Read)])
+                .named(name)
+                .through(call),
         )
     }
 

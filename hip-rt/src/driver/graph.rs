@@ -1,17 +1,18 @@
-//! The part of a driver that replays many operations with one call.
+//! The parts of a driver that record work and replay it.
 
 use std::ffi::c_void;
-use std::sync::Arc;
 
-use super::{Pattern, Place, RawLaunch, RawStream, RawTemplate, RowCopy};
-use crate::order::Use;
+use super::{Command, RawStream};
 use crate::types::Result;
 
+/// Replays many operations with one call.
+///
 /// Without this, a graph replays by submitting its operations in order.
 ///
 /// Nodes are numbered from 0 as they are added. No two calls on one graph overlap.
 pub(crate) trait GraphDriver {
     /// Whether the runtime would run it as a node, and in its turn. If not, no graph is given it.
+    /// Nobody asks about a [`Command::Stream`].
     fn takes(&self, _: &Command<'_>) -> Result<bool> {
         Ok(true)
     }
@@ -85,41 +86,24 @@ pub(crate) struct Links {
     pub branch: usize,
 }
 
-/// Each is as the method of the same name takes it.
-pub(crate) enum Command<'a> {
-    Launch(RawLaunch<'a>),
-    Copy {
-        from: Place,
-        to: Place,
-        bytes: usize,
-    },
-    CopyRows(RowCopy),
-    Fill {
-        to: Place,
-        with: Pattern,
-        bytes: usize,
-    },
-    /// With the memory that it writes, for a driver that checks accesses.
-    Host(
-        &'a Arc<HostFunction>,
-        #[cfg_attr(not(feature = "emulator"), allow(dead_code))] Option<Use<'a>>,
-    ),
-    /// It only has edges.
-    Nothing,
-    /// The graph takes a copy of it.
-    Template(&'a RawTemplate),
+/// Records the work of other libraries.
+///
+/// A driver that has this also has [`GraphDriver`](super::GraphDriver) and
+/// [`HandleDriver`](super::HandleDriver).
+pub(crate) trait CaptureDriver {
+    /// Makes an idle stream record work instead of running it. Every thread may go on allocating,
+    /// and waiting for other streams.
+    fn begin_capture(&self, stream: &RawStream) -> Result<()>;
+    /// Called by the thread that began.
+    fn end_capture(&self, stream: &RawStream) -> Result<RawTemplate>;
+    /// # Safety
+    /// `foreign` must be a live graph of this runtime, which no other thread is using.
+    unsafe fn clone_template(&self, foreign: *mut c_void) -> Result<RawTemplate>;
+    /// Readies a template to be a node of other graphs. `false` if it is empty, and cannot be.
+    fn prepare_template(&self, template: &RawTemplate) -> Result<bool>;
+    fn destroy_template(&self, template: RawTemplate) -> Result<()>;
 }
 
-/// It does not unwind.
-pub(crate) type HostFunction = Box<dyn Fn() + Send + Sync>;
-
-/// A host function as C takes it. The pointer is valid while the `Arc` lives.
-pub(super) fn host_parts(
-    function: &Arc<HostFunction>,
-) -> (unsafe extern "C" fn(*mut c_void), *mut c_void) {
-    unsafe extern "C" fn run(function: *mut c_void) {
-        // SAFETY: whoever launches a graph keeps its host functions until the replay has finished.
-        (unsafe { &*function.cast::<HostFunction>() })();
-    }
-    (run, Arc::as_ptr(function).cast_mut().cast())
-}
+/// A graph that is not instantiated, whose nodes are none of ours.
+#[derive(Debug)]
+pub(crate) struct RawTemplate(pub(super) usize);

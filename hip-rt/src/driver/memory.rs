@@ -1,13 +1,16 @@
-//! The part of a driver that allocates, copies and fills.
+//! The parts of a driver that allocate, copy and fill, and that know what memory there is.
 
+use std::ops::Range;
 use std::ptr::NonNull;
 
 use super::RawStream;
-use crate::types::{HostFlags, Result};
+use crate::types::placement::Coherence;
+use crate::types::{HostFlags, Mode, Result};
 
 /// What HIP and CUDA both promise of every allocation.
 pub(crate) const ALIGNMENT: usize = 256;
 
+/// Allocates, copies and fills.
 pub(crate) trait MemoryDriver {
     /// Allocates `bytes` (never zero) of initialised memory, aligned to [`ALIGNMENT`].
     /// Running out must be reported as [`Error::OutOfMemory`](crate::Error::OutOfMemory).
@@ -79,6 +82,26 @@ impl Place {
     }
 }
 
+/// Bytes that a command reads or writes.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(feature = "emulator"), allow(dead_code))]
+pub(crate) struct Span {
+    pub place: Place,
+    pub bytes: usize,
+    pub mode: Mode,
+    /// Which of a kernel's arguments it is.
+    pub argument: usize,
+    /// 0 if unknown.
+    pub element_size: u16,
+}
+
+/// Makes a launch's spans on demand, since a driver for a real GPU never asks.
+pub(crate) trait Spans: Sync {
+    /// Those that are not empty.
+    #[cfg_attr(not(any(feature = "emulator", feature = "remote")), allow(dead_code))]
+    fn spans(&self) -> Vec<Span>;
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Pattern {
     U8(u8),
@@ -102,4 +125,36 @@ impl Pattern {
             Self::U32(_) => 4,
         }
     }
+}
+
+/// Allocates fine-grained device memory.
+pub(crate) trait CoherentDriver: MemoryDriver {
+    /// As [`MemoryDriver::allocate`] of [`MemoryKind::Device`], which is all that it takes where
+    /// device memory is always coherent.
+    fn allocate_coherent(&self, _: Coherence, bytes: usize) -> Result<RawMemory> {
+        self.allocate(MemoryKind::Device, bytes)
+    }
+}
+
+/// Knows memory which something else allocated.
+pub(crate) trait PointerDriver {
+    /// The allocation of this device's own memory that holds `address`, which may be any number.
+    fn allocation_at(&self, address: u64) -> Result<Option<Range<u64>>>;
+    /// What DLPack calls this kind of device.
+    #[cfg(feature = "dlpack")]
+    fn dlpack_device(&self) -> dlpk::sys::DLDeviceType;
+}
+
+/// Checks the use of memory, which only the emulator has.
+///
+/// Hears of what happens to memory above the driver, where it would otherwise not see it.
+///
+/// Only [`Checker::host_access`] may take more than a leaf lock.
+pub(crate) trait Checker: Send + Sync {
+    /// The first `bytes` of the allocation at `address` are a new buffer, which holds nothing yet.
+    fn lend(&self, address: u64, bytes: u64);
+    /// That buffer was dropped. Work that is already queued may still use it.
+    fn take_back(&self, address: u64);
+    /// The host has waited for what it had to, and now reads or writes these bytes.
+    fn host_access(&self, address: u64, bytes: u64, mode: Mode) -> Result<()>;
 }

@@ -5,63 +5,48 @@
 
 #![allow(unsafe_code)]
 
-mod advice;
-mod capture;
-mod checker;
-mod coherent;
+mod command;
 pub(crate) mod compile;
 pub(crate) mod cuda;
 #[cfg(feature = "emulator")]
 pub(crate) mod emulator;
-mod external;
 mod functions;
 mod graph;
-mod handles;
-mod ipc;
-mod link;
-mod masks;
+mod grids;
+mod interop;
 mod memory;
 mod module;
-mod multi_grid;
-mod occupancy;
-mod pitched;
-mod pointers;
-mod pools;
+mod placement;
 mod queries;
 #[cfg(feature = "remote")]
 pub(crate) mod remote;
 pub(crate) mod rocm;
-mod signals;
 mod stream;
-mod textures;
-mod timed;
-mod virtual_memory;
 
 use std::sync::Arc;
 
-pub(crate) use advice::AdviceDriver;
-pub(crate) use capture::{CaptureDriver, RawTemplate};
-pub(crate) use checker::Checker;
-pub(crate) use coherent::CoherentDriver;
-pub(crate) use external::{ExternalMemoryDriver, RawExternal, RawSemaphore, SemaphoreDriver};
-pub(crate) use graph::{Command, GraphDriver, HostFunction, Links, RawGraph};
-pub(crate) use handles::{ForeignStream, HandleDriver};
-pub(crate) use ipc::{IpcDriver, Token};
-pub(crate) use link::{LinkDriver, Linked};
-pub(crate) use masks::MaskDriver;
-pub(crate) use memory::{ALIGNMENT, MemoryDriver, MemoryKind, Pattern, Place, RawMemory};
-pub(crate) use module::{ModuleDriver, RawLaunch};
-pub(crate) use multi_grid::MultiGridDriver;
-pub(crate) use occupancy::{Blocks, OccupancyDriver};
-pub(crate) use pitched::{PitchedDriver, RowCopy, Rows};
-pub(crate) use pointers::PointerDriver;
-pub(crate) use pools::{PoolDriver, RawPool};
+pub(crate) use command::{Command, HostFunction, StreamCommand};
+pub(crate) use graph::{CaptureDriver, GraphDriver, Links, RawGraph, RawTemplate};
+pub(crate) use grids::{
+    ArrayCopy, ArrayEnd, Backing, PitchedDriver, RawArray, RowCopy, Rows, TextureDriver,
+};
+pub(crate) use interop::{
+    ExternalMemoryDriver, ForeignStream, HandleDriver, IpcDriver, RawExternal, RawSemaphore,
+    SemaphoreDriver, Token,
+};
+pub(crate) use memory::{
+    ALIGNMENT, Checker, CoherentDriver, MemoryDriver, MemoryKind, Pattern, Place, PointerDriver,
+    RawMemory, Span, Spans,
+};
+pub(crate) use module::{
+    Blocks, LinkDriver, Linked, ModuleDriver, MultiGridDriver, OccupancyDriver, RawLaunch,
+    TimedLaunchDriver,
+};
+pub(crate) use placement::{
+    AdviceDriver, Audience, Mapping, PoolDriver, RawPool, VirtualMemoryDriver,
+};
 pub(crate) use queries::{AttributeDriver, IdentityDriver, SettingsDriver};
-pub(crate) use signals::{SignalDriver, Word};
-pub(crate) use stream::{Callback, EventKind, StreamDriver};
-pub(crate) use textures::{ArrayCopy, ArrayEnd, Backing, RawArray, TextureDriver};
-pub(crate) use timed::TimedLaunchDriver;
-pub(crate) use virtual_memory::{Audience, Mapping, VirtualMemoryDriver};
+pub(crate) use stream::{Callback, EventKind, MaskDriver, SignalDriver, StreamDriver, Word};
 
 use crate::driver::compile::{Compiler, Hiprtc};
 use crate::types::placement::Coherence;

@@ -1,13 +1,13 @@
-//! The part of a driver that loads and launches code.
+//! The parts of a driver that link, load and launch code.
 
 use std::sync::Arc;
 
 use hip_rt_codeobj::{CodeObject, Global, Kernel};
 
-use super::{RawFunction, RawModule, RawStream};
-use crate::order::Use;
+use super::{RawEvent, RawFunction, RawModule, RawStream, Spans};
 use crate::types::{Error, GeometryError, Result};
 
+/// Loads and launches code.
 pub(crate) trait ModuleDriver {
     /// Loads code that was chosen for this device.
     ///
@@ -34,7 +34,7 @@ pub(crate) trait ModuleDriver {
     unsafe fn launch(&self, stream: &RawStream, launch: &RawLaunch<'_>) -> Result<()>;
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy)]
 #[cfg_attr(not(feature = "emulator"), allow(dead_code))]
 pub(crate) struct RawLaunch<'a> {
     pub function: &'a RawFunction,
@@ -47,7 +47,7 @@ pub(crate) struct RawLaunch<'a> {
     /// The explicit arguments, ending exactly where the last one does.
     pub kernarg: &'a [u8],
     /// The slices that were passed, for a driver that checks accesses.
-    pub uses: &'a [Use<'a>],
+    pub uses: &'a dyn Spans,
     /// What a declaration calls the arguments, for that driver's reports.
     pub argument_names: Option<&'a Arc<[&'static str]>>,
     /// Whether the kernel may also touch live memory that `uses` does not list.
@@ -83,4 +83,57 @@ impl RawLaunch<'_> {
             refusal => refusal,
         }
     }
+}
+
+/// Takes a kernel's times from its own dispatch.
+pub(crate) trait TimedLaunchDriver {
+    /// Queues a launch that is not cooperative, with timed events for its start and its end.
+    ///
+    /// # Safety
+    /// As for [`ModuleDriver::launch`](super::ModuleDriver::launch).
+    unsafe fn launch_timed(
+        &self,
+        stream: &RawStream,
+        launch: &RawLaunch<'_>,
+        events: [&RawEvent; 2],
+    ) -> Result<()>;
+}
+
+/// Runs one kernel on several devices as one grid of grids.
+pub(crate) trait MultiGridDriver {
+    /// Queues each launch on its stream. It may first wait for the streams' earlier work.
+    ///
+    /// # Safety
+    /// As for [`ModuleDriver::launch`](super::ModuleDriver::launch), for each of at least one.
+    /// They must be of one kernel and shape, on alike devices opened together, by rising ordinal.
+    unsafe fn launch_grids(&self, grids: &[(&RawStream, RawLaunch<'_>)]) -> Result<()>;
+}
+
+/// Blocks of some size that the kernel and the device accept.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Blocks<'a> {
+    pub function: &'a RawFunction,
+    #[cfg_attr(not(feature = "emulator"), allow(dead_code))]
+    pub kernel: &'a Kernel,
+    pub threads: u32,
+    /// Dynamic shared memory.
+    pub shared_bytes: u32,
+}
+
+/// Knows how many blocks fit a compute unit.
+pub(crate) trait OccupancyDriver {
+    /// How many one compute unit holds at a time.
+    fn resident(&self, blocks: Blocks<'_>) -> Result<u32>;
+    /// The size that keeps the most threads resident. It may be rounded up past `largest`.
+    fn best_threads(&self, largest: Blocks<'_>) -> Result<u32>;
+}
+
+/// An image, or else the linker's messages.
+pub(crate) type Linked = Result<Vec<u8>, String>;
+
+/// Links what its compiler made.
+pub(crate) trait LinkDriver {
+    /// # Safety
+    /// Each part must be linkable code, as the device's compiler gave it for the device.
+    unsafe fn link(&self, parts: &[&[u8]]) -> Result<Linked>;
 }

@@ -11,7 +11,7 @@ use hip_rt_codeobj::Program;
 use crate::base::process::{self, DriverCall};
 use crate::base::sync::Mutex;
 use crate::driver::{Checker, Driver, EventKind, RawEvent, RawStream};
-use crate::types::{Error, Result};
+use crate::types::{Error, Feature, Result};
 
 /// How many unused events of each kind are kept.
 const POOLED_EVENTS: usize = 256;
@@ -83,7 +83,7 @@ impl Context {
     }
 
     /// Asks which optional traits the driver has, which calls no runtime and so always works.
-    pub(crate) fn offers(&self, ask: impl FnOnce(&dyn Driver) -> bool) -> bool {
+    pub(crate) fn offers<T>(&self, ask: impl FnOnce(&dyn Driver) -> T) -> T {
         ask(&*self.driver)
     }
 
@@ -91,6 +91,15 @@ impl Context {
     #[inline]
     fn call_or_poison<T>(&self, call: impl FnOnce(&dyn Driver) -> Result<T>) -> Result<T> {
         self.call(|driver| call(driver).map_err(|cause| self.poison(cause)))
+    }
+
+    /// The error for using a feature that the device lacks.
+    #[cold]
+    pub(crate) fn lacks(&self, feature: Feature) -> Error {
+        Error::Unsupported {
+            device: self.label.clone(),
+            feature: feature.to_string(),
+        }
     }
 
     /// Ends the use of this device. Whatever it still holds leaks, as it may be in use.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::ptr::{self, NonNull};
 
 use super::{Access, Block, Lease};
-use crate::driver::{MemoryKind, Place};
+use crate::driver::{MemoryKind, Place, Span, Spans};
 use crate::types::{Mode, Result};
 
 /// A range of bytes that one submission reads or writes.
@@ -18,7 +18,6 @@ pub struct Use<'a> {
     mode: Mode,
     argument: u32,
     /// 0 if unknown or larger.
-    #[cfg_attr(not(feature = "emulator"), allow(dead_code))]
     element_size: u16,
 }
 
@@ -59,11 +58,6 @@ impl<'a> Use<'a> {
     #[inline]
     pub fn byte_len(&self) -> usize {
         self.bytes
-    }
-
-    #[cfg(feature = "emulator")]
-    pub(crate) fn element_size(&self) -> u64 {
-        self.element_size.into()
     }
 
     pub(crate) fn argument_index(&self) -> usize {
@@ -143,6 +137,16 @@ impl<'a> Use<'a> {
         }
     }
 
+    pub(crate) fn span(&self) -> Span {
+        Span {
+            place: self.place(),
+            bytes: self.bytes,
+            mode: self.mode,
+            argument: self.argument_index(),
+            element_size: self.element_size,
+        }
+    }
+
     /// Where the host finds it, unless it is device memory or empty.
     pub(crate) fn host_address(&self) -> Option<NonNull<u8>> {
         let start = self.lease?.block().memory.host?;
@@ -217,5 +221,24 @@ impl OwnedUse {
             lease: self.lease.as_ref(),
             ..self.rest
         }
+    }
+}
+
+impl Spans for &[Use<'_>] {
+    fn spans(&self) -> Vec<Span> {
+        self.iter()
+            .filter(|memory| memory.bytes != 0)
+            .map(Use::span)
+            .collect()
+    }
+}
+
+impl Spans for Vec<OwnedUse> {
+    fn spans(&self) -> Vec<Span> {
+        self.iter()
+            .map(OwnedUse::as_use)
+            .collect::<Vec<_>>()
+            .as_slice()
+            .spans()
     }
 }

@@ -110,7 +110,7 @@ impl Recording {
             parameters: &Parameters::UNKNOWN,
         };
         // SAFETY: the block is the kernel's size and points at `uses`; the rest is the caller's.
-        unsafe { stream.submit(launch) }?;
+        unsafe { stream.accept(launch) }?;
         stream.synchronize()?;
 
         match &self.outcome {

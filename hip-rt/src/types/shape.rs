@@ -53,20 +53,15 @@ pub(crate) struct Pointee {
     pub(crate) size: usize,
     pub(crate) align: usize,
     pub(crate) shape: Option<&'static Shape>,
-    /// Finds the shape of a scalar or a vector at run time, where generic code gave none.
     pub(crate) id: fn() -> TypeId,
+    /// Finds the shape of a scalar or a vector at run time, where generic code gave none.
+    pub(crate) lookup: fn(TypeId) -> Option<&'static Shape>,
     pub(crate) constness: Constness,
 }
 
 impl Pointee {
-    pub(crate) const fn of<T: 'static>(constness: Constness) -> Self {
-        Self {
-            size: size_of::<T>(),
-            align: align_of::<T>(),
-            shape: None,
-            id: TypeId::of::<T>,
-            constness,
-        }
+    pub(crate) fn known_shape(&self) -> Option<&'static Shape> {
+        self.shape.or_else(|| (self.lookup)((self.id)()))
     }
 }
 

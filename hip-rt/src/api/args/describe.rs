@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::cell::OnceCell;
 use std::ffi::c_void;
 
-use hip_rt_codeobj::Declared;
+use hip_rt_codeobj::{Constness, Declared};
 
 use super::{values, vector};
 use crate::types::{Field, Kind, Pointee, Shape};
@@ -31,11 +31,15 @@ pub(crate) fn with_declared_pointee<R>(
 }
 
 impl Pointee {
-    pub(crate) fn known_shape(&self) -> Option<&'static Shape> {
-        let id = (self.id)();
-        self.shape
-            .or_else(|| values::shape_of(id))
-            .or_else(|| vector::shape_of(id))
+    pub(crate) const fn of<T: 'static>(constness: Constness) -> Self {
+        Self {
+            size: size_of::<T>(),
+            align: align_of::<T>(),
+            shape: None,
+            id: TypeId::of::<T>,
+            lookup: |id| values::shape_of(id).or_else(|| vector::shape_of(id)),
+            constness,
+        }
     }
 }
 

@@ -112,6 +112,6 @@ impl Function {
         };
         // SAFETY: the block has the kernel's layout, `args` borrows all that `uses` names, and the
         // caller vouches for the kernel.
-        unsafe { target.submit(launch) }
+        unsafe { target.accept(launch) }
     }
 }

@@ -44,12 +44,12 @@ impl Function {
         args: A,
     ) -> Result<T::Output> {
         let shapes = A::SHAPES;
-        if self.accepted_args().load(Relaxed) != ptr::from_ref(shapes).addr() {
+        if self.loaded.accepted_args.load(Relaxed) != ptr::from_ref(shapes).addr() {
             self.accept(shapes)?;
         }
         pack(&args, |packed| {
             // SAFETY: the arguments have the kernel's layout, and the caller vouches for the rest.
-            unsafe { target.submit(packed.launch(self, &Parameters::Unnamed(shapes), config)) }
+            unsafe { target.accept(packed.launch(self, &Parameters::Unnamed(shapes), config)) }
         })
     }
 
@@ -60,7 +60,8 @@ impl Function {
         with_declared(shapes.iter().copied(), |declared| {
             self.check_arguments(name, declared)
         })?;
-        self.accepted_args()
+        self.loaded
+            .accepted_args
             .store(ptr::from_ref(shapes).addr(), Relaxed);
         Ok(())
     }

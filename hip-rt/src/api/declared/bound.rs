@@ -64,7 +64,7 @@ impl<D: Declaration> Bound<D> {
             arguments,
             #[inline(always)]
             |packed| {
-                // `submit` refuses bad geometry and runs nothing for an empty one.
+                // `accept` refuses bad geometry and runs nothing for an empty one.
                 if let Ok(geometry) = config.geometry()
                     && !geometry.is_empty()
                 {
@@ -76,7 +76,7 @@ impl<D: Declaration> Bound<D> {
                 }
                 // SAFETY: `bind` checked the layout. The contract holds, and under it the block or the
                 // caller promises that the kernel stays within its arguments.
-                unsafe { target.submit(packed.launch(function, &parameters, config)) }
+                unsafe { target.accept(packed.launch(function, &parameters, config)) }
             },
         )
     }
@@ -113,7 +113,10 @@ fn bind_kernels(module: &Module, kernels: &[Kernel]) -> Result<Arc<[Function]>> 
             let function = module.function_of(code_object, real)?;
             function.check_arguments(|| kernel.name.to_owned(), declared)?;
             let names = kernel.parameters.iter().map(|parameter| parameter.name);
-            function.argument_names().get_or_init(|| names.collect());
+            function
+                .loaded
+                .argument_names
+                .get_or_init(|| names.collect());
             Ok(function)
         })
     };

@@ -60,6 +60,6 @@ impl Device {
     /// The error for using a feature that is missing.
     #[cold]
     pub(crate) fn lacks(&self, feature: Feature) -> Error {
-        self.unsupported(feature.to_string())
+        self.context().lacks(feature)
     }
 }

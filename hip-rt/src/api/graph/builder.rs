@@ -9,12 +9,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use bytemuck::Pod;
 
-use super::step::Step;
 use super::work::{Kind, Work};
 use crate::api::launch::{Launch, sealed};
 use crate::api::{Device, DeviceSlice, Global, Graph, LaunchTarget, Node, Pitched};
 use crate::base::sync::Mutex;
 use crate::types::Result;
+use crate::work::OwnedOp;
 use crate::work::trace::{What, traced};
 
 /// Collects the nodes of a [`Graph`]. Nothing runs until that is launched.
@@ -137,7 +137,7 @@ impl GraphBuilder {
     /// nodes whose arguments do not show that they depend on each other.
     #[doc(alias = "hipGraphAddEmptyNode")]
     pub fn barrier(&self) -> Node {
-        self.add(Work::new(Kind::Barrier, [Step::Barrier]))
+        self.add(Work::new(Kind::Barrier, [OwnedOp::barrier()]))
     }
 
     /// Derives the edges, and readies the graph for replay.
@@ -170,8 +170,9 @@ impl sealed::Sealed for GraphBuilder {}
 impl LaunchTarget for GraphBuilder {
     type Output = Node;
 
-    unsafe fn submit(&self, launch: Launch<'_>) -> Result<Node> {
-        Ok(self.add(Work::launch(&self.device, &launch)?))
+    unsafe fn accept(&self, launch: Launch<'_>) -> Result<Node> {
+        // SAFETY: passed on to the caller.
+        Ok(self.add(unsafe { Work::launch(&self.device, &launch) }?))
     }
 }
 

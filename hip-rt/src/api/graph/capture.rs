@@ -6,14 +6,12 @@ use std::ffi::c_void;
 use std::panic::{self, AssertUnwindSafe};
 use std::thread;
 
-use super::step::Step;
 use super::work::{Kind, Work};
 use crate::api::{Device, Graph, Lend};
-use crate::base::process;
-use crate::base::sync::Mutex;
-use crate::driver::{CaptureDriver, RawStream, RawTemplate};
+use crate::driver::{CaptureDriver, RawStream};
 use crate::order::{OwnedUse, Use};
 use crate::types::{Feature, Priority, Result};
+use crate::work::{OwnedOp, Template};
 
 impl Device {
     /// Records the work that `record` queues on a raw stream, and makes a graph of one node of it.
@@ -46,7 +44,7 @@ impl Device {
         let (template, outcome) = captured?;
         let result = outcome.unwrap_or_else(|panic| panic::resume_unwind(panic));
         destroyed?;
-        Ok((template?.into_graph(uses)?, result))
+        Ok((self.graph_of(template?, uses)?, result))
     }
 
     /// Ends the capture even if `record` panics.
@@ -60,7 +58,7 @@ impl Device {
         let record = || panic::catch_unwind(AssertUnwindSafe(record));
         let outcome = (self.context()).call(|driver| self.while_current(driver, record));
         let raw = self.capturer(|driver| driver.end_capture(stream));
-        let template = raw.map(|raw| Template::new(self, raw));
+        let template = raw.map(|raw| Template::new(self.core(), raw));
         Ok((template, outcome?))
     }
 
@@ -75,6 +73,15 @@ impl Device {
         self.check_visible(call, &uses)?;
         self.retired().release_finished(self.context())?;
         Ok((uses.iter().map(Use::retain).collect(), pointers))
+    }
+
+    fn graph_of(&self, template: Template, memory: Vec<OwnedUse>) -> Result<Graph> {
+        let has_nodes =
+            template.with(|raw| self.capturer(|driver| driver.prepare_template(raw)))?;
+        let step = has_nodes.then(|| OwnedOp::captured(template, memory));
+        let builder = self.graph();
+        builder.add(Work::new(Kind::Captured, step));
+        builder.build()
     }
 
     fn capturer<T>(&self, call: impl FnOnce(&dyn CaptureDriver) -> Result<T>) -> Result<T> {
@@ -99,47 +106,6 @@ impl Graph {
         let (uses, _) = device.prepare_capture("from_raw", &memory)?;
         // SAFETY: passed on to the caller.
         let raw = device.capturer(|driver| unsafe { driver.clone_template(raw) })?;
-        Template::new(device, raw).into_graph(uses)
-    }
-}
-
-/// Recorded work, of which each executable takes a copy.
-pub(super) struct Template {
-    device: Device,
-    /// Locked since not even reading a graph is safe from two threads. `None` only during `drop`.
-    raw: Mutex<Option<RawTemplate>>,
-}
-
-impl Template {
-    fn new(device: &Device, raw: RawTemplate) -> Self {
-        Self {
-            device: device.clone(),
-            raw: Mutex::new(Some(raw)),
-        }
-    }
-
-    pub(super) fn with<T>(&self, call: impl FnOnce(&RawTemplate) -> T) -> T {
-        call(self.raw.lock().as_ref().expect("taken only when dropped"))
-    }
-
-    fn into_graph(self, memory: Vec<OwnedUse>) -> Result<Graph> {
-        let builder = self.device.graph();
-        let prepare = |raw: &_| self.device.capturer(|driver| driver.prepare_template(raw));
-        let step = self.with(prepare)?.then(|| Step::Captured {
-            template: self,
-            memory,
-        });
-        builder.add(Work::new(Kind::Captured, step));
-        builder.build()
-    }
-}
-
-impl Drop for Template {
-    fn drop(&mut self) {
-        if let Some(raw) = self.raw.get_mut().take().filter(|_| !process::is_forked()) {
-            self.device.retired().add(Vec::new(), |driver| {
-                (driver.capture()).map_or(Ok(()), |driver| driver.destroy_template(raw))
-            });
-        }
+        device.graph_of(Template::new(device.core(), raw), uses)
     }
 }

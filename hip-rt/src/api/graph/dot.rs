@@ -3,7 +3,6 @@
 use std::fmt::{self, Write};
 
 use super::edges;
-use super::step::Step;
 use super::work::{Kind, Work};
 
 pub(super) struct Dot<'a>(pub &'a [Work]);
@@ -33,8 +32,8 @@ fn label(work: &Work) -> String {
     match &work.kind {
         Kind::Kernel(function) => {
             let name = function.kernel().signature().instance_name();
-            match work.steps.first().map(AsRef::as_ref) {
-                Some(Step::Launch(launch)) => {
+            match work.steps.first().and_then(|step| step.as_launch()) {
+                Some(launch) => {
                     format!("{name}\ngrid {:?}, block {:?}", launch.grid, launch.block)
                 }
                 _ => format!("{name}\nno items"),

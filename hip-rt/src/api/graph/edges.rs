@@ -12,19 +12,13 @@ use std::ptr;
 use crate::driver::Links;
 use crate::order::{Access, Ledger};
 use crate::types::Mode;
+use crate::work::Reach;
 
 /// More than a device runs at once.
 const MAX_BRANCHES: usize = 32;
 
 /// Past this many touches of one allocation, those of each branch are merged.
 const MAX_TOUCHES: usize = 8 * MAX_BRANCHES;
-
-/// What the edges of a node come from.
-pub(super) enum Reach<'a> {
-    Only(Vec<Access<'a>>),
-    /// It may touch anything, so it follows all earlier nodes and precedes all later ones.
-    Anything,
-}
 
 /// The links of each of `nodes`, under which they have the effect of running in order.
 pub(super) fn derive<'a>(

@@ -6,20 +6,20 @@ use std::mem::{self, ManuallyDrop};
 use std::sync::Arc;
 
 use super::edges;
-use super::step::Step;
 use super::work::Work;
 use crate::api::Device;
 use crate::base::process;
-use crate::driver::{Driver, GraphDriver, Links, RawGraph, RawStream};
+use crate::driver::{Command, Driver, GraphDriver, Links, RawGraph, RawStream};
 use crate::order::{Lease, Point};
 use crate::types::{Mode, Result};
+use crate::work::{Op, OwnedOp};
 
 pub(super) struct Executable {
     raw: RawGraph,
     /// Its ledger names the replays.
     replays: Lease,
     /// One for each of the driver's nodes.
-    steps: Vec<Arc<Step>>,
+    steps: Vec<Arc<OwnedOp>>,
     links: Vec<Links>,
     max_branches: usize,
     /// One for each of the user's nodes.
@@ -69,9 +69,7 @@ impl Executable {
         self.links = self.derive_links();
         for (step, links) in self.steps.iter().zip(&self.links) {
             // SAFETY: the step was checked for this device, and is not cooperative.
-            step.with_operation(|operation| unsafe {
-                driver.add_node(&mut self.raw, operation, links)
-            })?;
+            step.with(|op| unsafe { driver.add_node(&mut self.raw, op.command(), links) })?;
         }
         driver.instantiate(&mut self.raw)
     }
@@ -101,7 +99,7 @@ impl Executable {
         Ok(true)
     }
 
-    fn replace(&mut self, node: usize, new: &Arc<Step>) -> Result<bool> {
+    fn replace(&mut self, node: usize, new: &Arc<OwnedOp>) -> Result<bool> {
         let old = &self.steps[node];
         if Arc::ptr_eq(old, new) {
             return Ok(true);
@@ -115,9 +113,7 @@ impl Executable {
             }
             // SAFETY: the step was checked, is like the old one, and is a host function only if
             // no replay is in flight.
-            new.with_operation(|operation| unsafe {
-                graphs(driver).update_node(&mut self.raw, node, operation)
-            })
+            new.with(|op| unsafe { graphs(driver).update_node(&mut self.raw, node, op.command()) })
         })?;
         if replaced {
             self.steps[node] = Arc::clone(new);
@@ -126,10 +122,14 @@ impl Executable {
     }
 
     fn enable(&mut self, node: usize, enabled: bool) -> Result<bool> {
-        if matches!(
-            *self.steps[node],
-            Step::Host { .. } | Step::Barrier | Step::Captured { .. }
-        ) {
+        use Command::{Copy, CopyRows, Fill, Launch};
+        let can_skip = |op: &Op<'_>| {
+            matches!(
+                op.command(),
+                Launch(_) | Copy { .. } | CopyRows(_) | Fill { .. }
+            )
+        };
+        if !self.steps[node].with(can_skip) {
             return Ok(false);
         }
         let context = self.replays.device().context();

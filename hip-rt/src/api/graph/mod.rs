@@ -1,6 +1,7 @@
 //! Work that is described once and replayed many times.
 //!
-//! Each call of the user's is a node's [`Work`], made of the [steps](step) that a driver knows.
+//! Each call of the user's is a node's [`Work`], whose *steps* are the operations that a
+//! stream would have been given.
 //! [`edges`] orders them, an [`executable`] hands them to the driver, and [`replay`] keeps that up
 //! to date and submits it as one piece of work.
 
@@ -10,7 +11,6 @@ mod dot;
 mod edges;
 mod executable;
 mod replay;
-mod step;
 mod update;
 mod work;
 

@@ -5,6 +5,7 @@
 
 #![allow(unsafe_code)]
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::mem;
 
@@ -12,9 +13,10 @@ use super::executable::Executable;
 use super::work::{Work, enabled_steps};
 use crate::api::{Device, Stream, recording};
 use crate::driver::{Driver, MemoryKind};
-use crate::order::{Block, Borrows, Lease, Mark, OwnedUse, Use};
+use crate::order::{Block, Lease, OwnedUse, Use};
 use crate::types::{Error, Mode, Result};
 use crate::work::trace::{self, What, traced};
+use crate::work::{Call, Op};
 
 pub(super) struct Replay {
     /// Each replay writes this, which puts them in order and tells when the last has finished.
@@ -106,10 +108,9 @@ impl Replay {
         let Some(Plan::Native(executable)) = &mut self.plan else {
             return Ok(());
         };
-        let uses = [turn(&self.replays)];
-        stream.enqueue(uses.iter(), Borrows::Held, Mark::IfShared, |driver, raw| {
-            executable.upload(driver, raw)
-        })
+        let (uses, executable) = ([turn(&self.replays)], RefCell::new(executable));
+        let upload: Call<'_> = &|driver, raw| executable.borrow_mut().upload(driver, raw);
+        stream.submit(&Op::nothing(&uses).through(upload))
     }
 
     pub(super) fn launch(&mut self, nodes: &[Work], stream: &Stream) -> Result<()> {
@@ -125,31 +126,23 @@ impl Replay {
         self.prepare(nodes)?;
         let footprint = self.footprint.iter().flatten().map(OwnedUse::as_use);
         let uses: Vec<_> = footprint.chain([turn(&self.replays)]).collect();
-        let (borrows, mark) = (Borrows::Absent, Mark::IfShared);
-        // SAFETY: `uses` has the turn and every use of the enabled steps, and `new_plan` leaves
-        // no captured step to run in order.
-        stream.enqueue(uses.iter(), borrows, mark, |driver, raw| unsafe {
-            match &mut self.plan {
+        let (context, plan) = (stream.device().context(), RefCell::new(&mut self.plan));
+        // SAFETY: `uses` has the turn and every use of the enabled steps.
+        let replay: Call<'_> = &|driver, raw| unsafe {
+            match &mut **plan.borrow_mut() {
                 Some(Plan::Native(executable)) => executable.launch(driver, raw),
-                _ => enabled_steps(nodes).try_for_each(|step| step.enqueue(driver, raw)),
+                _ => enabled_steps(nodes)
+                    .try_for_each(|step| step.with(|op| op.queue(context, driver, raw))),
             }
-        })
+        };
+        stream.submit(&Op::nothing(&uses).unborrowed().through(replay))
     }
 
     /// Makes each step a submission of its own, so that it has its own record and times.
     fn launch_observed(&self, nodes: &[Work], stream: &Stream) -> Result<()> {
         enabled_steps(nodes).try_for_each(|step| Use::check_host(&step.uses()))?;
-        enabled_steps(nodes).try_for_each(|step| {
-            let mut uses = step.uses();
-            uses.push(turn(&self.replays));
-            let (borrows, mark) = (Borrows::Absent, Mark::IfShared);
-            step.observe(stream, || {
-                // SAFETY: `uses` has the step's own, and it is not captured.
-                stream.enqueue(uses.iter(), borrows, mark, |driver, raw| unsafe {
-                    step.enqueue(driver, raw)
-                })
-            })
-        })
+        let turn = turn(&self.replays);
+        enabled_steps(nodes).try_for_each(|step| step.with(|op| stream.submit(&op.in_turn(&turn))))
     }
 }
 

@@ -140,7 +140,8 @@ impl sealed::Sealed for NodeUpdate<'_> {}
 impl LaunchTarget for NodeUpdate<'_> {
     type Output = ();
 
-    unsafe fn submit(&self, launch: Launch<'_>) -> Result<()> {
-        self.replace(Work::launch(&self.device, &launch)?)
+    unsafe fn accept(&self, launch: Launch<'_>) -> Result<()> {
+        // SAFETY: passed on to the caller.
+        self.replace(unsafe { Work::launch(&self.device, &launch) }?)
     }
 }

@@ -2,28 +2,27 @@
 
 #![allow(unsafe_code)]
 
+use std::cell::RefCell;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::edges::Reach;
-use super::step::Step;
 use crate::api::launch::Launch;
-use crate::api::memory::GridCopy;
-use crate::api::stream::{FillPiece, Grid, check_lengths, plan_fill};
+use crate::api::stream::{Grid, check_lengths, plan_fill};
 use crate::api::{Device, DeviceSlice, Function, Global, Graph, Module, PinnedBuffer, Pitched};
 use crate::base::sync::Mutex;
 use crate::base::user_value::UserValue;
-use crate::order::{OwnedUse, Use};
+use crate::order::Use;
 use crate::types::{Error, Result};
+use crate::work::{Op, OwnedOp, Reach};
 
 #[derive(Clone)]
 pub(super) struct Work {
     pub kind: Kind,
     /// None for a call that does nothing, and several for some fills and for a child graph.
-    pub steps: Vec<Arc<Step>>,
+    pub steps: Vec<Arc<OwnedOp>>,
     pub enabled: bool,
 }
 
@@ -40,7 +39,10 @@ pub(super) enum Kind {
 }
 
 impl Work {
-    pub(super) fn new(kind: Kind, steps: impl IntoIterator<Item = impl Into<Arc<Step>>>) -> Self {
+    pub(super) fn new(
+        kind: Kind,
+        steps: impl IntoIterator<Item = impl Into<Arc<OwnedOp>>>,
+    ) -> Self {
         Self {
             kind,
             steps: steps.into_iter().map(Into::into).collect(),
@@ -48,8 +50,11 @@ impl Work {
         }
     }
 
-    pub(super) fn launch(device: &Device, launch: &Launch<'_>) -> Result<Self> {
-        let step = launch.save(device)?.map(Step::Launch);
+    /// # Safety
+    /// As for [`LaunchTarget::accept`](crate::LaunchTarget::accept).
+    pub(super) unsafe fn launch(device: &Device, launch: &Launch<'_>) -> Result<Self> {
+        // SAFETY: passed on to the caller.
+        let step = unsafe { launch.keep(device) }?;
         Ok(Self::new(Kind::Kernel(launch.function.clone()), step))
     }
 
@@ -90,11 +95,11 @@ impl Work {
     ) -> Result<Self> {
         check_path(device, from, to)?;
         let bytes = to.byte_len();
-        let step = (bytes != 0).then(|| Step::Copy {
-            from: from.retain(),
-            to: to.retain(),
-            _module: module.cloned(),
-        });
+        let module = module.map(|module| Arc::clone(&module.0));
+        let step = match bytes {
+            0 => None,
+            _ => Some(copy_step(device, from, to)?.keeping(module)),
+        };
         Ok(Self::new(Kind::Copy { bytes }, step))
     }
 
@@ -104,48 +109,37 @@ impl Work {
         to: &mut Pitched<impl DerefMut<Target = DeviceSlice<T>>>,
     ) -> Result<Self> {
         Grid::with_pair(from, to, |from, to| {
+            if from.is_packed_with(to) {
+                return Self::copy_bytes(device, from.memory, to.memory, None);
+            }
             check_path(device, from.memory, to.memory)?;
-            let kind = Kind::Copy {
-                bytes: to.byte_len(),
-            };
-            Ok(match from.plan_copy(to, device) {
-                GridCopy::Whole => Self::copy_bytes(device, from.memory, to.memory, None)?,
-                GridCopy::Native(rows) => {
-                    let (from, to) = (from.memory.retain(), to.memory.retain());
-                    Self::new(kind, [Step::CopyRows { from, to, rows }])
-                }
-                GridCopy::RowByRow => {
-                    let rows = from.each_row().zip(to.each_row());
-                    Self::new(kind, rows.map(|(from, to)| copy_step(from, to)))
-                }
-            })
+            let (bytes, mut steps) = (to.byte_len(), Vec::new());
+            from.plan_copy(to, device, |op| op.keep().map(|step| steps.push(step)))?;
+            Ok(Self::new(Kind::Copy { bytes }, steps))
         })
     }
 
     pub(super) fn fill<T: Pod>(device: &Device, to: &mut DeviceSlice<T>, value: T) -> Result<Self> {
         let to = Use::write(to);
-        device.check_local("fill", to)?;
-        let mut steps = Vec::new();
-        plan_fill(to, bytemuck::bytes_of(&value), |piece| {
-            steps.push(match piece {
-                FillPiece::Upload(bytes, to) => {
-                    copy_step(Use::read(&PinnedBuffer::from_slice(device, &bytes)?), to)
-                }
-                FillPiece::Pattern(with, to) => {
-                    let to = to.retain();
-                    Step::Fill { to, with }
-                }
-                FillPiece::Copy(from, to) => copy_step(from, to),
-            });
-            Ok(())
+        let steps = RefCell::new(Vec::new());
+        let add = |step: Result<OwnedOp>| step.map(|step| steps.borrow_mut().push(step));
+        let upload = |bytes: &[u8], to: Use<'_>| {
+            add(copy_step(
+                device,
+                Use::read(&PinnedBuffer::from_slice(device, bytes)?),
+                to,
+            ))
+        };
+        plan_fill(device, to, bytemuck::bytes_of(&value), upload, |op| {
+            add(op.keep())
         })?;
         let bytes = to.byte_len();
-        Ok(Self::new(Kind::Fill { bytes }, steps))
+        Ok(Self::new(Kind::Fill { bytes }, steps.into_inner()))
     }
 
     pub(super) fn callback(device: &Device, code: impl FnMut() + Send + 'static) -> Result<Self> {
         device.context().check()?;
-        Ok(Self::host(code, None))
+        Self::host(code, None)
     }
 
     pub(super) fn callback_with<T: Pod>(
@@ -167,14 +161,15 @@ impl Work {
         // SAFETY: this runs only in a replay that has entered `memory` in its ledger as a write,
         // and the graph's edges keep the replay's other steps away from it meanwhile.
         let run = move || code(unsafe { elements.lend() });
-        Ok(Self::host(run, Some(memory.retain())))
+        Self::host(run, Some(memory))
     }
 
-    fn host(code: impl FnMut() + Send + 'static, memory: Option<OwnedUse>) -> Self {
+    fn host(code: impl FnMut() + Send + 'static, memory: Option<Use<'_>>) -> Result<Self> {
         // Clones and parents of a graph share the function, and may replay at the same time.
         let code = Mutex::new(UserValue::new(code));
         let function = Arc::new(Box::new(move || code.lock().call()) as _);
-        Self::new(Kind::Host, [Step::Host { function, memory }])
+        let step = Op::host("host node", &function, &memory).keep()?;
+        Ok(Self::new(Kind::Host, [step]))
     }
 
     /// The child's steps join the parent's, since HIP loses edges around a child node of its own.
@@ -207,17 +202,13 @@ impl Work {
     }
 }
 
-pub(super) fn enabled_steps(nodes: &[Work]) -> impl Iterator<Item = &Arc<Step>> + Clone {
+pub(super) fn enabled_steps(nodes: &[Work]) -> impl Iterator<Item = &Arc<OwnedOp>> + Clone {
     let enabled = nodes.iter().filter(|work| work.enabled);
     enabled.flat_map(|work| &work.steps)
 }
 
-fn copy_step(from: Use<'_>, to: Use<'_>) -> Step {
-    Step::Copy {
-        from: from.retain(),
-        to: to.retain(),
-        _module: None,
-    }
+fn copy_step(device: &Device, from: Use<'_>, to: Use<'_>) -> Result<OwnedOp> {
+    Op::copy(device.core(), &[from, to])?.keep()
 }
 
 /// Fails unless `device` can copy between the two by itself.

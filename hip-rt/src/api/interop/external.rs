@@ -9,9 +9,10 @@ use bytemuck::Pod;
 
 use crate::api::memory::len_of;
 use crate::api::{Device, DeviceBuffer, Stream};
-use crate::driver::{Driver, RawSemaphore, SemaphoreDriver};
+use crate::driver::{Driver, RawSemaphore, StreamCommand};
 use crate::order::Handle;
 use crate::types::{Error, Feature, Mode, Result};
+use crate::work::Op;
 use crate::work::trace::{What, traced};
 
 /// An allocation that another API has exported.
@@ -135,7 +136,8 @@ impl ExternalSemaphore {
         device.retired().release_finished(device.context())?;
         // SAFETY: passed on to the caller.
         let raw = device.context().call(|driver| unsafe {
-            semaphores(device, driver)?
+            device
+                .need(Feature::ExternalSemaphores, driver.semaphores())?
                 .import_semaphore(fd.as_raw_fd(), kind == SemaphoreKind::Timeline)
         })?;
         mem::forget(fd);
@@ -154,13 +156,8 @@ impl ExternalSemaphore {
     /// Fails if `stream` is another device's.
     #[doc(alias = "hipSignalExternalSemaphoresAsync")]
     pub fn signal(&self, stream: &Stream, value: u64) -> Result<()> {
-        stream.enqueue_call(
-            "ExternalSemaphore::signal",
-            &[self.life.usage(Mode::Read)],
-            |driver, raw| {
-                semaphores(stream.device(), driver)?.signal_semaphore(raw, self.raw, value)
-            },
-        )
+        let signal = StreamCommand::SignalSemaphore(self.raw, value);
+        self.submit(stream, "ExternalSemaphore::signal", signal)
     }
 
     /// Makes later work on `stream` wait for it.
@@ -169,14 +166,13 @@ impl ExternalSemaphore {
     /// Fails if `stream` is another device's.
     #[doc(alias = "hipWaitExternalSemaphoresAsync")]
     pub fn wait(&self, stream: &Stream, value: u64) -> Result<()> {
-        stream.enqueue_call(
-            "ExternalSemaphore::wait",
-            &[self.life.usage(Mode::Read)],
-            |driver, raw| semaphores(stream.device(), driver)?.wait_semaphore(raw, self.raw, value),
-        )
+        let wait = StreamCommand::WaitSemaphore(self.raw, value);
+        self.submit(stream, "ExternalSemaphore::wait", wait)
     }
-}
 
-fn semaphores<'a>(device: &Device, driver: &'a dyn Driver) -> Result<&'a dyn SemaphoreDriver> {
-    device.need(Feature::ExternalSemaphores, driver.semaphores())
+    fn submit(&self, stream: &Stream, name: &'static str, command: StreamCommand) -> Result<()> {
+        let uses = [self.life.usage(Mode::Read)];
+        // SAFETY: `command` is on this semaphore, which `uses` keeps.
+        stream.submit_local(&unsafe { Op::stream_command(name, command, &uses) })
+    }
 }

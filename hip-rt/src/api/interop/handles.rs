@@ -3,12 +3,12 @@
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
-use std::{iter, ptr};
+use std::ptr;
 
 use crate::api::{Device, Event, Function, Stream};
 use crate::driver::{ForeignStream, RawEvent, RawStream};
-use crate::order::{Borrows, Mark};
 use crate::types::{Error, Feature, Priority, Rejected, Result};
+use crate::work::Op;
 
 /// HIP and CUDA give these numbers to the default stream, and to each thread's own.
 const LEGACY_STREAM: usize = 1;
@@ -115,12 +115,7 @@ impl Stream {
     pub unsafe fn wait_raw(&self, event: *mut c_void) -> Result<()> {
         self.device().require(Feature::RawHandles)?;
         let event = RawEvent::from_ptr(event);
-        self.enqueue(
-            iter::empty(),
-            Borrows::Held,
-            Mark::IfShared,
-            |driver, raw| driver.wait_event(raw, &event),
-        )
+        self.submit(&Op::nothing(&[]).through(&|driver, raw| driver.wait_event(raw, &event)))
     }
 }
 

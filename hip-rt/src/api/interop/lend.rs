@@ -1,5 +1,6 @@
 //! Lending a stream and memory to a foreign library, for one call.
 
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::ops::{Deref, DerefMut};
 use std::ptr;
@@ -9,9 +10,9 @@ use bytemuck::Pod;
 use crate::api::{Device, DeviceSlice, Stream};
 use crate::base::process;
 use crate::driver::{Driver, RawStream};
-use crate::order::{Borrows, Mark, Use};
+use crate::order::Use;
 use crate::types::{Feature, Result};
-use crate::work::trace::{What, traced};
+use crate::work::Op;
 
 impl Stream {
     /// Lets `call` queue foreign work, which is then ordered as a kernel with these arguments
@@ -45,16 +46,17 @@ impl Stream {
         let mut uses = Vec::new();
         let pointers = memory.lend(&mut uses);
         device.check_visible("lend", &uses)?;
-        let mut result = Err(device.lacks(Feature::RawHandles));
+        let (call, result) = (Cell::new(Some((call, pointers))), Cell::new(None));
         let lend = |driver: &dyn Driver, raw: &RawStream| {
+            let (call, pointers) = call.take().expect("an operation is queued once");
             // The stream is locked, and others may be waiting for this submission.
             let call = || process::without_devices(|| call(raw.as_ptr(), pointers));
-            result = device.while_current(driver, call);
+            result.set(Some(device.while_current(driver, call)));
             Ok(())
         };
-        let enqueue = || self.enqueue(uses.iter(), Borrows::Absent, Mark::IfShared, lend);
-        traced(self, enqueue, |_| What::Other("Stream::lend"))?;
-        result
+        let op = Op::nothing(&uses).named("Stream::lend").unborrowed();
+        self.submit(&op.through(&lend))?;
+        result.into_inner().expect("it was queued")
     }
 }
 

@@ -11,8 +11,9 @@ use crate::api::memory::Region;
 use crate::api::{Device, DeviceBuffer, Stream};
 use crate::base::user_value::UserValue;
 use crate::driver::{MemoryKind, PointerDriver, RawMemory};
-use crate::order::{Block, Borrows, Lease, Mark, Use};
+use crate::order::{Block, Lease, Use};
 use crate::types::{Error, Feature, Result};
+use crate::work::Op;
 
 impl<T: Pod> DeviceBuffer<T> {
     /// A buffer of `len` elements at `address`, in device memory that `owner` keeps allocated.
@@ -105,11 +106,6 @@ impl Stream {
     /// Puts this stream's work so far, foreign work included, between the earlier and the later
     /// uses of `memory`. Foreign work that is queued next follows the earlier ones too.
     pub(crate) fn claim(&self, memory: Use<'_>) -> Result<()> {
-        self.enqueue(
-            [memory].iter(),
-            Borrows::Held,
-            Mark::IfShared,
-            |_, _| Ok(()),
-        )
+        self.submit(&Op::nothing(&[memory]))
     }
 }

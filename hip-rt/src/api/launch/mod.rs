@@ -4,20 +4,17 @@
 
 mod multi;
 mod occupancy;
-mod saved;
 mod timed;
 
 pub use multi::{MultiLaunch, MultiLaunchEntry};
 pub use occupancy::{BlockSuggestion, FunctionAttributes, Occupancy};
-pub(crate) use saved::SavedLaunch;
 pub use timed::{LaunchTime, TimedStream};
 
-use crate::api::stream::submission;
-use crate::api::{Device, Function, Stream, recording};
-use crate::driver::{Driver, RawLaunch, RawStream};
-use crate::order::{Borrows, Mark, Use};
+use crate::api::{Device, Function, Stream};
+use crate::driver::RawLaunch;
+use crate::order::Use;
 use crate::types::{Feature, LaunchConfig, Parameters, Result};
-use crate::work::trace::{self, What, traced};
+use crate::work::{Code, Op, OwnedOp};
 
 /// A launch whose arguments have been checked and marshalled.
 #[doc(hidden)]
@@ -43,7 +40,7 @@ pub trait LaunchTarget: sealed::Sealed {
     /// The kernel must touch only `uses` and its module's variables, and write only where they
     /// allow it; or, given raw pointers, memory that its caller keeps alive and ordered.
     #[doc(hidden)]
-    unsafe fn submit(&self, launch: Launch<'_>) -> Result<Self::Output>;
+    unsafe fn accept(&self, launch: Launch<'_>) -> Result<Self::Output>;
 }
 
 pub(crate) mod sealed {
@@ -57,78 +54,11 @@ impl LaunchTarget for Stream {
 
     // In the launcher, most of the checks fold into constants or into the contract's.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    unsafe fn submit(&self, launch: Launch<'_>) -> Result<()> {
-        let Some(raw) = launch.check(self.device())? else {
-            return self.device().context().check();
-        };
-        // SAFETY: `check` passed, and the rest is the caller's promise.
-        unsafe { self.launch_checked(launch.function, launch.parameters, &raw) }
-    }
-}
-
-impl Stream {
-    /// # Safety
-    /// `raw` must come from [`Launch::check`] for this stream's device, and the kernel keep the
-    /// promise of [`LaunchTarget::submit`].
-    pub(crate) unsafe fn launch_checked(
-        &self,
-        function: &Function,
-        parameters: &Parameters,
-        raw: &RawLaunch<'_>,
-    ) -> Result<()> {
-        // SAFETY: the launch was checked, the kernel stays within its uses, and their ledgers
-        // order other uses and any release after it. A dropped module waits for every stream of
-        // its device.
-        let queue = |driver: &dyn Driver, stream: &RawStream| unsafe { driver.launch(stream, raw) };
-        let globals = function.module().globals_use();
-        if globals.is_some() || trace::is_on() || recording::is_on() {
-            return self.launch_through(function, parameters, raw, &queue);
-        }
-        let submission = submission(raw.uses.iter(), raw.borrows(), Mark::IfShared);
-        let context = self.device().context();
-        (self.queue()).submit(submission, |stream, _| {
-            context.call(|driver| queue(driver, stream))
-        })
-    }
-
-    /// Orders a launch by its memory and its module's, and has `queue` hand it to the driver.
-    #[inline(never)]
-    fn launch_through(
-        &self,
-        function: &Function,
-        parameters: &Parameters,
-        raw: &RawLaunch<'_>,
-        queue: &dyn Fn(&dyn Driver, &RawStream) -> Result<()>,
-    ) -> Result<()> {
-        let globals = function.module().globals_use();
-        let uses = raw.uses.iter().chain(&globals);
-        let enqueue = || self.enqueue(uses, raw.borrows(), Mark::IfShared, queue);
-        self.observe_launch(function, parameters, raw, enqueue)
-    }
-
-    /// Makes a launch through `enqueue`, and traces and records it if that was asked for.
-    #[inline]
-    fn observe_launch(
-        &self,
-        function: &Function,
-        parameters: &Parameters,
-        raw: &RawLaunch<'_>,
-        enqueue: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
-        let submit = || traced(self, enqueue, |_| What::launch(function, parameters, raw));
-        if recording::is_on() {
-            return recording::record(self, function, parameters, raw, submit);
-        }
-        submit()
-    }
-}
-
-impl RawLaunch<'_> {
-    fn borrows(&self) -> Borrows {
-        if self.unchecked_pointers {
-            Borrows::Absent
-        } else {
-            Borrows::Held
+    unsafe fn accept(&self, launch: Launch<'_>) -> Result<()> {
+        // SAFETY: passed on to the caller.
+        match unsafe { launch.op(self.device()) }? {
+            Some(op) => self.submit(&op),
+            None => self.device().context().check(),
         }
     }
 }
@@ -165,10 +95,37 @@ impl Launch<'_> {
             shared_bytes: geometry.shared_bytes as u32,
             cooperative,
             kernarg: self.kernarg,
-            uses: self.uses,
-            argument_names: function.argument_names().get(),
+            uses: &self.uses,
+            argument_names: function.loaded.argument_names.get(),
             unchecked_pointers: self.unchecked_pointers,
         }))
+    }
+
+    /// The operation, if it passes [`Launch::check`].
+    ///
+    /// # Safety
+    /// As for [`LaunchTarget::accept`].
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    unsafe fn op(&self, device: &Device) -> Result<Option<Op<'_>>> {
+        let (kernel, parameters) = (&self.function.loaded, self.parameters);
+        let Some(raw) = self.check(device)? else {
+            return Ok(None);
+        };
+        // SAFETY: it fits the kernel and the device, and the rest is the caller's.
+        Ok(Some(unsafe {
+            Op::launch(raw, Code { kernel, parameters }, self.uses)
+        }))
+    }
+
+    /// As [`Launch::op`], for a launch that is submitted later.
+    ///
+    /// # Safety
+    /// As for [`LaunchTarget::accept`].
+    pub(crate) unsafe fn keep(&self, device: &Device) -> Result<Option<OwnedOp>> {
+        device.context().check()?;
+        // SAFETY: passed on to the caller.
+        let op = unsafe { self.op(device) }?;
+        op.map(|op| op.keep()).transpose()
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]

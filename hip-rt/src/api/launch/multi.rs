@@ -2,15 +2,17 @@
 
 #![allow(unsafe_code)]
 
+use std::fmt;
 use std::sync::Arc;
 
-use super::{Launch, SavedLaunch, sealed};
-use crate::api::{LaunchTarget, Stream, recording, stream};
+use super::{Launch, sealed};
+use crate::api::{LaunchTarget, Stream, recording};
 use crate::base::sync::Mutex;
-use crate::driver::RawStream;
-use crate::order::{Access, Borrows, Joint, Mark, Submission, Use, Wait};
+use crate::driver::RawLaunch;
+use crate::order::{Borrows, Joint, Mark, Use};
 use crate::types::{Error, Feature, Result};
-use crate::work::trace::traced;
+use crate::work::trace::{What, traced};
+use crate::work::{self, OwnedOp};
 
 /// Launches on any streams and devices, which are all checked before any starts.
 ///
@@ -36,11 +38,10 @@ use crate::work::trace::traced;
 #[must_use = "nothing runs until this is launched"]
 pub struct MultiLaunch<'a>(Mutex<Vec<Entry<'a>>>);
 
-#[derive(Debug)]
 struct Entry<'a> {
     stream: &'a Stream,
     /// `None` if it covers no items.
-    launch: Option<SavedLaunch>,
+    launch: Option<OwnedOp>,
 }
 
 /// Adds launches on one stream to a [`MultiLaunch`].
@@ -73,20 +74,14 @@ impl<'a> MultiLaunch<'a> {
         // Recording a launch downloads its memory, for which its stream must not be locked.
         let mut joint = (!recording::is_on()).then(|| lock(&entries)).transpose()?;
         let launches = entries.iter().flat_map(|entry| &entry.launch);
-        Use::check_host(&launches.flat_map(SavedLaunch::uses).collect::<Vec<_>>())?;
+        Use::check_host(&launches.flat_map(OwnedOp::uses).collect::<Vec<_>>())?;
 
         for (queued, Entry { stream, launch }) in entries.iter().enumerate() {
             let Some(launch) = launch else { continue };
-            let (uses, arguments) = (launch.uses(), launch.arguments());
-            let enqueue = |_: &RawStream, waits: &[Wait]| {
-                // SAFETY: the launch was checked for this device, and its uses are entered.
-                stream.call_driver(uses.iter(), waits, |driver, raw| unsafe {
-                    driver.launch(raw, &launch.raw(&arguments))
-                })
-            };
-            let submitted = launch.observe(stream, || match &mut joint {
-                Some(joint) => joint.submit(stream.queue(), submission(&uses), enqueue),
-                None => stream.queue().submit(submission(&uses), enqueue),
+            let (device, queue) = (stream.device().core(), stream.queue());
+            let submitted = launch.with(|op| match &mut joint {
+                Some(joint) => work::submit_within(Some(joint), device, queue, op),
+                None => stream.submit(op),
             });
             submitted.map_err(|cause| Error::MultiLaunch {
                 queued,
@@ -119,23 +114,24 @@ impl<'a> MultiLaunch<'a> {
         (entries.windows(2)).try_for_each(|pair| pair[0].check_alike(&pair[1]))?;
 
         let launches: Vec<_> = entries.iter().flat_map(|entry| &entry.launch).collect();
-        let Some(function) = launches.first().map(|first| &first.function) else {
+        let Some(first) = entries.first().and_then(Entry::raw) else {
             return Ok(());
         };
-        let device = function.module().device();
+        let device = entries[0].stream.device();
         if (entries.iter()).any(|entry| entry.stream.queue().stream().as_ptr().is_null()) {
             return Err(Error::Unlaunchable {
-                kernel: function.name().to_owned(),
-                reason: "a cooperative launch across devices cannot go on a default stream; use `Device::stream`".to_owned(),
+                kernel: first.kernel.name.clone(),
+reason: "a cooperative launch across devices cannot go on a default stream; use `Device::stream`".to_owned(),
             });
         }
         check_no_race(&launches)?;
         let uses: Vec<_> = launches.iter().flat_map(|launch| launch.uses()).collect();
-        let arguments: Vec<_> = launches.iter().map(|launch| launch.arguments()).collect();
-        let grids: Vec<_> = (entries.iter().zip(&launches).zip(&arguments))
-            .map(|((entry, launch), own)| (entry.stream.queue().stream(), launch.raw(own)))
+        let grids: Vec<_> = (entries.iter())
+            .filter_map(|entry| Some((entry.stream.queue().stream(), entry.raw()?)))
             .collect();
-        let submitted = lock(&entries)?.submit_together(submission(&uses), || {
+        // The borrows of the arguments ended when their launchers returned.
+        let submission = work::submission(uses.iter(), Borrows::Absent, Mark::IfShared);
+        let submitted = lock(&entries)?.submit_together(submission, || {
             device.context().call(|driver| {
                 let driver = driver.multi_grid().ok_or_else(|| device.lacks(feature))?;
                 // SAFETY: each was checked for its device, they are alike and in order, and all
@@ -144,24 +140,29 @@ impl<'a> MultiLaunch<'a> {
             })
         });
         for (entry, launch) in entries.iter().zip(launches) {
-            _ = traced(entry.stream, || submitted.clone(), |_| launch.describe());
+            _ = traced(
+                entry.stream,
+                || submitted.clone(),
+                |_| launch.with(What::of),
+            );
         }
         submitted
     }
 }
 
 /// Whoever passes raw pointers answers for how the kernels share memory.
-fn check_no_race(launches: &[&SavedLaunch]) -> Result<()> {
+fn check_no_race(launches: &[&OwnedOp]) -> Result<()> {
     for (index, one) in launches.iter().enumerate() {
+        let Some(raw) = one.as_launch() else { continue };
         for other in &launches[..index] {
-            if one.unchecked_pointers && other.unchecked_pointers {
+            if raw.unchecked_pointers && other.as_launch().is_some_and(|it| it.unchecked_pointers) {
                 continue;
             }
             let others = other.arguments();
             let is_shared = |own: &Use<'_>| others.iter().any(|other| own.conflicts_with(other));
             if let Some(shared) = one.arguments().into_iter().find(is_shared) {
                 return Err(Error::Unlaunchable {
-                    kernel: one.function.name().to_owned(),
+                    kernel: raw.kernel.name.clone(),
                     reason: format!(
                         "argument {} would race with another of the cooperative launches; give \
                          each its own part, or share it through a `DevicePtr`",
@@ -183,20 +184,26 @@ fn lock<'a>(entries: &[Entry<'a>]) -> Result<Joint<'a>> {
     )
 }
 
-/// The borrows of the arguments ended when their launchers returned.
-fn submission<'a>(uses: &'a [Use<'a>]) -> Submission<'a, impl Iterator<Item = Access<'a>> + Clone> {
-    stream::submission(uses.iter(), Borrows::Absent, Mark::IfShared)
+impl fmt::Debug for Entry<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kernel = self.raw().map(|launch| &launch.kernel.name);
+        (self.stream, kernel).fmt(f)
+    }
 }
 
 impl Entry<'_> {
+    fn raw(&self) -> Option<RawLaunch<'_>> {
+        self.launch.as_ref()?.as_launch()
+    }
+
     /// HIP checks each launch only as its turn comes, and leaves the earlier ones waiting for it.
     /// Among alike ones, a refusal comes first.
     fn check_alike(&self, other: &Self) -> Result<()> {
-        let Some(any) = self.launch.as_ref().or(other.launch.as_ref()) else {
+        let Some(any) = self.raw().or(other.raw()) else {
             return Ok(());
         };
         let shape = |entry: &Self| {
-            let launch = entry.launch.as_ref();
+            let launch = entry.raw();
             launch.map(|launch| (launch.grid, launch.block, launch.shared_bytes))
         };
         let hardware = |entry: &Self| {
@@ -204,7 +211,7 @@ impl Entry<'_> {
             (properties.target.clone(), properties.compute_units)
         };
         let is_other_kernel = |entry: &Self| {
-            (entry.launch.iter()).any(|launch| launch.function.name() != any.function.name())
+            (entry.raw()).is_some_and(|launch| launch.kernel.name != any.kernel.name)
         };
         let (one, another) = (self.stream.device(), other.stream.device());
         let reason = if one == another {
@@ -219,7 +226,7 @@ impl Entry<'_> {
         } else {
             return Ok(());
         };
-        let kernel = any.function.name().to_owned();
+        let kernel = any.kernel.name.clone();
         Err(Error::Unlaunchable { kernel, reason })
     }
 }
@@ -229,8 +236,9 @@ impl sealed::Sealed for MultiLaunchEntry<'_, '_> {}
 impl LaunchTarget for MultiLaunchEntry<'_, '_> {
     type Output = ();
 
-    unsafe fn submit(&self, launch: Launch<'_>) -> Result<()> {
-        let (stream, launch) = (self.stream, launch.save(self.stream.device())?);
+    unsafe fn accept(&self, launch: Launch<'_>) -> Result<()> {
+        // SAFETY: passed on to the caller.
+        let (stream, launch) = (self.stream, unsafe { launch.keep(self.stream.device()) }?);
         self.all.0.lock().push(Entry { stream, launch });
         Ok(())
     }

@@ -8,6 +8,7 @@ use crate::api::{Device, Stream};
 use crate::driver::{Driver, EventKind, RawStream};
 use crate::order::{PooledEvent, Timeline};
 use crate::types::Result;
+use crate::work::Op;
 use crate::work::trace::{What, traced};
 
 /// A [`LaunchTarget`] that launches on a stream and returns a [`LaunchTime`].
@@ -58,41 +59,39 @@ impl sealed::Sealed for TimedStream<'_> {}
 impl LaunchTarget for TimedStream<'_> {
     type Output = LaunchTime;
 
-    unsafe fn submit(&self, launch: Launch<'_>) -> Result<LaunchTime> {
+    unsafe fn accept(&self, launch: Launch<'_>) -> Result<LaunchTime> {
         let device = self.0.device().clone();
         let timeline = Arc::clone(self.0.queue().timeline());
-        let context = device.context();
-        context.check()?;
-        let Some(raw) = launch.check(&device)? else {
-            return Ok(LaunchTime {
-                device,
-                timeline,
-                events: None,
-            });
-        };
-        let events = [
-            context.event(EventKind::Timed)?,
-            context.event(EventKind::Timed)?,
-        ];
-        let [start, end] = events.each_ref().map(PooledEvent::raw);
-        // SAFETY: `check` passed, `launch_through` orders and keeps the memory, and the rest is
-        // the caller's promise.
-        let queue = |driver: &dyn Driver, stream: &RawStream| unsafe {
-            if let Some(timed) = driver.timed_launches().filter(|_| !raw.cooperative) {
-                // Otherwise `end` keeps pointing at its last stream, which may be destroyed.
-                driver.record_event(end, stream)?;
-                return timed.launch_timed(stream, &raw, [start, end]);
-            }
-            driver.record_event(start, stream)?;
-            driver.launch(stream, &raw)?;
-            driver.record_event(end, stream)
-        };
-        self.0
-            .launch_through(launch.function, launch.parameters, &raw, &queue)?;
+        device.context().check()?;
+        // SAFETY: passed on to the caller.
+        let op = unsafe { launch.op(&device) }?;
+        let events = op.map(|op| self.submit(&op)).transpose()?;
         Ok(LaunchTime {
             device,
             timeline,
-            events: Some(events),
+            events,
         })
+    }
+}
+
+impl TimedStream<'_> {
+    fn submit(&self, op: &Op<'_>) -> Result<[PooledEvent; 2]> {
+        let (launch, _) = op.as_launch().expect("only launches are timed");
+        let event = || self.0.device().context().event(EventKind::Timed);
+        let events = [event()?, event()?];
+        let [start, end] = events.each_ref().map(PooledEvent::raw);
+        // SAFETY: this is the operation's own launch, and is called only in its submission.
+        let queue = |driver: &dyn Driver, stream: &RawStream| unsafe {
+            if let Some(timed) = driver.timed_launches().filter(|_| !launch.cooperative) {
+                // Otherwise `end` keeps pointing at its last stream, which may be destroyed.
+                driver.record_event(end, stream)?;
+                return timed.launch_timed(stream, launch, [start, end]);
+            }
+            driver.record_event(start, stream)?;
+            driver.launch(stream, launch)?;
+            driver.record_event(end, stream)
+        };
+        self.0.submit(&op.through(&queue))?;
+        Ok(events)
     }
 }

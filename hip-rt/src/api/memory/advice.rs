@@ -3,10 +3,11 @@
 #![allow(unsafe_code)]
 
 use crate::api::{Device, DeviceSlice, Stream};
-use crate::driver::{AdviceDriver, MemoryKind};
+use crate::driver::{AdviceDriver, MemoryKind, StreamCommand};
 use crate::order::Use;
 use crate::types::placement::{Advice, Location, Placement};
 use crate::types::{Error, Feature, Result};
+use crate::work::Op;
 use crate::work::trace::{What, traced};
 
 impl<T> DeviceSlice<T> {
@@ -83,11 +84,10 @@ impl Stream {
         if !slice.has_managed_bytes(NAME)? {
             return Ok(());
         }
-        self.enqueue_call(NAME, &[Use::read(slice)], |driver, stream| {
-            let driver = self.device().need(Feature::MemoryAdvice, driver.advice())?;
-            // SAFETY: the memory's ledger keeps it until this has finished.
-            unsafe { driver.prefetch(stream, slice.address(), slice.byte_len(), to) }
-        })
+        let uses = [Use::read(slice)];
+        let prefetch = StreamCommand::Prefetch(uses[0].span(), to);
+        // SAFETY: it moves only `uses`, which is managed memory.
+        self.submit_local(&unsafe { Op::stream_command(NAME, prefetch, &uses) })
     }
 }
 

@@ -18,7 +18,7 @@ pub use growable::GrowableBuffer;
 pub use guard::{ReadGuard, WriteGuard};
 pub use host_buffer::{ManagedBuffer, PinnedBuffer};
 pub use pitched::{Extent, Pitched};
-pub(crate) use pitched::{GridCopy, Layout, fits};
+pub(crate) use pitched::{Layout, fits};
 pub use pool::MemoryPool;
 pub(crate) use region::Region;
 pub use slice::DeviceSlice;

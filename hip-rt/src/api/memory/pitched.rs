@@ -3,7 +3,6 @@
 use std::ops::{Deref, DerefMut};
 
 use crate::api::{DeviceSlice, DeviceView, DeviceViewMut};
-use crate::driver::RowCopy;
 use crate::types::{Error, Result};
 
 /// A size or a position in elements: any integer, or a pair, a triple or an array of them.
@@ -130,15 +129,6 @@ impl Layout {
             window,
         )
     }
-}
-
-/// How one grid gets into another.
-pub(crate) enum GridCopy {
-    /// Neither has gaps, or there are no bytes.
-    Whole,
-    /// Both are local, and the device has a [`PitchedDriver`](crate::driver::PitchedDriver).
-    Native(RowCopy),
-    RowByRow,
 }
 
 /// Whether a box lies within `whole`.

@@ -8,20 +8,15 @@ use hip_rt_codeobj::{CodeObject, Kernel};
 
 use crate::api::Module;
 use crate::driver::RawFunction;
+use crate::order::LoadedKernel;
 use crate::types::{Error, GeometryError, Result};
 
 /// A kernel, ready to launch. It keeps its module loaded.
 #[derive(Clone)]
 #[doc(alias = "hipFunction_t")]
-pub struct Function(Arc<Inner>);
-
-struct Inner {
+pub struct Function {
     module: Module,
-    code_object: usize,
-    kernel: Arc<Kernel>,
-    raw: RawFunction,
-    accepted_args: AtomicUsize,
-    argument_names: OnceLock<Arc<[&'static str]>>,
+    pub(crate) loaded: Arc<LoadedKernel>,
 }
 
 impl Module {
@@ -43,8 +38,8 @@ impl Module {
         let module = self.0.instance.module(code_object);
         let raw = context.call(|driver| driver.function(&module, kernel))?;
         let loaded = context.call(|driver| driver.as_loaded(&raw, kernel))?;
-        Ok(Function(Arc::new(Inner {
-            module: self.clone(),
+        Ok(Function::new(Arc::new(LoadedKernel {
+            module: Arc::clone(&self.0),
             code_object,
             kernel: loaded.map_or_else(|| Arc::clone(kernel), Arc::new),
             raw,
@@ -70,6 +65,11 @@ fn check_launchable(kernel: &Kernel) -> Result<()> {
 }
 
 impl Function {
+    pub(crate) fn new(loaded: Arc<LoadedKernel>) -> Self {
+        let module = Module(Arc::clone(&loaded.module));
+        Self { module, loaded }
+    }
+
     /// The name that the runtime knows it by, which is mangled for a C++ kernel.
     pub fn name(&self) -> &str {
         &self.kernel().name
@@ -78,38 +78,22 @@ impl Function {
     /// What its code object says of it: arguments, shared memory and registers.
     #[inline]
     pub fn kernel(&self) -> &Kernel {
-        &self.0.kernel
+        &self.loaded.kernel
     }
 
     /// The module that it belongs to.
     #[inline]
     pub fn module(&self) -> &Module {
-        &self.0.module
+        &self.module
     }
 
     #[inline]
     pub(crate) fn raw(&self) -> &RawFunction {
-        &self.0.raw
-    }
-
-    /// Stands for the last list of argument types that passed the check of an undeclared launch.
-    #[inline]
-    pub(crate) fn accepted_args(&self) -> &AtomicUsize {
-        &self.0.accepted_args
-    }
-
-    /// What a declaration calls its arguments, for reports.
-    #[inline]
-    pub(crate) fn argument_names(&self) -> &OnceLock<Arc<[&'static str]>> {
-        &self.0.argument_names
-    }
-
-    pub(crate) fn shared_kernel(&self) -> &Arc<Kernel> {
-        &self.0.kernel
+        &self.loaded.raw
     }
 
     pub(crate) fn code_object(&self) -> &CodeObject {
-        &self.module().program().code_objects()[self.0.code_object]
+        &self.module().program().code_objects()[self.loaded.code_object]
     }
 
     #[cold]

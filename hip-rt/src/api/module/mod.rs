@@ -17,9 +17,8 @@ pub use global::Global;
 use hip_rt_codeobj::{Image, Program};
 
 use crate::api::Device;
-use crate::base::process;
-use crate::order::{Instance, Lease, Use};
-use crate::types::{Error, Feature, Mode, Result};
+use crate::order::{Instance, Lease, LoadedModule, Ownership};
+use crate::types::{Error, Feature, Result};
 use crate::work::trace::{What, traced};
 
 /// The kernels and variables of one image, loaded on one device. Clones share one instance.
@@ -31,24 +30,7 @@ use crate::work::trace::{What, traced};
 /// its launches have finished.
 #[derive(Clone)]
 #[doc(alias("hipModule_t", "hipModuleUnload"))]
-pub struct Module(Arc<Handle>);
-
-struct Handle {
-    device: Device,
-    instance: Arc<Instance>,
-    /// Orders the use of its variables, if it has any. Offsets into it are addresses.
-    globals: Option<Lease>,
-    ownership: Ownership,
-}
-
-/// Whose end unloads an instance.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Ownership {
-    /// That of its one handle.
-    Handle,
-    /// Nobody's: the device keeps it, and makes any number of handles.
-    Device,
-}
+pub struct Module(pub(crate) Arc<LoadedModule>);
 
 impl Module {
     /// Loads the image in a file, as a new instance with its own variables.
@@ -100,7 +82,7 @@ impl Module {
     /// The device that it is loaded on.
     #[inline]
     pub fn device(&self) -> &Device {
-        &self.0.device
+        Device::of(&self.0.device)
     }
 
     /// What was loaded: its target, kernels and variables.
@@ -132,19 +114,6 @@ impl Module {
         self.0.instance.kernels_write_globals.store(true, Relaxed);
     }
 
-    /// What each launch does to the variables. Nothing says which kernel touches which.
-    #[inline]
-    pub(crate) fn globals_use(&self) -> Option<Use<'_>> {
-        let globals = self.0.globals.as_ref()?;
-        let written = self.0.instance.kernels_write_globals.load(Relaxed);
-        Some(Use::new(
-            globals,
-            0,
-            usize::MAX,
-            if written { Mode::Write } else { Mode::Read },
-        ))
-    }
-
     fn from_inert(device: &Device, program: Program) -> Result<Self> {
         Ok(Self::new(
             device,
@@ -158,8 +127,8 @@ impl Module {
             .globals
             .clone()
             .map(|block| Lease::new(device.core(), block));
-        Self(Arc::new(Handle {
-            device: device.clone(),
+        Self(Arc::new(LoadedModule {
+            device: Arc::clone(device.core()),
             instance,
             globals,
             ownership,
@@ -184,20 +153,6 @@ unsafe fn load(device: &Device, program: Program) -> Result<Arc<Instance>> {
 
 fn select(image: &Image<'_>, device: &Device) -> hip_rt_codeobj::Result<Program> {
     image.select(&device.properties().target.parse()?)
-}
-
-impl Drop for Handle {
-    fn drop(&mut self) {
-        if self.ownership == Ownership::Handle && !process::is_forked() {
-            // Launches are not counted for each module, so any stream's work may be using it.
-            let users = self.device.streams().latest();
-            let instance = Arc::clone(&self.instance);
-            // SAFETY: no handle is left to submit work, and this runs after `users` have finished.
-            self.device
-                .retired()
-                .add(users, move |driver| unsafe { instance.unload(driver) });
-        }
-    }
 }
 
 impl fmt::Debug for Module {

@@ -9,7 +9,7 @@ use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Once, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 use std::{env, io};
 
 use hip_rt_codeobj::{CodeObject, Global as Variable};
@@ -18,10 +18,9 @@ use super::pointers::{find_pointers, merge_overlapping};
 use super::{Area, Outcome, Recording, format};
 use crate::api::{Function, Global, PinnedBuffer, Stream};
 use crate::base::process;
-use crate::driver::RawLaunch;
-use crate::order::{Borrows, Use};
-use crate::types::{Error, Mode, Parameters, Result};
-use crate::work::trace;
+use crate::order::Use;
+use crate::types::{Error, Mode, Result};
+use crate::work::{Code, Op, trace};
 
 const DEFAULT_LIMIT_MIB: f64 = 1024.0;
 
@@ -57,18 +56,14 @@ pub(crate) fn start_from_env() {
     });
 }
 
-/// Makes a launch through `submit`, waits for it, and saves it.
+/// Submits `op` through `submit`. If it is a launch, waits for it and saves it.
 #[cold]
 pub(crate) fn record(
     stream: &Stream,
-    function: &Function,
-    parameters: &Parameters,
-    launch: &RawLaunch<'_>,
+    op: &Op<'_>,
     submit: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let begin = |recorder: &Recorder| {
-        trace::unobserved(|| recorder.begin(stream, function, parameters, launch))
-    };
+    let begin = |recorder: &Recorder| trace::unobserved(|| recorder.begin(stream, op));
     let Some(capture) = RECORDER
         .get()
         .and_then(|recorder| tolerate(begin(recorder))?)
@@ -136,14 +131,12 @@ impl Recorder {
         })
     }
 
-    /// `None` if this launch is not wanted, or does not fit.
-    fn begin<'a>(
-        &self,
-        stream: &Stream,
-        function: &Function,
-        parameters: &Parameters,
-        launch: &RawLaunch<'a>,
-    ) -> Result<Option<Capture<'a>>> {
+    /// `None` if it is no launch, is not wanted, or does not fit.
+    fn begin<'a>(&self, stream: &Stream, op: &Op<'a>) -> Result<Option<Capture<'a>>> {
+        let Some((launch, Code { kernel, parameters })) = op.as_launch() else {
+            return Ok(None);
+        };
+        let function = Function::new(Arc::clone(kernel));
         let number = self.launches.fetch_add(1, Relaxed);
         let name = function.kernel().signature().instance_name();
         if !self.kernels.is_empty()
@@ -166,8 +159,8 @@ impl Recorder {
         }
 
         let code = function.code_object();
-        let areas = merge_overlapping(launch.uses);
-        let pointers = find_pointers(launch, parameters, &areas);
+        let areas = merge_overlapping(op.uses());
+        let pointers = find_pointers(launch, op.uses(), parameters, &areas);
         let mut sources: Vec<_> = areas.into_iter().map(Source::Memory).collect();
         for variable in code
             .globals()
@@ -312,7 +305,8 @@ impl Source<'_> {
             Self::Memory(memory) if memory.host_address().is_some() => {
                 let copy = PinnedBuffer::<u8>::zeros(stream.device(), memory.byte_len())?;
                 let from = memory.with_mode(Mode::Read);
-                stream.queue_copy(from, Use::write(&copy), Borrows::Absent)?;
+                let ends = [from, Use::write(&copy)];
+                stream.submit(&Op::copy(stream.device().core(), &ends)?.unborrowed())?;
                 stream.download(&copy)
             }
             Self::Memory(memory) => {

@@ -25,10 +25,11 @@ pub(super) fn merge_overlapping<'a>(uses: &[Use<'a>]) -> Vec<Use<'a>> {
 
 pub(super) fn find_pointers(
     launch: &RawLaunch<'_>,
+    uses: &[Use<'_>],
     parameters: &Parameters,
     areas: &[Use<'_>],
 ) -> Vec<Pointer> {
-    let (mut pointers, mut uses) = (Vec::new(), launch.uses.iter());
+    let (mut pointers, mut uses) = (Vec::new(), uses.iter());
     for (argument, ((_, shape), arg)) in parameters.iter().zip(&launch.kernel.args).enumerate() {
         shape.for_each_pointer(arg.offset as usize, &mut |kernarg_offset, pointee| {
             let address = launch.kernarg[kernarg_offset..]

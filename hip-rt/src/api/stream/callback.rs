@@ -1,14 +1,12 @@
 //! Host functions in a stream.
 
-use std::iter;
 use std::sync::Arc;
 
 use crate::api::Stream;
 use crate::base::process;
 use crate::base::sync::Mutex;
-use crate::order::{Borrows, Mark};
 use crate::types::Result;
-use crate::work::trace::{What, traced};
+use crate::work::Op;
 
 impl Stream {
     /// Runs `callback` on a thread of the runtime once earlier work has finished. Later work
@@ -23,21 +21,12 @@ impl Stream {
     /// Fails if the device has.
     #[doc(alias("hipLaunchHostFunc", "hipStreamAddCallback"))]
     pub fn add_callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
-        // Shared, so that after a failure the user's captures are not dropped under our lock.
-        let slot = Arc::new(Mutex::new(Some(callback)));
-        let shared = Arc::clone(&slot);
+        // Held here too, so that after a failure the user's captures are not dropped under our lock.
+        let slot = Mutex::new(Some(callback));
         let run = move || {
-            let callback = shared.lock().take();
+            let callback = slot.lock().take();
             callback.and_then(process::as_callback);
         };
-        let enqueue = || {
-            self.enqueue(
-                iter::empty(),
-                Borrows::Held,
-                Mark::IfShared,
-                |driver, stream| driver.add_callback(stream, Box::new(run)),
-            )
-        };
-        traced(self, enqueue, |_| What::Other("callback"))
+        self.submit(&Op::host("callback", &Arc::new(Box::new(run)), &None))
     }
 }

@@ -1,13 +1,12 @@
 //! Copies between slices of any kind and device.
 
-#![allow(unsafe_code)]
-
 use bytemuck::Pod;
 
 use super::{check_lengths, staging};
 use crate::api::{Device, DeviceSlice, Stream};
-use crate::order::{Borrows, Lease, Mark, Use};
+use crate::order::{Lease, Use};
 use crate::types::Result;
+use crate::work::Op;
 use crate::work::trace::{What, traced};
 
 impl Stream {
@@ -24,7 +23,7 @@ impl Stream {
         self.copy_bytes(Use::read(from), Use::write(to))
     }
 
-    /// The two must be disjoint and of one length.
+    /// The two must be of one length. It fails if they overlap.
     pub(crate) fn copy_bytes(&self, from: Use<'_>, to: Use<'_>) -> Result<()> {
         traced(
             self,
@@ -62,25 +61,9 @@ impl Stream {
         self.follow(device, &side.latest())
     }
 
-    /// The two must be disjoint and of one length, with a direct path from this stream's device.
+    /// The two must be of one length and not empty, with a direct path from this stream's device.
     pub(super) fn copy_directly(&self, from: Use<'_>, to: Use<'_>) -> Result<()> {
-        self.queue_copy(from, to, Borrows::Held)
-    }
-
-    /// Like [`Stream::copy_directly`], also for memory that is not borrowed.
-    pub(crate) fn queue_copy(&self, from: Use<'_>, to: Use<'_>, borrows: Borrows) -> Result<()> {
-        let bytes = to.byte_len();
-        assert_eq!(from.byte_len(), bytes);
-        self.enqueue(
-            [from, to].iter(),
-            borrows,
-            Mark::Always,
-            |driver, stream| {
-                // SAFETY: both ranges are leased and entered in their ledgers, which order other uses
-                // and any release after this copy. `to` is borrowed exclusively, so they are disjoint.
-                unsafe { driver.copy(stream, from.place(), to.place(), bytes) }
-            },
-        )
+        self.submit(&Op::copy(self.device.core(), &[from, to])?)
     }
 }
 

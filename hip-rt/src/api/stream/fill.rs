@@ -4,10 +4,11 @@
 
 use bytemuck::Pod;
 
-use crate::api::{DeviceBuffer, DeviceSlice, Stream};
+use crate::api::{Device, DeviceBuffer, DeviceSlice, Stream};
 use crate::driver::Pattern;
-use crate::order::{Borrows, Mark, Use};
+use crate::order::Use;
 use crate::types::{Mode, Result};
+use crate::work::Op;
 use crate::work::trace::{What, traced};
 
 /// What a driver's `fill` needs of its address.
@@ -44,49 +45,22 @@ impl Stream {
 
     /// Repeats `value` through `to`, which is a whole number of them.
     pub(crate) fn fill_bytes(&self, to: Use<'_>, value: &[u8]) -> Result<()> {
-        traced(
-            self,
-            || self.fill_in_parts(to, value),
-            |_| What::Fill {
-                bytes: to.byte_len(),
-            },
-        )
-    }
-
-    fn fill_in_parts(&self, to: Use<'_>, value: &[u8]) -> Result<()> {
-        self.device.check_local("fill", to)?;
-        plan_fill(to, value, |piece| match piece {
-            FillPiece::Upload(bytes, to) => self.upload_bytes(&bytes, to),
-            FillPiece::Copy(from, to) => self.copy_directly(from, to),
-            FillPiece::Pattern(pattern, to) => self.enqueue(
-                [to].iter(),
-                Borrows::Held,
-                Mark::IfShared,
-                |driver, stream| {
-                    // SAFETY: the range is aligned and a multiple of the pattern. It is leased and
-                    // entered in its ledger, which orders other uses and any release after this.
-                    unsafe { driver.fill(stream, to.place(), pattern, to.byte_len()) }
-                },
-            ),
-        })
+        let upload = |bytes: &[u8], to: Use<'_>| self.upload_bytes(bytes, to);
+        let fill = || plan_fill(&self.device, to, value, upload, |op| self.submit(op));
+        let bytes = to.byte_len();
+        traced(self, fill, |_| What::Fill { bytes })
     }
 }
 
-/// One operation of a fill. None is empty.
-pub(crate) enum FillPiece<'a> {
-    Upload(Vec<u8>, Use<'a>),
-    /// The range is as a driver's `fill` needs it.
-    Pattern(Pattern, Use<'a>),
-    /// From what earlier pieces wrote, to a disjoint range of the same length.
-    Copy(Use<'a>, Use<'a>),
-}
-
-/// Calls `each` with the pieces, in order, that repeat `value` through `to`.
-pub(crate) fn plan_fill<'a>(
-    to: Use<'a>,
+/// Repeats `value` through `to`, by uploads and by operations, in order. None is empty.
+pub(crate) fn plan_fill(
+    device: &Device,
+    to: Use<'_>,
     value: &[u8],
-    mut each: impl FnMut(FillPiece<'a>) -> Result<()>,
+    upload: impl Fn(&[u8], Use<'_>) -> Result<()>,
+    each: impl Fn(&Op<'_>) -> Result<()>,
 ) -> Result<()> {
+    device.check_local("fill", to)?;
     let total = to.byte_len();
     if total == 0 {
         return Ok(());
@@ -94,39 +68,31 @@ pub(crate) fn plan_fill<'a>(
     let address = to.place().address;
     let head = total.min((address.next_multiple_of(FILL_ALIGNMENT) - address) as usize);
     let Some(pattern) = pattern_from(value, head) else {
-        return plan_doubling(to, value, each);
+        let mut filled = total.min(SEED_BYTES.next_multiple_of(value.len()));
+        upload(&repeat(value, 0, filled), to.part(0..filled))?;
+        while filled < total {
+            let bytes = filled.min(total - filled);
+            let done = to.part(0..bytes).with_mode(Mode::Read);
+            each(&Op::copy(
+                device.core(),
+                &[done, to.part(filled..filled + bytes)],
+            )?)?;
+            filled += bytes;
+        }
+        return Ok(());
     };
     let tail = total - (total - head) % pattern.width();
     for edge in [0..head, tail..total] {
         if !edge.is_empty() {
-            let bytes = repeat(value, edge.start, edge.len());
-            each(FillPiece::Upload(bytes, to.part(edge)))?;
+            upload(&repeat(value, edge.start, edge.len()), to.part(edge))?;
         }
     }
     if head == tail {
         return Ok(());
     }
-    each(FillPiece::Pattern(pattern, to.part(head..tail)))
-}
-
-fn plan_doubling<'a>(
-    to: Use<'a>,
-    value: &[u8],
-    mut each: impl FnMut(FillPiece<'a>) -> Result<()>,
-) -> Result<()> {
-    let total = to.byte_len();
-    let mut filled = total.min(SEED_BYTES.next_multiple_of(value.len()));
-    each(FillPiece::Upload(
-        repeat(value, 0, filled),
-        to.part(0..filled),
-    ))?;
-    while filled < total {
-        let bytes = filled.min(total - filled);
-        let done = to.part(0..bytes).with_mode(Mode::Read);
-        each(FillPiece::Copy(done, to.part(filled..filled + bytes)))?;
-        filled += bytes;
-    }
-    Ok(())
+    let middle = [to.part(head..tail)];
+    // SAFETY: it is local, starts on a boundary and holds a whole number of patterns, at least one.
+    each(&unsafe { Op::fill(&middle, pattern) })
 }
 
 /// Bytes `start..start + len` of `value` repeated without end.

@@ -1,14 +1,14 @@
 //! Streams that other code queues work on too.
 
+use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::{iter, mem};
 
 use crate::api::{Device, Stream};
 use crate::driver::RawStream;
-use crate::order::{Borrows, Mark};
 use crate::types::{Priority, Result};
+use crate::work::Op;
 
 impl Stream {
     /// `raw` is a stream of `device` that something else owns.
@@ -41,7 +41,7 @@ impl Stream {
         if !self.is_exposed.load(Relaxed) {
             return Ok(());
         }
-        self.enqueue(iter::empty(), Borrows::Held, Mark::IfShared, |_, _| Ok(()))
+        self.submit(&Op::nothing(&[]))
     }
 
     /// Makes the device forget this stream, whose work has finished.

@@ -18,17 +18,18 @@ use std::sync::atomic::AtomicBool;
 
 use bytemuck::Pod;
 pub use download::Download;
-pub(crate) use fill::{FillPiece, plan_fill};
+pub(crate) use fill::plan_fill;
 pub(crate) use pitched::Grid;
 pub use signal::{Signal, SignalValue};
 
 use crate::api::memory::Region;
-use crate::api::{Device, DeviceBuffer, Event};
+use crate::api::{Device, DeviceBuffer, Event, recording};
 use crate::base::process;
-use crate::driver::{Driver, MemoryKind, RawStream};
-use crate::order::{Access, Borrows, Mark, Point, Queue, Submission, Use, Wait};
+use crate::driver::MemoryKind;
+use crate::order::{Borrows, Mark, Point, Queue, Submission};
 use crate::types::{Error, Priority, Result};
-use crate::work::trace::{self, Origin, What, traced};
+use crate::work::trace::{Origin, What, traced};
+use crate::work::{self, Op};
 
 /// A queue of work for one device. Its methods queue work and return, unless they say otherwise.
 ///
@@ -175,63 +176,29 @@ impl Stream {
         self.queue.submit(submission, |_, _| Ok(()))
     }
 
-    /// Makes `call` once this stream waits for all the work that conflicts with `uses`.
+    /// The way of all work on this stream. `op` was checked for its device.
     #[inline]
-    pub(crate) fn enqueue<'a>(
-        &self,
-        uses: impl Iterator<Item = &'a Use<'a>> + Clone,
-        borrows: Borrows,
-        mark: Mark,
-        call: impl FnOnce(&dyn Driver, &RawStream) -> Result<()>,
-    ) -> Result<()> {
-        let submission = submission(uses.clone(), borrows, mark);
-        self.queue
-            .submit(submission, |_, waits| self.call_driver(uses, waits, call))
-    }
-
-    /// The whole of a user's call that queues one thing, which uses only this device's memory.
-    pub(crate) fn enqueue_call(
-        &self,
-        name: &'static str,
-        uses: &[Use<'_>],
-        call: impl FnOnce(&dyn Driver, &RawStream) -> Result<()>,
-    ) -> Result<()> {
-        let enqueue = || {
-            uses.iter()
-                .try_for_each(|&memory| self.device.check_local(name, memory))?;
-            self.enqueue(uses.iter(), Borrows::Held, Mark::IfShared, call)
-        };
-        traced(self, enqueue, |_| What::Other(name))
-    }
-
-    /// The end of a submission, which has entered `uses` and made `waits`.
-    #[inline]
-    pub(crate) fn call_driver<'a>(
-        &self,
-        uses: impl Iterator<Item = &'a Use<'a>> + Clone,
-        waits: &[Wait],
-        call: impl FnOnce(&dyn Driver, &RawStream) -> Result<()>,
-    ) -> Result<()> {
-        let stream = self.queue.stream();
-        let enqueue = || self.device.context().call(|driver| call(driver, stream));
-        if trace::observes(waits) {
-            return trace::observed(self, stream, uses, waits, enqueue);
+    pub(crate) fn submit(&self, op: &Op<'_>) -> Result<()> {
+        let submit = || work::submit(self.device.core(), &self.queue, op);
+        if recording::is_on() {
+            return recording::record(self, op, submit);
         }
-        enqueue()
+        submit()
     }
-}
 
-#[inline]
-pub(crate) fn submission<'a>(
-    uses: impl Iterator<Item = &'a Use<'a>> + Clone,
-    borrows: Borrows,
-    mark: Mark,
-) -> Submission<'static, impl Iterator<Item = Access<'a>> + Clone> {
-    Submission {
-        accesses: uses.filter_map(Use::access),
-        borrows,
-        after: None,
-        mark,
+    /// The whole of a user's call that is one operation, once its memory proves to be local.
+    pub(crate) fn submit_local(&self, op: &Op<'_>) -> Result<()> {
+        let check = |&memory| {
+            self.device
+                .check_local(op.name().unwrap_or_default(), memory)
+        };
+        let submit = || {
+            op.uses()
+                .iter()
+                .try_for_each(check)
+                .and_then(|()| self.submit(op))
+        };
+        traced(self, submit, |_| What::of(op))
     }
 }
 

@@ -7,11 +7,12 @@ use std::ops::{Deref, DerefMut};
 use bytemuck::Pod;
 
 use super::check_lengths;
-use crate::api::memory::{GridCopy, Layout};
+use crate::api::memory::Layout;
 use crate::api::{Device, DeviceBuffer, DeviceSlice, Extent, Pitched, Stream};
-use crate::driver::{ALIGNMENT, Driver, MemoryKind, RowCopy, Rows};
-use crate::order::{Borrows, Lease, Mark, Use};
+use crate::driver::{ALIGNMENT, Driver, MemoryKind, RowCopy, Rows, StreamCommand};
+use crate::order::{Lease, Use};
 use crate::types::{Error, Result};
+use crate::work::Op;
 use crate::work::trace::{What, traced};
 
 impl Stream {
@@ -96,12 +97,12 @@ impl Stream {
             return self.device.context().check();
         }
         if let Some((rows, byte)) = self.as_row_fill(grid, bytemuck::bytes_of(&value)) {
-            return self.enqueue_call("fill_pitched", &[grid.memory], |driver, stream| {
-                // SAFETY: the rows lie within the span, which is entered in its ledger.
-                driver.pitched().map_or(Ok(()), |driver| unsafe {
-                    driver.fill_rows(stream, rows, grid.byte_extent(), byte)
-                })
-            });
+            let (fill, uses) = (
+                StreamCommand::FillRows(rows, grid.byte_extent(), byte),
+                [grid.memory],
+            );
+            // SAFETY: the driver takes these rows, which lie within the span.
+            return self.submit_local(&unsafe { Op::stream_command("fill_pitched", fill, &uses) });
         }
         if !grid.has_gaps() && grid.is_local_to(&self.device) {
             return self.fill(view.as_mut_slice(), value);
@@ -126,28 +127,13 @@ impl Stream {
     }
 
     fn copy_grid(&self, from: Grid<'_>, to: Grid<'_>) -> Result<()> {
-        let copy = match from.plan_copy(to, &self.device) {
-            GridCopy::Whole => return self.copy_anywhere(from.memory, to.memory),
-            GridCopy::Native(copy) => copy,
-            GridCopy::RowByRow if [from, to].iter().any(|end| !end.is_local_to(&self.device)) => {
-                return self.copy_packed(from, to);
-            }
-            GridCopy::RowByRow => {
-                let mut rows = from.each_row().zip(to.each_row());
-                return rows.try_for_each(|(from, to)| self.copy_anywhere(from, to));
-            }
-        };
-        self.enqueue(
-            [from.memory, to.memory].iter(),
-            Borrows::Held,
-            Mark::Always,
-            |driver, stream| {
-                // SAFETY: the rows lie within the two spans, which are local and entered in their
-                // ledgers. `to` is borrowed exclusively, so they are disjoint.
-                (driver.pitched())
-                    .map_or(Ok(()), |driver| unsafe { driver.copy_rows(stream, copy) })
-            },
-        )
+        if from.is_packed_with(to) {
+            self.copy_anywhere(from.memory, to.memory)
+        } else if from.is_local_to(&self.device) && to.is_local_to(&self.device) {
+            from.plan_copy(to, &self.device, |op| self.submit(op))
+        } else {
+            self.copy_packed(from, to)
+        }
     }
 
     /// Packs the rows on one device and unpacks them on the other, so that they cross in one copy.
@@ -228,22 +214,33 @@ impl<'a> Grid<'a> {
         )
     }
 
-    pub(crate) fn plan_copy(self, to: Grid<'_>, device: &Device) -> GridCopy {
-        if to.byte_len() == 0 || !(self.has_gaps() || to.has_gaps()) {
-            return GridCopy::Whole;
-        }
+    /// Whether a copy to `to` is one of their whole spans.
+    pub(crate) fn is_packed_with(self, to: Grid<'_>) -> bool {
+        to.byte_len() == 0 || !(self.has_gaps() || to.has_gaps())
+    }
+
+    /// Gives `each` the operations of any other copy, between ends that `device` reaches.
+    pub(crate) fn plan_copy(
+        self,
+        to: Grid<'_>,
+        device: &Device,
+        mut each: impl FnMut(&Op<'_>) -> Result<()>,
+    ) -> Result<()> {
         let is_native = self.is_local_to(device)
             && to.is_local_to(device)
             && device.context().offers(|driver| driver.pitched().is_some());
-        match (self.rows(), to.rows(), to.byte_extent()) {
-            (Some(from), Some(to), extent) if is_native => {
-                GridCopy::Native(RowCopy { from, to, extent })
-            }
-            _ => GridCopy::RowByRow,
+        let (ends, extent) = ([self.memory, to.memory], to.byte_extent());
+        if let (Some(from), Some(to), true) = (self.rows(), to.rows(), is_native) {
+            // SAFETY: the device copies rows, and these lie within the two spans, which are local.
+            return each(&unsafe {
+                Op::copy_rows(device.core(), RowCopy { from, to, extent }, &ends)
+            }?);
         }
+        let mut rows = self.each_row().zip(to.each_row());
+        rows.try_for_each(|(from, to)| each(&Op::copy(device.core(), &[from, to])?))
     }
 
-    pub(crate) fn each_row(self) -> impl Iterator<Item = Use<'a>> {
+    fn each_row(self) -> impl Iterator<Item = Use<'a>> {
         let [bytes, height, depth] = self.byte_extent();
         let row = move |y, z| {
             let start = self.layout.index([0, y, z]) * self.element_size;

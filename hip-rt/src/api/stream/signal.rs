@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use crate::api::{Device, PinnedBuffer, Stream};
 use crate::base::process;
-use crate::driver::{MemoryKind, RawStream, SignalDriver, Word};
+use crate::driver::{MemoryKind, StreamCommand, Word};
 use crate::order::Use;
 use crate::types::{Condition, Error, Feature, HostFlags, Result};
+use crate::work::Op;
 
 /// A `u32` or a `u64` that streams can write and wait for, and the host can read and write, all at
 /// the same time. Clones are the same signal.
@@ -96,6 +97,13 @@ impl<T: SignalValue> Signal<T> {
         self.memory.address()
     }
 
+    /// `command` is on its word.
+    fn submit(&self, stream: &Stream, name: &'static str, command: StreamCommand) -> Result<()> {
+        let uses = [Use::read(&self.memory)];
+        // SAFETY: the word is all of `uses`, and is only ever accessed atomically.
+        stream.submit_local(&unsafe { Op::stream_command(name, command, &uses) })
+    }
+
     fn word(&self) -> Word {
         Word {
             place: Use::read(&self.memory).place(),
@@ -128,10 +136,8 @@ impl Stream {
     /// Fails without [`Feature::Signals`], or if `signal` is another backend's.
     #[doc(alias("hipStreamWriteValue32", "hipStreamWriteValue64"))]
     pub fn write_value<T: SignalValue>(&self, signal: &Signal<T>, value: T) -> Result<()> {
-        // SAFETY: the word's ledger keeps it until this has finished.
-        self.use_signal("Stream::write_value", signal, |driver, stream| unsafe {
-            driver.write_value(stream, signal.word(), value.into())
-        })
+        let write = StreamCommand::WriteValue(signal.word(), value.into());
+        signal.submit(self, "Stream::write_value", write)
     }
 
     /// Makes later work on this stream wait until `signal` meets a condition.
@@ -149,23 +155,7 @@ impl Stream {
             Condition::Equal(value) => Condition::Equal(value.into()),
             Condition::AnyBit(bits) => Condition::AnyBit(bits.into()),
         };
-        // SAFETY: the word's ledger keeps it until this has finished.
-        self.use_signal("Stream::wait_value", signal, |driver, stream| unsafe {
-            driver.wait_value(stream, signal.word(), until)
-        })
-    }
-
-    fn use_signal<T>(
-        &self,
-        name: &'static str,
-        signal: &Signal<T>,
-        call: impl FnOnce(&dyn SignalDriver, &RawStream) -> Result<()>,
-    ) -> Result<()> {
-        self.enqueue_call(name, &[Use::read(&signal.memory)], |driver, stream| {
-            call(
-                self.device.need(Feature::Signals, driver.signals())?,
-                stream,
-            )
-        })
+        let wait = StreamCommand::WaitValue(signal.word(), until);
+        signal.submit(self, "Stream::wait_value", wait)
     }
 }

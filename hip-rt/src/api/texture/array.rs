@@ -7,9 +7,10 @@ use super::{Texel, create};
 use crate::api::memory::fits;
 use crate::api::stream::{Grid, check_lengths};
 use crate::api::{Device, DeviceBuffer, DeviceSlice, Extent, Pitched, Stream};
-use crate::driver::{ArrayCopy, ArrayEnd, MemoryKind, RawArray};
+use crate::driver::{ArrayCopy, ArrayEnd, MemoryKind, RawArray, StreamCommand};
 use crate::order::{Handle, Origin, Use};
 use crate::types::{Attribute, Error, Feature, Mode, Result};
+use crate::work::Op;
 
 /// What every GPU of both vendors takes.
 const MAX_LAYERS: usize = 2048;
@@ -258,11 +259,9 @@ impl Stream {
             extent,
             element_size: size_of::<T>(),
         };
-        self.enqueue_call(name, &[read, written], |driver, stream| {
-            let driver = self.device().need(Feature::Textures, driver.textures())?;
-            // SAFETY: the box lies within both, which are this device's and entered in their ledgers.
-            unsafe { driver.copy_array(stream, copy) }
-        })
+        let (copy, uses) = (StreamCommand::CopyArray(copy), [read, written]);
+        // SAFETY: the box lies within both ends.
+        self.submit_local(&unsafe { Op::stream_command(name, copy, &uses) })
     }
 }
 

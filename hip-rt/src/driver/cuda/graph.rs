@@ -8,7 +8,7 @@ use super::api::*;
 use super::call::call;
 use super::module::with_parameters;
 use super::pitched::{CopyEnd, box_copy};
-use crate::driver::graph::host_parts;
+use crate::driver::command::host_parts;
 use crate::driver::{
     Command, GraphDriver, HostFunction, Links, Pattern, Place, RawGraph, RawLaunch, RawStream,
 };
@@ -63,6 +63,7 @@ impl GraphDriver for Cuda {
                     add!(cuGraphAddMemcpyNode(&CUDA_MEMCPY3D::from(copy), context))
                 }
                 Command::Nothing => add!(cuGraphAddEmptyNode()),
+                Command::Stream(_) => unreachable!("no graph takes it"),
                 Command::Template(child) => add!(cuGraphAddChildGraphNode(child.0)),
             }
         }?;
@@ -126,7 +127,10 @@ impl GraphDriver for Cuda {
                 }
                 Command::Host(function, _) => set!(cuGraphExecHostNodeSetParams(&host(function))),
                 // CUDA changes only copies of one row in place.
-                Command::CopyRows(_) | Command::Nothing | Command::Template(_) => {
+                Command::CopyRows(_)
+                | Command::Nothing
+                | Command::Template(_)
+                | Command::Stream(_) => {
                     return Ok(false);
                 }
             }

@@ -7,6 +7,10 @@ use crate::driver::{IpcDriver, RawEvent, Token};
 use crate::types::Result;
 
 impl IpcDriver for Cuda {
+    fn vendor(&self) -> u8 {
+        1
+    }
+
     fn export_memory(&self, address: u64) -> Result<Token> {
         let _current = self.make_current()?;
         let mut handle = CUipcMemHandle::default();

@@ -57,7 +57,7 @@ impl Emulated {
             Command::Host(function, memory) => {
                 // Like a real driver, this one does not keep the function alive.
                 let function = Arc::downgrade(function);
-                let memory = memory.map(|memory| (memory.place().address, memory.byte_len()));
+                let memory = memory.map(|memory| (memory.place.address, memory.bytes));
                 Box::new(move |_| {
                     let function = function.clone();
                     let job = Job::new(JobKind::Host, "a host node", move |_| {
@@ -71,6 +71,7 @@ impl Emulated {
             Command::CopyRows(copy) => Box::new(move |_| row_copy_job(copy)),
             Command::Nothing => Box::new(|_| Job::new(JobKind::Transfer, "a barrier", |_| Ok(()))),
             Command::Template(_) => return Err(fault("the emulator captures nothing")),
+            Command::Stream(_) => unreachable!("no graph takes it"),
         })
     }
 }

@@ -7,8 +7,7 @@ use hip_rt_codeobj::{CodeObject, Global, Kernel, KernelKind};
 use hip_rt_emu::{Allocation, Arguments, Dispatch, Module, Slice};
 
 use super::{Emulated, Job, JobKind, Machine, failed};
-use crate::driver::{ModuleDriver, RawFunction, RawLaunch, RawModule, RawStream};
-use crate::order::Use;
+use crate::driver::{ModuleDriver, RawFunction, RawLaunch, RawModule, RawStream, Span};
 use crate::types::{Mode, Result};
 
 impl ModuleDriver for Emulated {
@@ -81,7 +80,7 @@ impl Emulated {
     }
 
     pub(super) fn prepare(&self, launch: &RawLaunch<'_>) -> Arc<Prepared> {
-        let slices = launch.uses.iter();
+        let slices = launch.uses.spans().into_iter();
         Arc::new(Prepared {
             name: match self.machine.settings.detects_races() {
                 true => format!("kernel `{}`", launch.kernel.signature().instance_name()).into(),
@@ -94,7 +93,7 @@ impl Emulated {
             cooperative: launch.cooperative,
             unchecked_pointers: launch.unchecked_pointers,
             kernarg: launch.kernarg.to_vec(),
-            slices: slices.filter_map(|memory| slice(launch, memory)).collect(),
+            slices: slices.map(|memory| slice(launch, memory)).collect(),
         })
     }
 
@@ -129,14 +128,13 @@ fn image_size(code: &CodeObject) -> u64 {
     code.layout().map_or(0, |layout| layout.size())
 }
 
-fn slice(launch: &RawLaunch<'_>, memory: &Use<'_>) -> Option<Slice<'static>> {
-    let writable = memory.access()?.mode == Mode::Write;
-    let mut slice = Slice::new(memory.place().address, memory.byte_len() as u64, writable);
-    let index = memory.argument_index();
-    slice.argument = Some(index);
-    slice.name = (launch.argument_names).and_then(|names| names.get(index).copied());
-    slice.element_size = memory.element_size();
-    Some(slice)
+fn slice(launch: &RawLaunch<'_>, memory: Span) -> Slice<'static> {
+    let writable = memory.mode == Mode::Write;
+    let mut slice = Slice::new(memory.place.address, memory.bytes as u64, writable);
+    slice.argument = Some(memory.argument);
+    slice.name = (launch.argument_names).and_then(|names| names.get(memory.argument).copied());
+    slice.element_size = memory.element_size.into();
+    slice
 }
 
 impl Machine {

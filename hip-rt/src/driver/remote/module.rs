@@ -5,8 +5,7 @@ use hip_rt_codeobj::{CodeObject, Global, Kernel};
 use super::protocol::{Answer, CHUNK_BYTES, Launch, Question, Request, Slice, Work};
 use super::state::Function;
 use super::{Remote, error, unexpected_answer};
-use crate::driver::{ModuleDriver, RawFunction, RawLaunch, RawModule, RawStream};
-use crate::order::Use;
+use crate::driver::{ModuleDriver, RawFunction, RawLaunch, RawModule, RawStream, Span};
 use crate::types::{Error, Mode, Result};
 
 /// How much of the images that were loaded the server keeps, so that none is sent twice.
@@ -97,18 +96,11 @@ impl ModuleDriver for Remote {
 
     unsafe fn launch(&self, stream: &RawStream, raw: &RawLaunch<'_>) -> Result<()> {
         self.check_host_pointers(raw)?;
-        let uses = raw.uses.iter().filter(|memory| memory.byte_len() != 0);
-        let on_host = uses.clone().filter(|memory| memory.place().host.is_some());
+        let uses = raw.uses.spans();
+        let on_host = uses.iter().filter(|memory| memory.place.host.is_some());
         for memory in on_host.clone() {
             // SAFETY: the caller keeps the launch's memory allocated and free of conflicting use.
-            unsafe {
-                self.upload_newer(
-                    stream,
-                    memory.place(),
-                    memory.place().address,
-                    memory.byte_len(),
-                )
-            }?;
+            unsafe { self.upload_newer(stream, memory.place, memory.place.address, memory.bytes) }?;
         }
 
         let Function { module, index, .. } = self.function_of(raw.function);
@@ -121,7 +113,7 @@ impl ModuleDriver for Remote {
             cooperative: raw.cooperative,
             unchecked_pointers: raw.unchecked_pointers,
             kernarg: raw.kernarg,
-            slices: uses.map(slice).collect(),
+            slices: uses.iter().map(slice).collect(),
         };
         if raw.cooperative {
             let stream = stream.0 as u64;
@@ -134,9 +126,9 @@ impl ModuleDriver for Remote {
 
         // SAFETY: as above.
         let read_back =
-            |memory: &Use<'_>| unsafe { self.read_back(stream, memory.place(), memory.byte_len()) };
+            |memory: &Span| unsafe { self.read_back(stream, memory.place, memory.bytes) };
         on_host
-            .filter(|memory| memory.mode() == Mode::Write)
+            .filter(|memory| memory.mode == Mode::Write)
             .try_for_each(read_back)
     }
 }
@@ -177,16 +169,10 @@ impl Remote {
         if !launch.unchecked_pointers {
             return Ok(());
         }
+        let uses = launch.uses.spans();
         let is_named = |address: u64| {
-            let offsets = launch.uses.iter().map(|memory| {
-                (
-                    address.wrapping_sub(memory.place().address),
-                    memory.byte_len(),
-                )
-            });
-            offsets
-                .filter(|&(_, bytes)| bytes != 0)
-                .any(|(offset, bytes)| offset <= bytes as u64)
+            uses.iter()
+                .any(|memory| address.wrapping_sub(memory.place.address) <= memory.bytes as u64)
         };
         let mut words = launch
             .kernarg
@@ -209,11 +195,11 @@ impl Remote {
     }
 }
 
-fn slice(memory: &Use<'_>) -> Slice {
+fn slice(memory: &Span) -> Slice {
     Slice {
-        argument: memory.argument_index().try_into().unwrap_or(u16::MAX),
-        address: memory.place().address,
-        bytes: memory.byte_len(),
-        writable: memory.mode() == Mode::Write,
+        argument: memory.argument.try_into().unwrap_or(u16::MAX),
+        address: memory.place.address,
+        bytes: memory.bytes,
+        writable: memory.mode == Mode::Write,
     }
 }

@@ -13,7 +13,7 @@ use super::module::with_extra;
 use super::release::Ability;
 use super::virtual_memory::{crosses_mappings, end_of_mapping};
 use super::{Rocm, pitched};
-use crate::driver::graph::host_parts;
+use crate::driver::command::host_parts;
 use crate::driver::{
     Command, GraphDriver, HostFunction, Links, MemoryKind, Pattern, Place, PointerDriver, RawGraph,
     RawLaunch, RawStream, RowCopy,
@@ -61,6 +61,7 @@ impl GraphDriver for Rocm {
                 [from, to].map(|end| (end.start, end.span(extent)))
             }
             Command::Nothing => return Ok(true),
+            Command::Stream(_) => return Ok(false),
         };
         if ends
             .iter()
@@ -127,6 +128,7 @@ impl GraphDriver for Rocm {
                 }
                 Command::Nothing => add!(hipGraphAddEmptyNode()),
                 Command::Template(child) => add!(hipGraphAddChildGraphNode(pointer(child.0))),
+                Command::Stream(_) => unreachable!("no graph takes it"),
             }
         }?;
         graph.nodes.push(node.expose_provenance());
@@ -206,7 +208,7 @@ impl GraphDriver for Rocm {
                 Command::CopyRows(copy) => set!(hipGraphExecMemcpyNodeSetParams(
                     &mut pitched::parameters(copy)
                 )),
-                Command::Nothing | Command::Template(_) => return Ok(false),
+                Command::Nothing | Command::Template(_) | Command::Stream(_) => return Ok(false),
             }
         })
     }

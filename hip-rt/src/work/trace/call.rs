@@ -1,15 +1,15 @@
 //! The hooks that the rest of the crate calls. With tracing off, each is one load and a branch.
 
 use std::cell::Cell;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::Instant;
 
 use super::record::{Call, Memory, Origin, Record, Timer, What};
 use super::sink;
-use crate::api::Stream;
 use crate::driver::{EventKind, RawStream};
-use crate::order::{Use, Wait};
+use crate::order::{Timeline, Use, Wait};
 use crate::types::{Error, Mode, Result};
 
 thread_local! {
@@ -128,7 +128,8 @@ pub(crate) fn observes(waits: &[Wait]) -> bool {
 /// Queues work through `enqueue`, noting the waits that were inserted before it and timing it.
 #[cold]
 pub(crate) fn observed<'a>(
-    stream: &Stream,
+    origin: Origin,
+    timeline: &Arc<Timeline>,
     raw: &RawStream,
     uses: impl Iterator<Item = &'a Use<'a>> + Clone,
     waits: &[Wait],
@@ -137,7 +138,6 @@ pub(crate) fn observed<'a>(
     let Current::Call(call) = CURRENT.get() else {
         return enqueue();
     };
-    let origin = Origin::from(stream);
     for wait in waits {
         let Some(&cause) = uses
             .clone()
@@ -156,7 +156,7 @@ pub(crate) fn observed<'a>(
         return enqueue();
     }
 
-    let context = stream.device().context();
+    let context = timeline.context();
     let (start, end) = (
         context.event(EventKind::Timed)?,
         context.event(EventKind::Timed)?,
@@ -175,7 +175,7 @@ pub(crate) fn observed<'a>(
         submitted,
         start,
         end,
-        timeline: stream.queue().timeline().clone(),
+        timeline: Arc::clone(timeline),
         bytes_written,
     }));
     Ok(())

@@ -5,10 +5,10 @@ use std::time::Instant;
 
 use hip_rt_codeobj::Kernel;
 
-use crate::api::Function;
-use crate::driver::{MemoryKind, RawLaunch};
+use crate::driver::{Command, MemoryKind};
 use crate::order::{DeviceCore, Lease, PooledEvent, Timeline, Use};
 use crate::types::{Backend, Mode, Parameters};
+use crate::work::Op;
 
 pub(super) enum Record {
     Call(Call),
@@ -94,21 +94,26 @@ pub(crate) enum What {
 }
 
 impl What {
-    pub(crate) fn launch(
-        function: &Function,
-        parameters: &Parameters,
-        launch: &RawLaunch<'_>,
-    ) -> Self {
-        let lengths = launch.uses.iter().map(|memory| memory.byte_len());
-        Self::Launch(Launched {
-            kernel: Arc::clone(function.shared_kernel()),
-            parameters: parameters.clone(),
-            grid: launch.grid,
-            block: launch.block,
-            shared_bytes: launch.shared_bytes,
-            cooperative: launch.cooperative,
-            values: Values::new(launch.kernarg, lengths),
-        })
+    pub(crate) fn of(op: &Op<'_>) -> Self {
+        let name = op.name.unwrap_or_default();
+        match (&op.command, op.code, op.uses) {
+            (Command::Launch(launch), Some(code), uses) => Self::Launch(Launched {
+                kernel: Arc::clone(&code.kernel.kernel),
+                parameters: code.parameters.clone(),
+                grid: launch.grid,
+                block: launch.block,
+                shared_bytes: launch.shared_bytes,
+                cooperative: launch.cooperative,
+                values: Values::new(launch.kernarg, uses.iter().map(Use::byte_len)),
+            }),
+            (Command::Copy { .. }, _, &[from, to]) => Self::copy(name, Some(from), Some(to)),
+            (Command::CopyRows(rows), _, &[from, to]) => {
+                let [from, to] = [from, to].map(|end| end.part(0..rows.extent.iter().product()));
+                Self::copy(name, Some(from), Some(to))
+            }
+            (&Command::Fill { bytes, .. }, ..) => Self::Fill { bytes },
+            _ => Self::Other(name),
+        }
     }
 
     /// `None` stands for ordinary host memory.

@@ -126,9 +126,9 @@ impl Modules {
             unchecked_pointers: launch.unchecked_pointers,
             parameters: &Parameters::UNKNOWN,
         };
-        // SAFETY: the block is the kernel's size, `submit` checks the geometry and the devices, and
+        // SAFETY: the block is the kernel's size, `accept` checks the geometry and the devices, and
         // the rest is the caller's.
-        unsafe { stream.submit(launch) }
+        unsafe { stream.accept(launch) }
     }
 }
 

@@ -1,20 +1,21 @@
-//! One loaded copy of a program, as the driver knows it.
+//! Loaded code, which stays so for as long as work may run it.
 
 #![allow(unsafe_code)]
 
 use std::any::TypeId;
 use std::collections::BTreeMap;
 use std::mem;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, OnceLock};
 
-use hip_rt_codeobj::Program;
+use hip_rt_codeobj::{Kernel, Program};
 
-use super::{Block, Context, DeviceCore};
+use super::{Block, Context, DeviceCore, Lease, Use};
 use crate::base::process;
 use crate::base::sync::Mutex;
-use crate::driver::{Driver, MemoryKind, RawModule};
-use crate::types::Result;
+use crate::driver::{Driver, MemoryKind, RawFunction, RawModule};
+use crate::types::{Mode, Result};
 
 pub(crate) struct Instance {
     context: Arc<Context>,
@@ -98,3 +99,62 @@ impl Drop for Instance {
 /// The one instance that each declared type has on a device. A slot is held while loading, so that
 /// threads that ask together load once.
 pub(crate) type SharedModules = Mutex<BTreeMap<TypeId, Arc<Mutex<Option<Arc<Instance>>>>>>;
+
+/// What the clones of a `Module` share.
+pub(crate) struct LoadedModule {
+    pub device: Arc<DeviceCore>,
+    pub instance: Arc<Instance>,
+    /// Orders the use of its variables, if it has any. Offsets into it are addresses.
+    pub globals: Option<Lease>,
+    pub ownership: Ownership,
+}
+
+/// Whose end unloads an instance.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ownership {
+    /// That of its one handle.
+    Handle,
+    /// Nobody's: the device keeps it, and makes any number of handles.
+    Device,
+}
+
+impl LoadedModule {
+    /// What each launch does to the variables. Nothing says which kernel touches which.
+    #[inline]
+    pub(crate) fn globals_use(&self) -> Option<Use<'_>> {
+        let globals = self.globals.as_ref()?;
+        let written = self.instance.kernels_write_globals.load(Relaxed);
+        Some(Use::new(
+            globals,
+            0,
+            usize::MAX,
+            if written { Mode::Write } else { Mode::Read },
+        ))
+    }
+}
+
+impl Drop for LoadedModule {
+    fn drop(&mut self) {
+        if self.ownership == Ownership::Handle && !process::is_forked() {
+            // Launches are not counted for each module, so any stream's work may be using it.
+            let users = self.device.streams.latest();
+            let instance = Arc::clone(&self.instance);
+            // SAFETY: no handle is left to submit work, and this runs after `users` have finished.
+            self.device
+                .retired
+                .add(users, move |driver| unsafe { instance.unload(driver) });
+        }
+    }
+}
+
+/// What the clones of a `Function` share.
+pub(crate) struct LoadedKernel {
+    pub module: Arc<LoadedModule>,
+    pub code_object: usize,
+    pub kernel: Arc<Kernel>,
+    pub raw: RawFunction,
+    /// Stands for the last list of argument types that passed the check of an undeclared launch.
+    pub accepted_args: AtomicUsize,
+    /// What a declaration calls its arguments, for reports.
+    pub argument_names: OnceLock<Arc<[&'static str]>>,
+}
