@@ -59,9 +59,9 @@ impl<'a> Image<'a> {
 
     /// The best code for `device` from each translation unit.
     ///
-    /// Code for the very processor beats generic code, and code for the device's feature settings
-    /// beats code that takes any. A cubin beats PTX.
-    /// Entries for other devices are not read.
+    /// Code for the device's own processor beats generic code, and code for the device's feature
+    /// settings beats code that accepts any setting. A cubin beats PTX. Entries for other devices
+    /// are not read.
     ///
     /// # Errors
     /// Fails with [`Error::WrongTarget`] if nothing runs on `device`, and if a chosen code object

@@ -104,7 +104,7 @@ pub struct Relocation {
     pub kind: RelocationKind,
     /// What it points at, with symbol and addend resolved.
     pub target: u64,
-    /// Whether the load address is added to `target`. It is not for an absolute symbol.
+    /// Whether the load address is added to `target`. It is not added for an absolute symbol.
     pub relative: bool,
 }
 

@@ -35,7 +35,8 @@ pub const METADATA_SIZE: u64 = 512 << 20;
 /// Levels of nesting in metadata and in C++ types.
 pub const NESTING: u64 = 64;
 
-/// Work spent on a mangled name, in bytes for each of its own. Past it, the types stay unknown.
+/// The work spent on a mangled name, in bytes for each byte of the name. Past that, the types stay
+/// unknown.
 pub const DEMANGLING_RATIO: u64 = 512;
 
 /// Bytes in a kernel's argument block.

@@ -77,7 +77,8 @@ impl Program {
     /// Finds a kernel as [`find_kernel`](Self::find_kernel) does, but chooses among overloads and
     /// instances of one function by the arguments that they accept.
     ///
-    /// A name with one meaning is not checked against `declared`: [`Kernel::check`] does that.
+    /// A name that matches only one kernel is not checked against `declared`: [`Kernel::check`]
+    /// does that.
     ///
     /// # Errors
     /// Fails, listing the candidates, if none or several of them fit.

@@ -69,7 +69,7 @@ impl fmt::Display for CallError {
 
 impl Error for CallError {}
 
-/// No usable library was found. The message lists what was tried, a place to a line.
+/// No usable library was found. The message has a line for each place that was tried.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LoadError {
@@ -85,7 +85,7 @@ pub struct LoadError {
 pub struct Attempt {
     /// A file, a folder or a variable.
     pub place: String,
-    /// Why it was of no use.
+    /// Why the library was not loaded from there.
     pub reason: String,
 }
 

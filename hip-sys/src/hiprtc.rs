@@ -23,7 +23,8 @@ impl Hiprtc {
     /// from beside it, or else from the folders that [`Hip::load`] searches.
     ///
     /// # Errors
-    /// Lists each place with the reason that it failed.
+    /// Fails if the library is not found. The error lists each place that was tried, with the
+    /// reason.
     pub fn load(hip: &Hip) -> Result<Self, LoadError> {
         let mut search = Search::new("hiprtc", WITNESS);
         let library = Library::already_loaded(hip.path(), WITNESS).or_else(|| {

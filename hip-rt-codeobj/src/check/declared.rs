@@ -40,7 +40,7 @@ pub enum Shape<'a> {
 /// Whether a kernel may write through a pointer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Constness {
-    /// It may not, so its parameter must be a pointer to `const`.
+    /// The kernel may not write, so its parameter must be a pointer to `const`.
     Const,
     /// It may.
     Mut,
@@ -83,7 +83,7 @@ impl<'a> Declared<'a> {
         )
     }
 
-    /// An array. One of unknown elements is unknown.
+    /// An array. An array of unknown elements is itself unknown.
     pub const fn array(element: &'a Self, len: u32) -> Self {
         match element.shape {
             Shape::Unknown => Self::UNKNOWN,
@@ -105,12 +105,12 @@ impl<'a> Declared<'a> {
         Self::new(8, 8, Shape::Pointer(pointee, constness))
     }
 
-    /// The same, with a name to show in errors.
+    /// This layout, with a name to show in errors.
     pub const fn named(self, name: &'a str) -> Self {
         Self { name, ..self }
     }
 
-    /// The same, with another alignment.
+    /// This layout, with another alignment.
     pub const fn aligned(self, align: u32) -> Self {
         Self { align, ..self }
     }

@@ -19,7 +19,8 @@ impl Kernel {
     /// trailing pointers may be left out; the size then covers them, and they must be zeroed.
     ///
     /// # Errors
-    /// Returns at most one mismatch for each argument, in order, after any in the count.
+    /// Returns at most one mismatch for each argument, in order. A mismatch in the number of
+    /// arguments comes first.
     pub fn check(&self, declared: &[Declared]) -> Result<u32, Vec<Mismatch>> {
         self.check_with(declared, |_| true)
     }

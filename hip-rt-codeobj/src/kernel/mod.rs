@@ -13,7 +13,7 @@ use crate::mangling::Demangled;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Kernel {
-    /// The name that the runtime knows it by, which is mangled for a C++ kernel.
+    /// The name that the runtime knows the kernel by, which is mangled for a C++ kernel.
     pub name: String,
     /// The symbol of its descriptor: the name with `.kd` added, as a rule.
     pub symbol: String,
@@ -173,7 +173,8 @@ metadata_enum! {
         /// As its own bytes.
         #[default]
         ByValue = "by_value",
-        /// As a pointer to device memory. So is a struct whose only member is a pointer.
+        /// As a pointer to device memory. A struct whose only member is a pointer is passed like
+        /// this too.
         GlobalBuffer = "global_buffer",
         /// As an OpenCL `local` pointer.
         DynamicSharedPointer = "dynamic_shared_pointer",
@@ -189,7 +190,8 @@ metadata_enum! {
 }
 
 impl ArgKind {
-    /// Whether HIP can pass it. It takes the others for objects of OpenCL's host API, or for sizes.
+    /// Whether HIP can pass such an argument. HIP takes arguments of the other kinds for objects of
+    /// OpenCL's host API, or for sizes.
     pub fn is_launchable(self) -> bool {
         matches!(self, Self::ByValue | Self::GlobalBuffer)
     }

@@ -72,7 +72,7 @@ impl Target {
         self.processor.starts_with("sm_")
     }
 
-    /// Whether machine code built for this target runs on `device`. PTX runs on more.
+    /// Whether machine code built for this target runs on `device`. PTX also runs on later devices.
     ///
     /// A feature that either side leaves open matches both settings.
     pub fn runs_on(&self, device: &Target) -> bool {

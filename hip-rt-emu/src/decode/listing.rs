@@ -16,7 +16,7 @@ pub struct Listing {
     pub size: u64,
     /// The operands that its fields name, in no particular order, and perhaps repeated.
     pub operands: Vec<Listed>,
-    /// Why running it would be an error.
+    /// Why running the instruction would be an error, if it would.
     pub unsupported: Option<String>,
 }
 

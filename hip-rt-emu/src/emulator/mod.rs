@@ -68,11 +68,12 @@ impl Emulator {
             .map(|(_, kernel)| Arc::clone(kernel))
     }
 
-    /// Runs a kernel to its end, on this thread and on others if it has enough work for them.
+    /// Runs a kernel to its end, on this thread and on other threads if it has enough work for
+    /// them.
     ///
     /// # Errors
-    /// [`Error::Fault`] if the kernel goes wrong, after which memory holds whatever it had
-    /// written; any other error means that nothing ran. The emulator stays usable.
+    /// Fails with [`Error::Fault`] if the kernel goes wrong, after which memory holds whatever it
+    /// had written; any other error means that nothing ran. The emulator stays usable.
     pub fn run(&self, dispatch: &Dispatch<'_>) -> Result<Footprint> {
         let address = dispatch.kernel;
         let found = self.kernels().get(&address).cloned();

@@ -176,7 +176,7 @@ impl Memory {
     /// Copies `bytes` to `address`.
     ///
     /// # Errors
-    /// As for [`read`](Self::read).
+    /// Fails as [`read`](Self::read) does.
     pub fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
         if !bytes.is_empty() {
             self.region(address, bytes.len() as u64)?
@@ -189,7 +189,7 @@ impl Memory {
     /// counts as never written too.
     ///
     /// # Errors
-    /// As for [`read`](Self::read), for either range.
+    /// Fails as [`read`](Self::read) does, for either range.
     pub fn copy(&self, from: u64, to: u64, size: u64) -> Result<()> {
         if size == 0 {
             return Ok(());
@@ -218,7 +218,7 @@ impl Memory {
     /// Writes `pattern` `count` times, starting at `address`.
     ///
     /// # Errors
-    /// As for [`read`](Self::read).
+    /// Fails as [`read`](Self::read) does.
     pub fn fill(&self, address: u64, pattern: &[u8], count: u64) -> Result<()> {
         let size = count.saturating_mul(pattern.len() as u64);
         if size == 0 {
@@ -239,7 +239,7 @@ impl Memory {
     /// Makes device memory count as never written, for allocators that reuse it.
     ///
     /// # Errors
-    /// As for [`read`](Self::read).
+    /// Fails as [`read`](Self::read) does.
     pub fn mark_unwritten(&self, address: u64, size: u64) -> Result<()> {
         if size != 0 {
             self.region(address, size)?

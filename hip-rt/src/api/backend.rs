@@ -76,7 +76,7 @@ impl Backend {
         devices.get(ordinal).cloned().ok_or(missing)
     }
 
-    /// Says what stands behind this backend, such as a library's version and path.
+    /// Describes what implements this backend, such as a library's version and path.
     ///
     /// # Errors
     /// Fails as [`Backend::devices`] does.

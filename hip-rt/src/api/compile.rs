@@ -7,7 +7,7 @@ use crate::driver::compile::{Compiled, Source};
 use crate::types::{Feature, Result};
 
 impl Compiled {
-    /// Loads it, as a new instance with its own variables.
+    /// Loads the image on `device`, as a new instance with its own variables.
     ///
     /// # Errors
     /// Fails as [`Module::from_bytes`] does.
@@ -30,7 +30,7 @@ impl Source {
     /// Compiles for `device`, unless the disk cache has the result.
     ///
     /// An emulated device needs hiprtc to be installed, though no GPU. The compiler runs in this
-    /// process, and a bug of its own can abort that, so compile only source that you trust.
+    /// process, and a bug in it can abort the process, so compile only source that you trust.
     ///
     /// # Errors
     /// Fails with the compiler's log if the source does not compile. Also fails if the compiler is

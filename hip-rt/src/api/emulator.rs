@@ -12,7 +12,7 @@ impl Emulator {
     /// New devices, one for each target.
     ///
     /// # Errors
-    /// Fails if there is no target, or one that cannot be emulated.
+    /// Fails if no target was given, or if one of them cannot be emulated.
     pub fn devices(&self) -> Result<Vec<Device>> {
         process::check()?;
         let Opened { drivers, .. } = driver::emulator::open(self)?;

@@ -54,7 +54,7 @@ impl Event {
         &self.device
     }
 
-    /// Waits for it.
+    /// Blocks until the event has finished.
     ///
     /// # Errors
     /// Fails if a kernel faulted.
@@ -68,7 +68,7 @@ impl Event {
         )
     }
 
-    /// Whether it has finished. Does not wait.
+    /// Whether the event has finished. Does not wait.
     ///
     /// # Errors
     /// Fails if a kernel faulted.
@@ -81,7 +81,7 @@ impl Event {
     /// `start` was the later.
     ///
     /// # Errors
-    /// Fails if they are of different devices, or a kernel faulted.
+    /// Fails if the events belong to different devices, or a kernel faulted.
     #[doc(alias = "hipEventElapsedTime")]
     pub fn elapsed_since(&self, start: &Self) -> Result<Duration> {
         if self.device != start.device {

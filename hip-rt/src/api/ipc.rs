@@ -32,13 +32,13 @@ pub struct IpcHandle {
 }
 
 impl IpcHandle {
-    /// How many bytes one takes.
+    /// The size of a handle in bytes.
     pub const SIZE: usize = 80;
 
     /// The last byte is the format's version.
     const MAGIC: [u8; 7] = *b"hiprtI\x01";
 
-    /// What [`IpcHandle::from_bytes`] takes.
+    /// The bytes to send to another process, which reads them with [`IpcHandle::from_bytes`].
     pub fn to_bytes(&self) -> [u8; Self::SIZE] {
         let parts = [
             &Self::MAGIC[..],
@@ -52,7 +52,8 @@ impl IpcHandle {
     /// Reads what [`IpcHandle::to_bytes`] gave.
     ///
     /// # Errors
-    /// Fails for anything else, as far as that can be told.
+    /// Fails if the bytes do not have the form of a handle. Not every change to them can be
+    /// noticed.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let parse = || {
             let (&vendor, rest) = bytes.strip_prefix(&Self::MAGIC)?.split_first()?;
@@ -107,7 +108,8 @@ impl<T: Pod> DeviceBuffer<T> {
     /// buffer can be shared, since a handle exposes a whole allocation. It waits for `stream`.
     ///
     /// # Errors
-    /// Fails without [`Feature::Ipc`], if there would be no bytes, or if memory runs out.
+    /// Fails if the device lacks [`Feature::Ipc`], if the buffer would be empty, or if memory runs
+    /// out.
     ///
     /// # Safety
     /// Work that conflicts with another process's must be ordered with it, and the buffer must not
@@ -121,7 +123,7 @@ impl<T: Pod> DeviceBuffer<T> {
     /// processes can talk.
     ///
     /// # Errors
-    /// Also fails without the feature that `coherence` needs.
+    /// Also fails if the device lacks the feature that `coherence` needs.
     ///
     /// # Safety
     /// As for [`DeviceBuffer::new_shared`].
@@ -170,8 +172,8 @@ impl<T: Pod> DeviceBuffer<T> {
     /// [`Device::synchronize`].
     ///
     /// # Errors
-    /// Fails without [`Feature::Ipc`], if `handle` is not of memory of this backend, or if its
-    /// bytes are no whole number of `T`.
+    /// Fails if the device lacks [`Feature::Ipc`], if `handle` does not name memory of this
+    /// backend, or if its bytes are not a whole number of `T`s.
     ///
     /// # Safety
     /// `handle` must be unaltered, not yet open here, and its buffer live until this one is closed.
@@ -212,7 +214,7 @@ impl IpcEvent {
     /// A new event, which counts as finished until it is recorded.
     ///
     /// # Errors
-    /// Fails without [`Feature::Ipc`].
+    /// Fails if the device lacks [`Feature::Ipc`].
     #[doc(alias = "hipIpcGetEventHandle")]
     pub fn new(device: &Device) -> Result<Self> {
         device.retired().release_finished(device.context())?;
@@ -230,7 +232,8 @@ impl IpcEvent {
     /// Opens the event that another process made.
     ///
     /// # Errors
-    /// Fails without [`Feature::Ipc`], or if `handle` is not of an event of this backend.
+    /// Fails if the device lacks [`Feature::Ipc`], or if `handle` does not name an event of this
+    /// backend.
     ///
     /// # Safety
     /// `handle` must be unaltered, and its event live for as long as this one is used.
@@ -244,12 +247,12 @@ impl IpcEvent {
         Ok(Self::own(device, raw, *handle))
     }
 
-    /// What another process opens it by.
+    /// The handle by which another process opens this event.
     pub fn handle(&self) -> IpcHandle {
         self.handle
     }
 
-    /// Makes it stand for all the work submitted to `stream` so far.
+    /// Records the event, which then stands for all the work submitted to `stream` so far.
     ///
     /// # Errors
     /// Fails if `stream` is another device's.

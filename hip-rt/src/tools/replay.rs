@@ -16,11 +16,11 @@ use crate::types::{Error, Mode, Number, Parameters, Result};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Replayed {
-    /// It left the same bytes.
+    /// The replay left the same bytes as the recorded launch.
     Same,
-    /// It left other bytes.
+    /// The replay left different bytes.
     Differs(Difference),
-    /// It finished, but the recorded launch did not, so there is nothing to compare with.
+    /// The replay finished, but the recorded launch did not, so there is nothing to compare with.
     #[non_exhaustive]
     Unfinished {
         /// Why the recorded launch failed, unless its process ended first.

@@ -4,8 +4,8 @@ use super::{Axis, Error, Geometry, GeometryError, Result};
 
 /// The grid and block of a launch, with its dynamic shared memory.
 ///
-/// Sizes are any integer, or a pair or triple of them. Bad ones, zero included, are an error at
-/// the launch.
+/// Sizes are any integer, or a pair or triple of them. A size that is out of range, or zero, is an
+/// error at the launch.
 ///
 /// ```
 /// use hip_rt::LaunchConfig;
@@ -38,7 +38,8 @@ impl LaunchConfig {
         }
     }
 
-    /// Enough blocks for one thread for each of `items`, rounding up. No items launch nothing.
+    /// Enough blocks for one thread for each of `items`, rounding up. With no items, the launch
+    /// does nothing.
     #[inline]
     pub fn cover(items: impl Dimensions, block: impl Dimensions) -> Self {
         let mut config = Self::new(items, block);

@@ -4,16 +4,16 @@
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum HostFlags {
-    /// As the runtime prefers.
+    /// The runtime chooses.
     #[default]
     Default,
-    /// Never by a device, so that kernels on several devices see each other's writes at once.
+    /// Devices never cache it, so that kernels on several devices see each other's writes at once.
     #[doc(alias = "hipHostMallocCoherent")]
     Coherent,
-    /// By devices too, which makes kernels that use it directly faster.
+    /// Devices cache it too, which makes kernels that use it directly faster.
     #[doc(alias = "hipHostMallocNonCoherent")]
     NonCoherent,
-    /// Not by the host, which can make uploads faster and makes reading it very slow.
+    /// The host does not cache it, which can make uploads faster and makes reading it very slow.
     #[doc(alias = "hipHostMallocWriteCombined")]
     WriteCombined,
 }
@@ -22,12 +22,12 @@ pub enum HostFlags {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PoolStats {
-    /// What it has taken from the device.
+    /// The bytes that the pool has taken from the device.
     pub reserved_bytes: usize,
-    /// The most that has been.
+    /// The highest value that `reserved_bytes` has had.
     pub peak_reserved_bytes: usize,
-    /// What its buffers occupy, with dropped ones that work still uses.
+    /// The bytes that the pool's buffers occupy, including dropped ones that work still uses.
     pub used_bytes: usize,
-    /// The most that has been.
+    /// The highest value that `reserved_bytes` has had.
     pub peak_used_bytes: usize,
 }

@@ -17,17 +17,17 @@ pub enum Location {
 #[non_exhaustive]
 #[doc(alias = "hipMemoryAdvise")]
 pub enum Advice {
-    /// Whether it is seldom written, so that each reader may keep a copy.
+    /// Whether the memory is seldom written, so that each reader may keep a copy.
     ReadMostly(bool),
-    /// Where it should stay, if anywhere.
+    /// Where the memory should stay. `None` removes the preference.
     PreferredLocation(Option<Location>),
-    /// It should stay mapped for this user, wherever it is.
+    /// The memory should stay mapped for this location, wherever its pages are.
     AccessedBy(Location),
     /// Undoes [`Advice::AccessedBy`].
     NotAccessedBy(Location),
 }
 
-/// The hints in force for all of a range. A system that moves no pages keeps none.
+/// The hints in force for all of a range. A system that never moves pages keeps no hints.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Placement {
@@ -47,7 +47,8 @@ pub enum Coherence {
     /// At each atomic operation or fence of system scope. It needs [`Feature::FineGrainedMemory`].
     #[doc(alias = "hipDeviceMallocFinegrained")]
     FineGrained,
-    /// The same, and accesses bypass the device's caches. It needs [`Feature::UncachedMemory`].
+    /// As [`Coherence::FineGrained`], and accesses also bypass the device's caches. It needs
+    /// [`Feature::UncachedMemory`].
     #[doc(alias = "hipDeviceMallocUncached")]
     Uncached,
 }

@@ -86,8 +86,8 @@ pub enum Attribute {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PeerLink {
-    /// Whether atomic operations cross it.
+    /// Whether atomic operations work over this path.
     pub has_atomics: bool,
-    /// How many links it takes, if the runtime tells.
+    /// How many links the path has, if the runtime reports that.
     pub hops: Option<u32>,
 }

@@ -18,12 +18,12 @@ pub struct Sampler {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Addressing {
-    /// The texture again. It needs normalized coordinates.
+    /// The texture repeats. This needs normalized coordinates.
     Wrap,
     /// The element at the edge.
     #[default]
     Clamp,
-    /// Its mirror image. It needs normalized coordinates.
+    /// The texture repeats as its mirror image. This needs normalized coordinates.
     Mirror,
     /// Zeros.
     Border,
@@ -33,7 +33,7 @@ pub enum Addressing {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Filter {
-    /// The nearest one.
+    /// The nearest element.
     #[default]
     Nearest,
     /// A blend of the neighbours, with weights of 8 bits. The kernel must read floats.
@@ -41,7 +41,7 @@ pub enum Filter {
 }
 
 impl Sampler {
-    /// The default.
+    /// The default sampler.
     pub fn new() -> Self {
         Self::default()
     }

@@ -15,12 +15,12 @@ pub enum Limit {
 
 /// How to divide memory that can serve as shared memory or as level 1 cache.
 ///
-/// It is a hint, and AMD's GPUs have nothing to divide.
+/// It is a hint, which AMD's GPUs ignore, since they keep the two apart.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[doc(alias = "hipFuncCache_t")]
 pub enum CachePreference {
-    /// As the runtime sees fit.
+    /// The runtime chooses.
     #[default]
     None,
     /// More shared memory.
@@ -35,17 +35,17 @@ pub enum CachePreference {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum WaitMode {
-    /// As the runtime sees fit, which is usually to spin.
+    /// The runtime chooses, and usually spins.
     #[default]
     #[doc(alias = "hipDeviceScheduleAuto")]
     Auto,
-    /// It keeps its processor, and so notices the end soonest.
+    /// The thread keeps its processor, and so notices the end soonest.
     #[doc(alias = "hipDeviceScheduleSpin")]
     Spin,
-    /// It offers its processor to other threads. HIP spins instead.
+    /// The thread offers its processor to other threads. HIP spins instead.
     #[doc(alias = "hipDeviceScheduleYield")]
     Yield,
-    /// It sleeps until the device interrupts.
+    /// The thread sleeps until the device interrupts.
     #[doc(alias = "hipDeviceScheduleBlockingSync")]
     Block,
 }

@@ -4,12 +4,12 @@
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Priority {
-    /// The lowest that the device has.
+    /// The device's lowest priority.
     Low,
-    /// That of [`Device::stream`].
+    /// The priority of [`Device::stream`].
     #[default]
     Normal,
-    /// The highest that the device has.
+    /// The device's highest priority.
     High,
 }
 
@@ -17,9 +17,9 @@ pub enum Priority {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Condition<T> {
-    /// This or more. Vendors disagree about values with the top bit set.
+    /// This value or a greater one. Vendors disagree about values with the top bit set.
     AtLeast(T),
-    /// Exactly this.
+    /// Exactly this value.
     Equal(T),
     /// Any value that has one of these bits.
     AnyBit(T),

@@ -57,7 +57,7 @@ impl<T> DevicePtr<T> {
         }
     }
 
-    /// What the kernel receives.
+    /// The address that the kernel receives.
     pub const fn address(&self) -> u64 {
         self.address
     }
@@ -75,7 +75,8 @@ impl<T> DevicePtr<T> {
         self
     }
 
-    /// The same pointer, to another type. One to [`c_void`](std::ffi::c_void) matches any.
+    /// The same pointer, to another type. A pointer to [`c_void`](std::ffi::c_void) matches a
+    /// parameter of any pointer type.
     pub fn cast<U>(self) -> DevicePtr<U> {
         DevicePtr {
             origin: self.origin,

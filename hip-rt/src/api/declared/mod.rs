@@ -39,8 +39,8 @@ pub mod exports {
 
 /// A type that [`kernels`](crate::kernels) generated.
 ///
-/// These are not the type's own methods, so that a kernel may have any name. Where one has the
-/// same, write `Declared::module(&blas)`.
+/// These are not the type's own methods, so that a kernel may have any name. If a kernel has the
+/// name of one of them, write `Declared::module(&blas)`.
 pub trait Declared: Declaration {
     /// The module that it is bound to.
     fn module(&self) -> &Module {

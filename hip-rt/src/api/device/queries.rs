@@ -35,7 +35,8 @@ impl Device {
     /// Asks for one attribute.
     ///
     /// # Errors
-    /// Fails without [`Feature::Attributes`], or if this runtime does not report that one.
+    /// Fails if the device lacks [`Feature::Attributes`], or if this runtime does not report that
+    /// attribute.
     #[doc(alias = "hipDeviceGetAttribute")]
     pub fn attribute(&self, attribute: Attribute) -> Result<u64> {
         self.context()
@@ -46,10 +47,10 @@ impl Device {
             .ok_or_else(|| self.unsupported(format!("the attribute `{attribute:?}`")))
     }
 
-    /// Its unique name.
+    /// The device's unique name.
     ///
     /// # Errors
-    /// Fails without [`Feature::Identity`].
+    /// Fails if the device lacks [`Feature::Identity`].
     #[doc(alias = "hipDeviceGetUuid")]
     pub fn uuid(&self) -> Result<Uuid> {
         self.context().call(|driver| {
@@ -59,10 +60,10 @@ impl Device {
         })
     }
 
-    /// Where it is plugged in, as Linux names it: `0000:c1:00.0`.
+    /// The device's PCI address, as Linux writes it: `0000:c1:00.0`.
     ///
     /// # Errors
-    /// Fails without [`Feature::Identity`].
+    /// Fails if the device lacks [`Feature::Identity`].
     #[doc(alias = "hipDeviceGetPCIBusId")]
     pub fn pci_address(&self) -> Result<String> {
         let address = self.context().call(|driver| {
@@ -75,7 +76,7 @@ impl Device {
     /// The [direct path](Device::can_access_peer) to `peer`'s memory, if there is one.
     ///
     /// # Errors
-    /// Fails without [`Feature::Identity`].
+    /// Fails if the device lacks [`Feature::Identity`].
     #[doc(alias("hipDeviceGetP2PAttribute", "hipExtGetLinkTypeAndHopCount"))]
     pub fn peer_link(&self, peer: &Self) -> Result<Option<PeerLink>> {
         let is_linked = self.can_access_peer(peer)?;

@@ -10,17 +10,18 @@ impl Device {
     /// What threads do while they wait for this device's streams.
     ///
     /// # Errors
-    /// Fails without [`Feature::Settings`].
+    /// Fails if the device lacks [`Feature::Settings`].
     #[doc(alias = "hipGetDeviceFlags")]
     pub fn wait_mode(&self) -> Result<WaitMode> {
         self.context()
             .call(|driver| self.need(Feature::Settings, driver.settings())?.wait_mode())
     }
 
-    /// Changes it for the whole process, other libraries included. Do this before queuing work.
+    /// Changes the wait mode for the whole process, other libraries included. Do this before
+    /// queuing work.
     ///
     /// # Errors
-    /// Fails without [`Feature::Settings`].
+    /// Fails if the device lacks [`Feature::Settings`].
     #[doc(alias = "hipSetDeviceFlags")]
     pub fn set_wait_mode(&self, mode: WaitMode) -> Result<()> {
         self.context().call(|driver| {
@@ -29,10 +30,10 @@ impl Device {
         })
     }
 
-    /// The size of what the device sets aside.
+    /// How many bytes the device sets aside for `limit`.
     ///
     /// # Errors
-    /// Fails without [`Feature::Settings`], or if this runtime has no such limit.
+    /// Fails if the device lacks [`Feature::Settings`], or if this runtime has no such limit.
     #[doc(alias = "hipDeviceGetLimit")]
     pub fn limit(&self, limit: Limit) -> Result<usize> {
         self.context()
@@ -43,11 +44,13 @@ impl Device {
             .ok_or_else(|| self.unsupported(format!("the limit `{limit:?}`")))
     }
 
-    /// Changes it, perhaps rounded up. Do this before launching the kernels that depend on it.
+    /// Sets how many bytes the device sets aside for `limit`. The runtime may round the number up.
+    /// Do this before launching the kernels that depend on it.
     ///
     /// # Errors
-    /// Fails without [`Feature::Settings`], or if this runtime cannot set it, or not to that.
-    /// The stack can only grow, since kernels that were declared safe count on it.
+    /// Fails if the device lacks [`Feature::Settings`], or if this runtime cannot set that limit or
+    /// refuses the size. The stack can only grow, since kernels that were declared safe count on
+    /// it.
     #[doc(alias = "hipDeviceSetLimit")]
     pub fn set_limit(&self, limit: Limit, bytes: usize) -> Result<()> {
         static TURN: Mutex<()> = Mutex::new(());
@@ -65,10 +68,11 @@ impl Device {
         .ok_or_else(|| self.unsupported(format!("setting the limit `{limit:?}`")))
     }
 
-    /// The preference of kernels that have none of their own. On AMD's GPUs there is never one.
+    /// The cache preference of kernels that have none of their own. On AMD's GPUs it is always
+    /// [`CachePreference::None`].
     ///
     /// # Errors
-    /// Fails without [`Feature::Settings`].
+    /// Fails if the device lacks [`Feature::Settings`].
     #[doc(alias = "hipDeviceGetCacheConfig")]
     pub fn cache_preference(&self) -> Result<CachePreference> {
         self.context().call(|driver| {
@@ -77,10 +81,10 @@ impl Device {
         })
     }
 
-    /// Sets the preference of kernels that have none of their own.
+    /// Sets the cache preference of kernels that have none of their own.
     ///
     /// # Errors
-    /// Fails without [`Feature::Settings`].
+    /// Fails if the device lacks [`Feature::Settings`].
     #[doc(alias = "hipDeviceSetCacheConfig")]
     pub fn set_cache_preference(&self, preference: CachePreference) -> Result<()> {
         self.prefer_cache(None, preference)
@@ -95,10 +99,10 @@ impl Device {
 }
 
 impl Function {
-    /// Sets this kernel's preference, for every handle to it in its module.
+    /// Sets this kernel's cache preference, for every handle to it in its module.
     ///
     /// # Errors
-    /// Fails without [`Feature::Settings`].
+    /// Fails if the device lacks [`Feature::Settings`].
     #[doc(alias = "hipFuncSetCacheConfig")]
     pub fn set_cache_preference(&self, preference: CachePreference) -> Result<()> {
         self.module()

@@ -17,7 +17,7 @@ use crate::types::Result;
 use crate::work::OwnedOp;
 use crate::work::trace::{What, traced};
 
-/// Collects the nodes of a [`Graph`]. Nothing runs until that is launched.
+/// Collects the nodes of a [`Graph`]. Nothing runs until the graph is launched.
 ///
 /// Pass it to a kernel's launcher in place of a stream, or call its methods. There are no edges to
 /// add: a node follows the earlier ones that write what it uses, or use what it writes.
@@ -42,8 +42,8 @@ impl Device {
 }
 
 impl GraphBuilder {
-    /// Adds a copy between two slices that the device's kernels could take. If one is a peer's, the
-    /// other must be the device's own memory.
+    /// Adds a copy between two slices that the device's kernels could take. If one slice belongs to
+    /// a peer, the other must be the device's own memory.
     ///
     /// # Errors
     /// Fails if the lengths differ, or the device cannot reach a slice.
@@ -102,10 +102,10 @@ impl GraphBuilder {
 
     /// Adds a host function, which runs after all earlier nodes and before all later ones.
     ///
-    /// It is under the rules of [`Stream::add_callback`](crate::Stream::add_callback).
+    /// It must follow the rules of [`Stream::add_callback`](crate::Stream::add_callback).
     ///
     /// # Errors
-    /// Fails if the device has.
+    /// Fails if the device has failed, as it does after a kernel's fault.
     #[doc(alias = "hipGraphAddHostNode")]
     pub fn add_callback(&self, callback: impl FnMut() + Send + 'static) -> Result<Node> {
         Ok(self.add(Work::callback(&self.device, callback)?))
@@ -124,7 +124,8 @@ impl GraphBuilder {
         Ok(self.add(Work::callback_with(&self.device, slice, callback)?))
     }
 
-    /// Adds one node that does all that `child` does now. Later updates of `child` leave it alone.
+    /// Adds one node that runs `child` as it is now. Later updates of `child` do not change the
+    /// node.
     ///
     /// # Errors
     /// Fails if `child` is another device's.

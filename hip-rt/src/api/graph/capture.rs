@@ -14,8 +14,8 @@ use crate::types::{Feature, Priority, Result};
 use crate::work::{OwnedOp, Template};
 
 impl Device {
-    /// Records the work that `record` queues on a raw stream, and makes a graph of one node of it.
-    /// Nothing runs. Also returns what `record` did.
+    /// Records the work that `record` queues on a raw stream, and returns a graph with that work as
+    /// its one node, together with the result of `record`. Nothing runs.
     ///
     /// This is [`Stream::lend`](crate::Stream::lend) for a graph: the work may use `memory` in
     /// every replay, and whatever else it uses must outlive the replays. The stream is valid only
@@ -25,8 +25,8 @@ impl Device {
     /// Any thread may go on using the device. What is dropped meanwhile is released afterwards.
     ///
     /// # Errors
-    /// Fails without [`Feature::Capture`], if the device cannot reach `memory`, or if `record`
-    /// made a call that cannot be captured.
+    /// Fails if the device lacks [`Feature::Capture`], if the device cannot reach `memory`, or if
+    /// `record` made a call that cannot be captured.
     #[doc(alias("hipStreamBeginCapture", "hipStreamEndCapture"))]
     #[doc(alias = "hipThreadExchangeStreamCaptureMode")]
     #[doc(alias("hipGraphGetNodes", "hipGraphGetEdges"))]
@@ -96,7 +96,7 @@ impl Graph {
     /// A graph of one node, with a copy of a `hipGraph_t` or `CUgraph` that uses `memory`.
     ///
     /// # Errors
-    /// Fails without [`Feature::Capture`], or if `device` cannot reach `memory`.
+    /// Fails if the device lacks [`Feature::Capture`], or if `device` cannot reach `memory`.
     ///
     /// # Safety
     /// `raw` must be a live graph of `device`'s runtime whose nodes run on `device`. They must use

@@ -77,7 +77,7 @@ impl Graph {
         }
     }
 
-    /// The device that it runs on.
+    /// The device that this graph runs on.
     pub fn device(&self) -> &Device {
         &self.device
     }
@@ -127,7 +127,7 @@ impl Graph {
         Ok(())
     }
 
-    /// Whether replays run `node`, as they do at first.
+    /// Whether replays run `node`. Every node starts out enabled.
     ///
     /// # Errors
     /// Fails if `node` is another graph's.

@@ -115,7 +115,7 @@ impl<'a> NodeUpdate<'a> {
         self.replace(Work::callback_with(&self.device, slice, callback)?)
     }
 
-    /// Makes the node do all that `child` does now.
+    /// Makes the node run `child` as it is now.
     ///
     /// # Errors
     /// Fails as [`GraphBuilder::child`](crate::GraphBuilder::child) does.

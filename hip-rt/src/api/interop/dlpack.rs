@@ -33,8 +33,9 @@ impl Stream {
     /// ```
     ///
     /// # Errors
-    /// Fails without [`Feature::ForeignMemory`](crate::Feature::ForeignMemory), if `shape` does not
-    /// have as many elements as `buffer`, or if that is another device's. The error has the buffer.
+    /// Fails if the device lacks [`Feature::ForeignMemory`](crate::Feature::ForeignMemory), if
+    /// `shape` does not have as many elements as `buffer`, or if the buffer is another device's.
+    /// The error gives the buffer back.
     pub fn export_dlpack<T: Pod + GetDLPackDataType>(
         &self,
         buffer: DeviceBuffer<T>,
@@ -94,11 +95,12 @@ impl Stream {
     /// Takes a contiguous, row-major tensor as a buffer, and gives its shape too.
     ///
     /// Call this on the stream that the producer was told of, by [`Stream::as_raw`]. The tensor is
-    /// deleted as the owner in [`DeviceBuffer::from_raw_parts`] is dropped.
+    /// deleted once the buffer is dropped and its work has finished, like the owner in
+    /// [`DeviceBuffer::from_raw_parts`].
     ///
     /// # Errors
-    /// Fails without [`Feature::ForeignMemory`](crate::Feature::ForeignMemory), or if the tensor is
-    /// on another device, of another type or not contiguous.
+    /// Fails if the device lacks [`Feature::ForeignMemory`](crate::Feature::ForeignMemory), or if
+    /// the tensor is on another device, of another type or not contiguous.
     ///
     /// # Safety
     /// The producer's later work on the memory must be ordered with ours, and its deleter must run

@@ -34,7 +34,8 @@ impl ExternalMemory {
         }
     }
 
-    /// Says that it was allocated for one buffer or image alone, which must be told if it was.
+    /// Marks the memory as a dedicated allocation, made for one buffer or image alone. Such memory
+    /// must be marked before it is imported.
     #[must_use]
     pub fn dedicated(self) -> Self {
         Self {
@@ -43,11 +44,11 @@ impl ExternalMemory {
         }
     }
 
-    /// All of it as a buffer, which keeps it allocated.
+    /// Imports the whole allocation as a buffer, which keeps it allocated.
     ///
     /// # Errors
-    /// Fails without [`Feature::ExternalMemory`], if its bytes are none or no whole number of `T`,
-    /// or if the runtime refuses it.
+    /// Fails if the device lacks [`Feature::ExternalMemory`], if the size is zero or not a whole
+    /// number of `T`s, or if the runtime refuses it.
     ///
     /// # Safety
     /// It must be memory of `device`, of that size. The other API's work that conflicts with ours
@@ -110,7 +111,8 @@ impl ExternalMemory {
 pub enum SemaphoreKind {
     /// Each signal ends one wait, and values are ignored.
     Binary,
-    /// A signal raises its value, and a wait ends once it has reached one.
+    /// A signal raises the semaphore's value, and a wait ends once that has reached the value
+    /// waited for.
     Timeline,
 }
 
@@ -126,7 +128,7 @@ impl ExternalSemaphore {
     /// Imports the semaphore that an opaque file descriptor stands for.
     ///
     /// # Errors
-    /// Fails without [`Feature::ExternalSemaphores`], or if the runtime refuses it.
+    /// Fails if the device lacks [`Feature::ExternalSemaphores`], or if the runtime refuses it.
     ///
     /// # Safety
     /// It must be a semaphore of that kind, made on `device`, and be used by its own API's rules:
@@ -150,7 +152,7 @@ impl ExternalSemaphore {
         Ok(Self { raw, life })
     }
 
-    /// Signals it once the work submitted to `stream` so far has finished.
+    /// Signals the semaphore once the work submitted to `stream` so far has finished.
     ///
     /// # Errors
     /// Fails if `stream` is another device's.
@@ -160,7 +162,7 @@ impl ExternalSemaphore {
         self.submit(stream, "ExternalSemaphore::signal", signal)
     }
 
-    /// Makes later work on `stream` wait for it.
+    /// Makes later work on `stream` wait for the semaphore.
     ///
     /// # Errors
     /// Fails if `stream` is another device's.

@@ -22,7 +22,7 @@ impl Device {
     /// [`record`](Stream::record) and [`wait`](Stream::wait).
     ///
     /// # Errors
-    /// Fails without [`Feature::RawHandles`].
+    /// Fails if the device lacks [`Feature::RawHandles`].
     #[doc(alias("hipStreamLegacy", "null stream"))]
     pub fn default_stream(&self) -> Result<Stream> {
         self.require(Feature::RawHandles)?;
@@ -37,13 +37,14 @@ impl Stream {
     /// [default stream](Device::default_stream).
     ///
     /// # Errors
-    /// Fails without [`Feature::RawHandles`], or if the stream is another device's, is capturing,
-    /// or is the per-thread one.
+    /// Fails if the device lacks [`Feature::RawHandles`], or if the stream is another device's, is
+    /// capturing, or is the per-thread one.
     ///
     /// # Safety
     /// `raw` must be a stream of `device`'s runtime. Later calls may ask about its work even after
     /// the result is dropped, so it must stay alive, and not capture, until
-    /// [`into_raw`](Self::into_raw) gives it back, or else for good.
+    /// [`into_raw`](Self::into_raw) gives it back. If that is never called, the stream must never
+    /// be destroyed.
     #[doc(alias("hipStreamGetDevice", "hipGetStreamDeviceId"))]
     #[doc(alias("hipStreamGetPriority", "hipStreamIsCapturing"))]
     pub unsafe fn from_raw(device: &Device, raw: *mut c_void) -> Result<Self> {
@@ -78,9 +79,9 @@ impl Stream {
     /// Waits for this stream's work and gives up its handle, which the caller may then destroy.
     ///
     /// # Errors
-    /// Fails without [`Feature::RawHandles`], if a kernel faulted, or while another `Stream` of
-    /// the same handle, or a tensor exported to it, lives. The error has the stream, whose handle
-    /// must then stay alive.
+    /// Fails if the device lacks [`Feature::RawHandles`], if a kernel faulted, or if another
+    /// `Stream` has the same handle, or a tensor that was exported on it is still alive. The error
+    /// gives the stream back, whose handle must then stay alive.
     pub fn into_raw(self) -> Result<*mut c_void, Rejected<Self>> {
         let idle = self
             .as_raw()
@@ -92,13 +93,14 @@ impl Stream {
         }
     }
 
-    /// The `hipStream_t` or `CUstream`, which is valid while this lives. It must not capture.
+    /// The `hipStream_t` or `CUstream`, which is valid while this lives. Do not start a capture on
+    /// it.
     ///
-    /// This stream's waits and events include work that is queued there, but other streams know
-    /// nothing of its memory: [`lend`](Self::lend) tells them.
+    /// This stream's waits and events include work that is queued there, but other streams are not
+    /// ordered with that work. Use [`lend`](Self::lend) to order them.
     ///
     /// # Errors
-    /// Fails without [`Feature::RawHandles`].
+    /// Fails if the device lacks [`Feature::RawHandles`].
     pub fn as_raw(&self) -> Result<*mut c_void> {
         self.device().require(Feature::RawHandles)?;
         Ok(self.expose().as_ptr())
@@ -108,7 +110,7 @@ impl Stream {
     /// `CUevent`, which may be destroyed afterwards.
     ///
     /// # Errors
-    /// Fails without [`Feature::RawHandles`].
+    /// Fails if the device lacks [`Feature::RawHandles`].
     ///
     /// # Safety
     /// `event` must be a live event of this stream's runtime, and not recorded in a capture.
@@ -120,10 +122,10 @@ impl Stream {
 }
 
 impl Event {
-    /// The `hipEvent_t` or `CUevent`, which is valid while this lives. It must not be recorded.
+    /// The `hipEvent_t` or `CUevent`, which is valid while this lives. Do not record it again.
     ///
     /// # Errors
-    /// Fails without [`Feature::RawHandles`].
+    /// Fails if the device lacks [`Feature::RawHandles`].
     pub fn as_raw(&self) -> Result<*mut c_void> {
         self.device().require(Feature::RawHandles)?;
         Ok(self.timer().raw().as_ptr())
@@ -135,7 +137,7 @@ impl Function {
     /// [`Stream::lend`], so that the module outlasts the launch.
     ///
     /// # Errors
-    /// Fails without [`Feature::RawHandles`].
+    /// Fails if the device lacks [`Feature::RawHandles`].
     pub fn as_raw(&self) -> Result<*mut c_void> {
         self.module().device().require(Feature::RawHandles)?;
         Ok(self.raw().as_ptr())

@@ -15,8 +15,8 @@ use crate::types::{Feature, Result};
 use crate::work::Op;
 
 impl Stream {
-    /// Lets `call` queue foreign work, which is then ordered as a kernel with these arguments
-    /// would be. Returns what `call` does.
+    /// Lets `call` queue foreign work, which is then ordered as a kernel with these arguments would
+    /// be. Returns the result of `call`.
     ///
     /// `call` gets this stream's `hipStream_t` or `CUstream`, and a pointer for each reference in
     /// `memory`. It runs with the device current. Its work must go to that stream, and write only
@@ -34,7 +34,7 @@ impl Stream {
     /// ```
     ///
     /// # Errors
-    /// Fails, without running `call`, without [`Feature::RawHandles`] or if the device cannot reach
+    /// Fails, without running `call`, if the device lacks [`Feature::RawHandles`] or cannot reach
     /// `memory`.
     pub fn lend<M: Lend, R>(
         &self,

@@ -20,11 +20,11 @@ impl<T: Pod> DeviceBuffer<T> {
     ///
     /// Our work on it follows all that has been queued on `stream` so far. Once the buffer is
     /// dropped and that work has finished, a later call drops `owner`: at the latest
-    /// [`Device::synchronize`]. After an error it is dropped at once.
+    /// [`Device::synchronize`]. If this call fails, `owner` is dropped at once.
     ///
     /// # Errors
-    /// Fails without [`Feature::ForeignMemory`], or unless the elements are aligned and all lie in
-    /// memory of the stream's device.
+    /// Fails if the device lacks [`Feature::ForeignMemory`], or if the elements are misaligned or
+    /// do not all lie in memory of the stream's device.
     ///
     /// # Safety
     /// The memory must stay allocated until `owner` is dropped. Until then, other work that uses

@@ -52,7 +52,7 @@ pub struct MultiLaunchEntry<'m, 'a> {
 }
 
 impl<'a> MultiLaunch<'a> {
-    /// No launches yet.
+    /// An empty set of launches.
     pub fn new() -> Self {
         Self::default()
     }
@@ -96,13 +96,14 @@ impl<'a> MultiLaunch<'a> {
     ///
     /// There must be one launch for each device, all of one kernel, grid, block and shared memory,
     /// and each must fit its device at once. They start after the earlier work of all the streams,
-    /// which on ROCm this call waits for. They are not ordered among themselves, so only
-    /// `unsafe` launches with a [`DevicePtr`](crate::DevicePtr) may share memory that one of them
-    /// writes. A device's rank among them goes by its ordinal.
+    /// which on ROCm this call waits for. They are not ordered among themselves, so only `unsafe`
+    /// launches with a [`DevicePtr`](crate::DevicePtr) may share memory that one of them writes.
+    /// Devices are ranked in the order of their ordinals.
     ///
     /// # Errors
-    /// Fails, with nothing queued, without [`Feature::MultiDeviceCooperativeLaunch`], if the
-    /// launches or their devices differ, if they would race, or as [`launch`](Self::launch) does.
+    /// Fails, with nothing queued, if a device lacks [`Feature::MultiDeviceCooperativeLaunch`], if
+    /// the launches or their devices differ, if they would race, or as [`launch`](Self::launch)
+    /// does.
     #[doc(alias = "hipModuleLaunchCooperativeKernelMultiDevice")]
     pub fn launch_cooperative(self) -> Result<()> {
         let mut entries = self.0.into_inner();

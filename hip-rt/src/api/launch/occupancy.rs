@@ -11,7 +11,7 @@ use crate::types::{Dimensions, Feature, Geometry, LaunchConfig, Result};
 pub struct FunctionAttributes {
     /// The most threads in a block.
     pub max_threads_per_block: u32,
-    /// The `__shared__` memory that it declares.
+    /// The bytes of `__shared__` memory that the kernel declares.
     pub static_shared_bytes: u32,
     /// The most that [`LaunchConfig::shared_bytes`] may add.
     pub max_dynamic_shared_bytes: u32,
@@ -25,9 +25,10 @@ pub struct FunctionAttributes {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Occupancy {
-    /// How many it holds at a time. A cooperative grid may have this many for each.
+    /// How many blocks a compute unit holds at a time. A cooperative grid may have this many for
+    /// each compute unit.
     pub blocks_per_compute_unit: u32,
-    /// Their threads as a share of all that it could hold, from 0 to 1.
+    /// The threads of those blocks, as a share of all that a compute unit could hold, from 0 to 1.
     pub fraction: f64,
 }
 
@@ -35,14 +36,14 @@ pub struct Occupancy {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct BlockSuggestion {
-    /// Its threads.
+    /// The number of threads in the block.
     pub block: u32,
     /// How many such blocks fill the device: the grid for a kernel that loops.
     pub min_grid: u32,
 }
 
 impl Function {
-    /// What it needs and allows. Every backend knows this.
+    /// What this kernel needs and allows. It works on every backend.
     #[doc(alias("hipFuncGetAttribute", "hipFuncGetAttributes"))]
     pub fn attributes(&self) -> FunctionAttributes {
         let (kernel, device) = (self.kernel(), self.module().device().properties());
@@ -62,7 +63,8 @@ impl Function {
     /// The occupancy with the block and the shared memory of `config`, whose grid does not matter.
     ///
     /// # Errors
-    /// Fails without [`Feature::Occupancy`], or if the kernel cannot be launched like that.
+    /// Fails if the device lacks [`Feature::Occupancy`], or if the kernel cannot be launched like
+    /// that.
     #[doc(alias(
         "hipModuleOccupancyMaxActiveBlocksPerMultiprocessor",
         "hipOccupancyMaxActiveBlocksPerMultiprocessor"
@@ -84,7 +86,7 @@ impl Function {
     /// The best block, if each is to have `shared_bytes` of dynamic shared memory.
     ///
     /// # Errors
-    /// Fails without [`Feature::Occupancy`], or if no block can have that much.
+    /// Fails if the device lacks [`Feature::Occupancy`], or if no block can have that much.
     #[doc(alias(
         "hipModuleOccupancyMaxPotentialBlockSize",
         "hipOccupancyMaxPotentialBlockSize"
@@ -110,7 +112,7 @@ impl Function {
     /// one that the kernel requires. It asks the runtime, so keep the result.
     ///
     /// # Errors
-    /// Fails without [`Feature::Occupancy`].
+    /// Fails if the device lacks [`Feature::Occupancy`].
     pub fn cover(&self, items: impl Dimensions) -> Result<LaunchConfig> {
         let best = [self.suggest_block(0)?.block, 1, 1];
         Ok(LaunchConfig::cover(

@@ -25,7 +25,8 @@ pub struct LaunchTime {
 }
 
 impl Stream {
-    /// Times the launches that are given this in place of the stream, on every backend.
+    /// A target to pass to a launcher in place of the stream, which times the launch. It works on
+    /// every backend.
     ///
     /// HIP 6 and later take the times from the kernel's own dispatch. Elsewhere, and for a cooperative
     /// launch, they are those of events just before and after it.

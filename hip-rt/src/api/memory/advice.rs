@@ -13,10 +13,11 @@ use crate::work::trace::{What, traced};
 impl<T> DeviceSlice<T> {
     /// Gives advice for the pages of this part of a [`ManagedBuffer`](crate::ManagedBuffer).
     ///
-    /// It stays with the memory, even in the cache, until [`Device::trim`].
+    /// The advice stays with the memory, even in the cache, until [`Device::trim`].
     ///
     /// # Errors
-    /// Fails without [`Feature::MemoryAdvice`], for other memory, or if there is no such location.
+    /// Fails if the device lacks [`Feature::MemoryAdvice`], if the memory is not managed, or if the
+    /// location names no device.
     #[doc(alias = "hipMemAdvise")]
     pub fn advise(&self, advice: Advice) -> Result<()> {
         const NAME: &str = "DeviceSlice::advise";
@@ -38,7 +39,7 @@ impl<T> DeviceSlice<T> {
     /// The hints in force for this part of a [`ManagedBuffer`](crate::ManagedBuffer).
     ///
     /// # Errors
-    /// Fails without [`Feature::MemoryAdvice`], or for other memory.
+    /// Fails if the device lacks [`Feature::MemoryAdvice`], or if the memory is not managed.
     #[doc(alias("hipMemRangeGetAttribute", "hipMemRangeGetAttributes"))]
     pub fn placement(&self) -> Result<Placement> {
         self.ask("DeviceSlice::placement", |driver| {
@@ -76,7 +77,8 @@ impl Stream {
     /// Queues a move of part of a [`ManagedBuffer`](crate::ManagedBuffer), ahead of its use.
     ///
     /// # Errors
-    /// Fails without [`Feature::MemoryAdvice`], for other memory, or if there is no such location.
+    /// Fails if the device lacks [`Feature::MemoryAdvice`], if the memory is not managed, or if the
+    /// location names no device.
     #[doc(alias = "hipMemPrefetchAsync")]
     pub fn prefetch<T>(&self, slice: &DeviceSlice<T>, to: Location) -> Result<()> {
         const NAME: &str = "Stream::prefetch";

@@ -15,10 +15,11 @@ use crate::work::trace::{What, traced};
 impl Stream {
     /// A new buffer of `len` zeros, through which running kernels of several devices can talk.
     ///
-    /// It is not cached when dropped, and freeing it waits for the device, so keep it for long.
+    /// It is not cached when dropped, and freeing it waits for the device, so allocate it once and
+    /// keep it.
     ///
     /// # Errors
-    /// Fails without the feature that `coherence` needs, or if memory runs out.
+    /// Fails if the device lacks the feature that `coherence` needs, or if memory runs out.
     #[doc(alias = "hipExtMallocWithFlags")]
     pub fn zeros_coherent<T: Pod>(
         &self,

@@ -43,7 +43,7 @@ impl<T: Pod> GrowableBuffer<T> {
     /// Only that device's kernels can use it.
     ///
     /// # Errors
-    /// Fails without [`Feature::VirtualMemory`], or if addresses run out.
+    /// Fails if the device lacks [`Feature::VirtualMemory`], or if addresses run out.
     #[doc(alias("hipMemAddressReserve", "hipMemGetAllocationGranularity"))]
     pub fn new(device: &Device, max_len: usize) -> Result<Self> {
         Self::reserve(device, max_len, Audience::Owner)
@@ -97,17 +97,17 @@ impl<T: Pod> GrowableBuffer<T> {
         })
     }
 
-    /// The most elements that it can have.
+    /// The greatest length that the buffer can grow to.
     pub fn max_len(&self) -> usize {
         self.max_len
     }
 
-    /// Makes it `len` elements long, and sets the new ones to `value` on `stream`. Shrinking keeps
-    /// the memory, as with a `Vec`.
+    /// Makes the buffer `len` elements long, and sets the new ones to `value` on `stream`.
+    /// Shrinking keeps the memory, as with a `Vec`.
     ///
     /// # Errors
-    /// Fails, with the length unchanged, past [`max_len`](Self::max_len), if `stream` is another
-    /// device's, or if memory runs out.
+    /// Fails, with the length unchanged, if `len` exceeds [`max_len`](Self::max_len), if `stream`
+    /// is another device's, or if memory runs out.
     #[doc(alias("hipMemCreate", "hipMemMap", "hipMemSetAccess"))]
     pub fn resize(&mut self, stream: &Stream, len: usize, value: T) -> Result<()> {
         const NAME: &str = "GrowableBuffer::resize";

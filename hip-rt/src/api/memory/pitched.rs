@@ -171,12 +171,12 @@ impl<T, S: Deref<Target = DeviceSlice<T>>> Pitched<S> {
     /// Sees `storage` as rows with no gaps between them.
     ///
     /// # Errors
-    /// Fails if they do not all lie in `storage`.
+    /// Fails if the rows do not all lie in `storage`.
     pub fn packed(storage: S, extent: impl Extent) -> Result<Self> {
         Self::new(storage, extent, extent.padded(1)[0])
     }
 
-    /// Its width, height and depth.
+    /// The width, height and depth, in elements.
     pub fn extent(&self) -> [usize; 3] {
         self.layout.extent
     }
@@ -196,7 +196,7 @@ impl<T, S: Deref<Target = DeviceSlice<T>>> Pitched<S> {
         &self.storage
     }
 
-    /// What it was made from.
+    /// The buffer or view that the grid was made from.
     pub fn into_inner(self) -> S {
         self.storage
     }
@@ -204,7 +204,7 @@ impl<T, S: Deref<Target = DeviceSlice<T>>> Pitched<S> {
     /// A view of the box of size `extent` that starts at `origin`.
     ///
     /// # Panics
-    /// Panics if it is out of range.
+    /// Panics if the box does not lie within the grid.
     #[track_caller]
     pub fn window<E: Extent>(&self, origin: E, extent: E) -> Pitched<DeviceView<'_, T>> {
         let (start, layout) = self.layout.window(origin.padded(0), extent.padded(1));
@@ -233,7 +233,7 @@ impl<T, S: DerefMut<Target = DeviceSlice<T>>> Pitched<S> {
     /// A writable view of the box of size `extent` that starts at `origin`.
     ///
     /// # Panics
-    /// Panics if it is out of range.
+    /// Panics if the box does not lie within the grid.
     #[track_caller]
     pub fn window_mut<E: Extent>(&mut self, origin: E, extent: E) -> Pitched<DeviceViewMut<'_, T>> {
         let (start, layout) = self.layout.window(origin.padded(0), extent.padded(1));

@@ -103,7 +103,7 @@ impl<T> DeviceSlice<T> {
     /// A view of some elements.
     ///
     /// # Panics
-    /// Panics if they are out of range.
+    /// Panics if the elements are out of range.
     #[inline]
     #[track_caller]
     pub fn slice(&self, range: impl RangeBounds<usize>) -> DeviceView<'_, T> {
@@ -113,7 +113,7 @@ impl<T> DeviceSlice<T> {
     /// A writable view of some elements.
     ///
     /// # Panics
-    /// Panics if they are out of range.
+    /// Panics if the elements are out of range.
     #[inline]
     #[track_caller]
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> DeviceViewMut<'_, T> {
@@ -133,7 +133,7 @@ impl<T> DeviceSlice<T> {
         )
     }
 
-    /// Writable views of `size` elements each, but for a shorter last one.
+    /// Writable views of `size` elements each. The last may be shorter.
     ///
     /// # Panics
     /// Panics if `size` is zero.
@@ -190,7 +190,7 @@ impl<T: Pod> DeviceSlice<T> {
     /// A view of the same bytes as elements of another type.
     ///
     /// # Errors
-    /// Fails unless they make a whole number of `U`, and are aligned for it.
+    /// Fails if the bytes are not a whole number of `U`s, or are not aligned for `U`.
     pub fn cast<U: Pod>(&self) -> Result<DeviceView<'_, U>> {
         self.region_as::<U>().map(DeviceView::new)
     }
@@ -198,7 +198,7 @@ impl<T: Pod> DeviceSlice<T> {
     /// A writable view of the same bytes as elements of another type.
     ///
     /// # Errors
-    /// Fails unless they make a whole number of `U`, and are aligned for it.
+    /// Fails if the bytes are not a whole number of `U`s, or are not aligned for `U`.
     pub fn cast_mut<U: Pod>(&mut self) -> Result<DeviceViewMut<'_, U>> {
         self.region_as::<U>().map(DeviceViewMut::new)
     }

@@ -70,18 +70,18 @@ impl Function {
         Self { module, loaded }
     }
 
-    /// The name that the runtime knows it by, which is mangled for a C++ kernel.
+    /// The name that the runtime knows the kernel by, which is mangled for a C++ kernel.
     pub fn name(&self) -> &str {
         &self.kernel().name
     }
 
-    /// What its code object says of it: arguments, shared memory and registers.
+    /// What the code object says of this kernel: arguments, shared memory and registers.
     #[inline]
     pub fn kernel(&self) -> &Kernel {
         &self.loaded.kernel
     }
 
-    /// The module that it belongs to.
+    /// The module that this kernel belongs to.
     #[inline]
     pub fn module(&self) -> &Module {
         &self.module

@@ -74,7 +74,7 @@ impl Module {
 }
 
 impl<T: ?Sized> Global<T> {
-    /// Where kernels find it. Work that uses this number is not ordered.
+    /// The variable's address on the device. Work that uses this number is not ordered.
     pub fn address(&self) -> u64 {
         self.address
     }
@@ -151,7 +151,7 @@ impl Stream {
 }
 
 impl<T: Pod> Global<T> {
-    /// Sets it to `value`, for launches submitted after this.
+    /// Sets the variable to `value`, for launches submitted after this call.
     ///
     /// # Errors
     /// Fails if `stream` is another device's.
@@ -160,7 +160,7 @@ impl<T: Pod> Global<T> {
         stream.upload_bytes(bytemuck::bytes_of(value), self.memory(stream)?)
     }
 
-    /// Waits for the launches submitted before this, and reads it.
+    /// Waits for the launches submitted before this call, and reads the variable.
     ///
     /// # Errors
     /// Fails if `stream` is another device's, or a kernel faulted.
@@ -184,7 +184,7 @@ impl Global<[u8]> {
         }
     }
 
-    /// Sets it to `bytes`, for launches submitted after this.
+    /// Sets the variable to `bytes`, for launches submitted after this call.
     ///
     /// # Errors
     /// Fails if `bytes` is not its size, or `stream` is another device's.
@@ -199,7 +199,7 @@ impl Global<[u8]> {
         stream.upload_bytes(bytes, self.memory(stream)?)
     }
 
-    /// Waits for the launches submitted before this, and reads it.
+    /// Waits for the launches submitted before this call, and reads the variable.
     ///
     /// # Errors
     /// Fails if `stream` is another device's, or a kernel faulted.

@@ -116,7 +116,7 @@ impl Recording {
         &self.target
     }
 
-    /// Its geometry.
+    /// The launch's grid, block and shared memory.
     pub fn config(&self) -> LaunchConfig {
         LaunchConfig::from_raw(self.grid, self.block, self.shared_bytes, self.cooperative)
     }

@@ -14,11 +14,11 @@ impl Stream {
     ///
     /// It may drop buffers, modules and streams, but any call that needs a device fails with
     /// [`Error::InCallback`](crate::Error::InCallback). A panic is reported by the panic hook and
-    /// goes no further. After a device fault it may never run, so to wait, use an
+    /// goes no further. After a device fault the callback may never run, so wait for work with an
     /// [`Event`](crate::Event). If it ends the process, older `atexit` handlers may be skipped.
     ///
     /// # Errors
-    /// Fails if the device has.
+    /// Fails if the device has failed, as it does after a kernel's fault.
     #[doc(alias("hipLaunchHostFunc", "hipStreamAddCallback"))]
     pub fn add_callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
         // Held here too, so that after a failure the user's captures are not dropped under our lock.

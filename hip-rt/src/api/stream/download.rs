@@ -19,7 +19,7 @@ use crate::types::{Error, Result};
 use crate::work::trace::{What, traced};
 
 impl Stream {
-    /// Copies `from` into a new vector, and waits for that.
+    /// Copies `from` into a new vector, and waits for the copy.
     ///
     /// # Errors
     /// Fails if `from` is another device's, or a kernel faulted.
@@ -28,7 +28,7 @@ impl Stream {
         self.download_vec(Use::read(from), from.len())
     }
 
-    /// Copies `from` into `host`, and waits for that.
+    /// Copies `from` into `host`, and waits for the copy.
     ///
     /// # Errors
     /// Fails if the lengths differ, `from` is another device's, or a kernel faulted.

@@ -9,7 +9,8 @@ impl Device {
     /// It has a hardware queue of its own, and HIP orders it against its default stream.
     ///
     /// # Errors
-    /// Fails without [`Feature::ComputeUnitMasks`], if there are none, or if one does not exist.
+    /// Fails if the device lacks [`Feature::ComputeUnitMasks`], if no compute unit is given, or if
+    /// one does not exist.
     #[doc(alias = "hipExtStreamCreateWithCUMask")]
     pub fn stream_on_compute_units(&self, units: impl IntoIterator<Item = u32>) -> Result<Stream> {
         self.require(Feature::ComputeUnitMasks)?;
@@ -47,7 +48,7 @@ impl Stream {
     /// The compute units that its kernels may run on, in ascending order.
     ///
     /// # Errors
-    /// Fails without [`Feature::ComputeUnitMasks`].
+    /// Fails if the device lacks [`Feature::ComputeUnitMasks`].
     #[doc(alias = "hipExtStreamGetCUMask")]
     pub fn compute_units(&self) -> Result<Vec<u32>> {
         let (device, mut mask) = (&self.device, self.device.empty_mask());

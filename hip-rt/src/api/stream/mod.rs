@@ -78,7 +78,7 @@ impl Stream {
         &self.device
     }
 
-    /// The priority that it was made with.
+    /// The priority that this stream was made with.
     pub fn priority(&self) -> Priority {
         self.priority
     }
@@ -122,10 +122,10 @@ impl Stream {
         self.latest().poll()
     }
 
-    /// An event that finishes when all work submitted so far has.
+    /// Records an event, which finishes once all work submitted so far has finished.
     ///
     /// # Errors
-    /// Fails if the device has.
+    /// Fails if the device has failed, as it does after a kernel's fault.
     #[doc(alias("hipEventRecord", "hipEventCreate", "hipEventCreateWithFlags"))]
     pub fn record(&self) -> Result<Event> {
         let (point, timer) = traced(
@@ -138,10 +138,11 @@ impl Stream {
 
     /// Makes later work on this stream wait for `event`, which may be another device's.
     ///
-    /// Work that shares memory needs none of this. For an event of another backend, the host waits.
+    /// Work that shares memory needs no events, since streams order it themselves. For an event of
+    /// another backend, the host waits.
     ///
     /// # Errors
-    /// Fails if either device has.
+    /// Fails if either device has failed, as one does after a kernel's fault.
     #[doc(alias = "hipStreamWaitEvent")]
     pub fn wait(&self, event: &Event) -> Result<()> {
         traced(

@@ -16,8 +16,8 @@ use crate::work::Op;
 use crate::work::trace::{What, traced};
 
 impl Stream {
-    /// New zeros in rows that each start on a boundary of 256 bytes, which suits kernels and
-    /// textures.
+    /// A new grid of zeros, in rows that each start on a boundary of 256 bytes, which suits kernels
+    /// and textures.
     ///
     /// # Errors
     /// Fails if memory runs out.

@@ -18,7 +18,7 @@ use crate::work::Op;
 ///
 /// Unlike an [`Event`](crate::Event), it can be waited for before the write has been submitted.
 /// That can deadlock: streams share hardware queues, and freeing memory waits for all of them. So
-/// let a wait end by a write that is submitted already, or by one from the host.
+/// end each wait with a write that was submitted before it, or with one from the host.
 #[derive(Clone)]
 pub struct Signal<T = u32> {
     /// Every submission counts as reading it, which keeps it alive and orders nothing.
@@ -50,10 +50,10 @@ mod sealed {
 }
 
 impl<T: SignalValue> Signal<T> {
-    /// A signal for the streams of `device`, and of the others of its backend.
+    /// A signal for the streams of `device`, and for those of the other devices of its backend.
     ///
     /// # Errors
-    /// Fails without [`Feature::Signals`], or if memory runs out.
+    /// Fails if the device lacks [`Feature::Signals`], or if memory runs out.
     pub fn new(device: &Device, value: T) -> Result<Self> {
         device.require(Feature::Signals)?;
         let mut memory = PinnedBuffer::alloc(device, MemoryKind::Pinned(HostFlags::Coherent), 1)?;
@@ -66,12 +66,12 @@ impl<T: SignalValue> Signal<T> {
         Ok(signal)
     }
 
-    /// The device that it was made for.
+    /// The device that this signal was made for.
     pub fn device(&self) -> &Device {
         self.memory.device()
     }
 
-    /// Its value now.
+    /// Reads the signal's current value.
     ///
     /// # Errors
     /// Fails after a `fork`, which pinned memory does not survive.
@@ -81,7 +81,7 @@ impl<T: SignalValue> Signal<T> {
         Ok(T::narrow(unsafe { self.word().load() }))
     }
 
-    /// Sets its value now.
+    /// Sets the signal's value at once.
     ///
     /// # Errors
     /// Fails after a `fork`, which pinned memory does not survive.
@@ -92,7 +92,8 @@ impl<T: SignalValue> Signal<T> {
         Ok(())
     }
 
-    /// Where kernels find it. They must use atomics, and end before its last clone is dropped.
+    /// The signal's address on the device. Kernels must access it with atomics, and end before its
+    /// last clone is dropped.
     pub fn address(&self) -> u64 {
         self.memory.address()
     }
@@ -133,7 +134,7 @@ impl Stream {
     /// Queues a write of `value` to `signal`.
     ///
     /// # Errors
-    /// Fails without [`Feature::Signals`], or if `signal` is another backend's.
+    /// Fails if the device lacks [`Feature::Signals`], or if `signal` is another backend's.
     #[doc(alias("hipStreamWriteValue32", "hipStreamWriteValue64"))]
     pub fn write_value<T: SignalValue>(&self, signal: &Signal<T>, value: T) -> Result<()> {
         let write = StreamCommand::WriteValue(signal.word(), value.into());
@@ -143,7 +144,7 @@ impl Stream {
     /// Makes later work on this stream wait until `signal` meets a condition.
     ///
     /// # Errors
-    /// Fails without [`Feature::Signals`], or if `signal` is another backend's.
+    /// Fails if the device lacks [`Feature::Signals`], or if `signal` is another backend's.
     #[doc(alias("hipStreamWaitValue32", "hipStreamWaitValue64"))]
     pub fn wait_value<T: SignalValue>(
         &self,

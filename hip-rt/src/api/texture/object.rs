@@ -136,8 +136,8 @@ impl<T: Texel> Texture<T> {
     /// A texture for `tex1Dfetch`, over device memory.
     ///
     /// # Errors
-    /// Fails without [`Feature::Textures`], or if `slice` is empty, too long, host memory or not
-    /// [aligned](Attribute::TextureAlignment).
+    /// Fails if the device lacks [`Feature::Textures`], or if `slice` is empty, too long, host
+    /// memory or not [aligned](Attribute::TextureAlignment).
     pub fn from_slice(slice: &DeviceSlice<T>) -> Result<Self> {
         const NAME: &str = "Texture::from_slice";
         check_memory(NAME, slice)?;

@@ -216,7 +216,7 @@ impl Point {
         self.timeline.has_completed(self.number)
     }
 
-    /// Whether it has finished. Does not wait for it.
+    /// Whether the event has finished. Does not wait for it.
     pub(crate) fn poll(&self) -> Result<bool> {
         let timeline = &self.timeline;
         timeline.context.check()?;

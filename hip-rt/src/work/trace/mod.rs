@@ -48,7 +48,7 @@ pub(crate) use record::{Origin, What};
 use crate::base::process;
 use crate::types::{Error, Result};
 
-/// A trace that is being written, of all threads and devices. There is one at a time.
+/// A trace that is being written, of all threads and devices. Only one can exist at a time.
 ///
 /// The file is written as the program runs. Dropping this finishes it too, and reports a failure
 /// on standard error.

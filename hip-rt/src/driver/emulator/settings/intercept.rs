@@ -18,7 +18,7 @@ pub struct EmulatorCall {
     pub device: usize,
     /// The call's stream, as a number that no other live stream of these devices has.
     pub stream: Option<usize>,
-    /// The call's event, in the same way.
+    /// The call's event, as a number that no other live event of these devices has.
     pub event: Option<usize>,
 }
 
