@@ -28,6 +28,9 @@ pub struct Dispatch<'a> {
     /// Says how much of each allocation a kernel that is not confined may touch, for callers whose
     /// allocator rounds sizes up or keeps freed memory. By default, all of it.
     pub usable: Option<&'a (dyn Fn(Allocation) -> Usable + Sync)>,
+    /// Narrows an allocation to the part that an access at an address meant, for callers whose
+    /// allocator makes several buffers of one. [`usable`](Self::usable) is asked about that part.
+    pub part: Option<&'a (dyn Fn(Allocation, u64) -> Allocation + Sync)>,
     /// Whether reading device memory that was never written is a fault. It is by default.
     pub check_unwritten: bool,
     /// Whether an access past the end of LDS is a fault. It is by default; on hardware such a read
@@ -93,6 +96,7 @@ impl<'a> Dispatch<'a> {
             slices: &[],
             confined: false,
             usable: None,
+            part: None,
             check_unwritten: true,
             check_lds: true,
             cooperative: false,
@@ -103,6 +107,11 @@ impl<'a> Dispatch<'a> {
             output: None,
             on_interrupt: None,
         }
+    }
+
+    pub(crate) fn part_at(&self, allocation: Allocation, address: u64) -> Allocation {
+        self.part
+            .map_or(allocation, |part| part(allocation, address))
     }
 
     pub(crate) fn usable_part(&self, allocation: Allocation) -> Usable {

@@ -7,6 +7,7 @@ mod devices;
 mod failing_calls;
 mod faults;
 mod graphs;
+mod heap;
 mod pipelines;
 mod races;
 mod support;

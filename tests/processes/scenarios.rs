@@ -192,6 +192,8 @@ fn fork(device: &Device) -> Result<()> {
 
     let busy = device.stream()?;
     thread::spawn(move || while busy.upload(&[1]).and_then(|x| busy.download(&x)).is_ok() {});
+    let busy = device.stream()?;
+    thread::spawn(move || while busy.alloc::<u8>(64).is_ok() {});
     for _ in 0..20 {
         let (stream, probes) = (device.stream()?, Probes::load(device)?);
         let (x, host) = (
@@ -211,6 +213,7 @@ fn fork(device: &Device) -> Result<()> {
                 host.read().map(drop),
                 device.trim(),
             ];
+            device.set_cache_limit(device.memory_stats().device.limit_bytes);
             drop((stream, probes, x, host, event, download));
             _exit(i32::from(
                 !outcomes

@@ -220,7 +220,7 @@ impl<'a> Checker<'a> {
                 (whole, false)
             }
         } else if !dispatch.confined || region.allocation.kind == MemoryKind::Heap {
-            let usable = dispatch.usable_range(region.allocation);
+            let usable = dispatch.usable_range(dispatch.part_at(region.allocation, address));
             (usable.filter(holds)?, true)
         } else if !write
             && arguments

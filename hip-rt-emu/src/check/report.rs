@@ -22,6 +22,7 @@ pub(super) fn refusal(
 ) -> FaultKind {
     let access = describe(launch, address, size, write);
     let allocation = launch.memory().allocation(address);
+    let allocation = allocation.map(|whole| launch.dispatch.part_at(whole, address));
     let usable = allocation.map(|allocation| launch.dispatch.usable_part(allocation));
     if readable {
         FaultKind::ReadOnly(access)
@@ -81,6 +82,7 @@ fn owner(launch: &Launch<'_>, address: u64) -> Option<(String, Option<usize>, Ra
         return Some(("the kernel's arguments".to_owned(), None, kernarg));
     }
     let allocation = freed_at(launch, address).or_else(|| launch.memory().near(address));
+    let allocation = allocation.map(|whole| launch.dispatch.part_at(whole, address));
     if allocation.is_some_and(|allocation| allocation == launch.module.image.allocation) {
         let (name, range) = global(launch, address);
         return Some((name, None, range));

@@ -151,7 +151,9 @@ pub(crate) trait PointerDriver {
 ///
 /// Only [`Checker::host_access`] may take more than a leaf lock.
 pub(crate) trait Checker: Send + Sync {
-    /// The first `bytes` of the allocation at `address` are a new buffer, which holds nothing yet.
+    /// How many bytes to leave unused between two buffers in one allocation, for overruns to hit.
+    fn gap(&self) -> usize;
+    /// The `bytes` at `address`, in one allocation, are a new buffer, which holds nothing yet.
     fn lend(&self, address: u64, bytes: u64);
     /// That buffer was dropped. Work that is already queued may still use it.
     fn take_back(&self, address: u64);

@@ -8,6 +8,7 @@ use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
+use super::allocator::Segment;
 use super::{DeviceCore, Ledger, Use};
 use crate::base::process;
 use crate::base::sync::Mutex;
@@ -16,7 +17,7 @@ use crate::types::{Mode, Result};
 
 static FREE_OBSERVER: OnceLock<fn(Use<'_>)> = OnceLock::new();
 
-/// An allocation with its ordering state. Dropping one leaks the memory, which is always safe.
+/// An allocation, or a part of one, with its ordering state. Dropping one leaks the memory, which is always safe.
 #[derive(Debug)]
 pub(crate) struct Block {
     pub memory: RawMemory,
@@ -33,7 +34,10 @@ pub(crate) struct Block {
 /// Where a block's memory came from, and so where it goes after its last lease.
 #[derive(Debug)]
 pub(crate) enum Origin {
-    Allocator,
+    /// The allocator's heap of device memory, where this is a part of that segment.
+    Segment(Segment),
+    /// The allocator's bins of host memory.
+    Bins,
     /// Rust's global allocator, with this layout.
     Heap(Layout),
     /// Something else allocated it, and this gives it back.
@@ -60,15 +64,30 @@ impl Block {
         size: usize,
         origin: Origin,
     ) -> Arc<Self> {
+        Self::with_ledger(memory, kind, size, origin, Ledger::new())
+    }
+
+    pub(super) fn with_ledger(
+        memory: RawMemory,
+        kind: MemoryKind,
+        size: usize,
+        origin: Origin,
+        ledger: Ledger,
+    ) -> Arc<Self> {
         Arc::new(Self {
             memory,
             kind,
             size,
             origin,
-            ledger: Ledger::new(),
+            ledger,
             is_private: false,
             observed_bytes: AtomicUsize::new(0),
         })
+    }
+
+    /// Whether it is ordinary device memory, at the address that the driver allocated.
+    pub(crate) fn starts_segment(&self) -> bool {
+        matches!(self.origin, Origin::Segment(segment) if segment.address == self.memory.address)
     }
 
     /// A block that is never cached. After a device fault, `release` is dropped without a call.
@@ -119,7 +138,7 @@ impl Block {
     /// # Safety
     /// The block must have no lease, every point in its ledger must have finished, and this must
     /// be its only release.
-    pub(crate) unsafe fn release(&self, driver: &dyn Driver) -> Result<()> {
+    unsafe fn release(&self, driver: &dyn Driver) -> Result<()> {
         if let Origin::Foreign(Release(release)) = &self.origin {
             let release = release.lock().take();
             return release.map_or(Ok(()), |release| release(driver));
@@ -203,7 +222,9 @@ impl Drop for Lease {
         // SAFETY: the field is not used again.
         let block = unsafe { ManuallyDrop::take(&mut self.block) };
         match block.origin {
-            Origin::Allocator => self.device.allocator.give_back(block, &self.device.context),
+            Origin::Segment(_) | Origin::Bins => {
+                self.device.allocator.give_back(block, &self.device.context);
+            }
             Origin::Heap(_) | Origin::Foreign(_) => retire(&self.device, block),
             Origin::Elsewhere => {}
         }

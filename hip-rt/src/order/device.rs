@@ -36,13 +36,14 @@ impl DeviceCore {
         let open = |(ordinal, driver): (usize, Box<dyn Driver>)| {
             let properties = driver.properties()?;
             let label = format!("{backend} device {ordinal} ({})", properties.target);
+            let context = Context::new(driver, label);
             Ok(Self {
                 backend,
                 ordinal,
                 family,
-                context: Context::new(driver, label),
                 peers: (0..count).map(|_| AtomicBool::new(false)).collect(),
-                allocator: Allocator::new(properties.total_memory),
+                allocator: Allocator::new(properties.total_memory, &context),
+                context,
                 streams: Streams::default(),
                 retired: Retired::default(),
                 shared_modules: SharedModules::default(),

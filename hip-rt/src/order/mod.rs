@@ -3,7 +3,6 @@
 
 mod allocator;
 mod block;
-mod cache;
 mod context;
 mod device;
 mod handle;
@@ -15,9 +14,8 @@ mod tracker;
 mod usage;
 
 pub(crate) use allocator::Allocator;
-pub use allocator::MemoryStats;
+pub use allocator::{CacheStats, MemoryStats};
 pub(crate) use block::{Block, Lease, Origin};
-pub use cache::CacheStats;
 pub(crate) use context::{Context, PooledEvent};
 pub(crate) use device::DeviceCore;
 pub(crate) use handle::Handle;

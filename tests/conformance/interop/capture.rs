@@ -106,6 +106,8 @@ fn the_device_stays_usable_during_a_capture_and_frees_afterwards() -> Result<()>
         return Ok(());
     };
     let cached = || rig.device.memory_stats().device.cached_bytes;
+    // Otherwise `x` may be cut from a larger allocation, and keep the rest of that cached.
+    rig.device.trim()?;
     let (device, mut x) = (&rig.device, rig.stream.zeros::<u32>(4)?);
     let image = rig.image();
     let churn = || -> Result<()> {

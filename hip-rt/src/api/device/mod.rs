@@ -128,8 +128,8 @@ impl Device {
         self.0.allocator.stats()
     }
 
-    /// Sets how many bytes of dropped device memory are kept for reuse. The default is a quarter
-    /// of the device's.
+    /// Sets how many bytes of dropped device memory are kept for reuse. The default is all of the
+    /// device's, since the cache keeps near the most that was in use, and gives way when it is full.
     ///
     /// The cap is soft, since dropping never waits: the excess goes at the next allocation that
     /// misses the cache, or the next `synchronize`.

@@ -16,8 +16,8 @@ use crate::order::{Lease, Use};
 use crate::types::{Feature, PoolStats, Priority, Result};
 use crate::work::trace::{What, traced};
 
-/// A pool of the vendor's runtime, which splits and joins its blocks as the caching allocator
-/// behind [`Stream::alloc`] does not. Clones are the same pool, and its buffers keep it alive.
+/// A pool of the vendor's runtime, apart from the caching allocator behind [`Stream::alloc`].
+/// Clones are the same pool, and its buffers keep it alive.
 ///
 /// A dropped buffer goes back to it once its work has finished. It keeps that memory until it is
 /// [trimmed](Self::trim_to) or dropped, because several HIP releases corrupt pools that shrink by

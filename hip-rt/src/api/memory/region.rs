@@ -4,7 +4,7 @@ use std::any::type_name;
 use std::sync::Arc;
 
 use super::uncached::check_alignment;
-use crate::api::Device;
+use crate::api::{Device, Stream};
 use crate::driver::MemoryKind;
 use crate::order::{Lease, Timeline};
 use crate::types::{Error, Result};
@@ -38,6 +38,16 @@ impl Region {
             offset: 0,
             len,
         })
+    }
+
+    /// Device memory at the very address that the driver allocated.
+    pub(crate) fn allocate_at_start<T>(stream: &Stream, len: usize) -> Result<Self> {
+        let bytes = len as u128 * size_of::<T>() as u128;
+        let (device, timeline) = (stream.device().core(), stream.queue().timeline());
+        let allocate = || Lease::allocate_at_start(device, bytes, timeline);
+        let what = |lease: Option<&Lease>| What::allocate(lease, bytes as usize);
+        let lease = traced(Origin::new(device, Some(timeline)), allocate, what)?;
+        Ok(Self::whole(lease, len))
     }
 
     /// The first `len` elements of a block, which holds them and is aligned for them.

@@ -4,11 +4,11 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use super::{Texel, create};
-use crate::api::memory::fits;
+use crate::api::memory::{Region, fits};
 use crate::api::stream::{Grid, check_lengths};
 use crate::api::{Device, DeviceBuffer, DeviceSlice, Extent, Pitched, Stream};
-use crate::driver::{ArrayCopy, ArrayEnd, MemoryKind, RawArray, StreamCommand};
-use crate::order::{Handle, Origin, Use};
+use crate::driver::{ArrayCopy, ArrayEnd, RawArray, StreamCommand};
+use crate::order::{Handle, Use};
 use crate::types::{Attribute, Error, Feature, Mode, Result};
 use crate::work::Op;
 
@@ -234,7 +234,8 @@ impl Stream {
         &self,
         grid: &Pitched<impl Deref<Target = DeviceSlice<T>>>,
     ) -> Result<Pitched<DeviceBuffer<T>>> {
-        Pitched::packed(self.alloc(grid.layout().len())?, grid.extent())
+        let region = Region::allocate_at_start::<T>(self, grid.layout().len())?;
+        Pitched::packed(DeviceBuffer::new(region), grid.extent())
     }
 
     fn copy_box<T>(
@@ -265,14 +266,14 @@ impl Stream {
     }
 }
 
-/// Whether it is anything but packed elements at the start of an ordinary device buffer. HIP has
-/// to be told which kind is at the other end of an array's copy, and 5.2 ignores its pitch.
+/// Whether it is anything but packed elements at the start of one of the driver's ordinary
+/// allocations. HIP has to be told which kind of memory is at the other end of an array's copy,
+/// and 5.2 ignores its pitch.
 fn needs_staging<T>(view: &Pitched<impl Deref<Target = DeviceSlice<T>>>) -> bool {
     let slice = view.as_slice();
     Use::read(slice).lease().is_some_and(|lease| {
         let block = lease.block();
-        block.kind != MemoryKind::Device
-            || !matches!(block.origin, Origin::Allocator)
+        !block.starts_segment()
             || block.memory.address != slice.address()
             || view.layout().has_gaps()
     })

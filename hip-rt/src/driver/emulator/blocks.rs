@@ -1,16 +1,21 @@
-//! What the checker knows of each allocation: which buffer it is, and what queued work uses it.
+//! What the checker knows of each allocation: which buffers it holds, and what queued work uses it.
 //!
 //! The allocator above recycles blocks at once, while jobs run later. So each question is answered
 //! as of the moment at which the job that asks was submitted.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
 use hip_rt_emu::{Allocation, Usable};
 
+use super::buffers::Buffers;
 use super::job::Access;
 use crate::base::sync::Mutex;
+
+/// A buffer's bytes count as never written up to a multiple of this, as the checker looks at whole
+/// elements. The allocator rounds to more.
+const ELEMENT: u64 = 256;
 
 pub(super) struct Blocks {
     emulator: hip_rt_emu::Emulator,
@@ -24,6 +29,8 @@ struct State {
     now: u64,
     /// Those that still exist.
     moments: BTreeSet<u64>,
+    /// Counts the [`Claim`]s.
+    claims: u64,
     /// Pairs of a device and one whose memory it may use.
     peers: BTreeSet<(usize, usize)>,
 }
@@ -32,21 +39,15 @@ struct Block {
     size: u64,
     /// The only device that reaches it without peer access, if there is just one.
     device: Option<usize>,
-    /// From which moment on how much of it was a buffer, oldest first; `None` while it is cached.
-    extents: VecDeque<(u64, Option<u64>)>,
-    /// Counts the buffers that it has been.
-    generation: u64,
-    /// The bytes that unfinished jobs use, in the order of submission.
-    claims: VecDeque<Claim>,
-    /// Whether anything may have been written since it last counted as never written.
-    dirty: bool,
+    buffers: Buffers,
+    /// The bytes that unfinished jobs use.
+    claims: BTreeMap<Claim, Range<u64>>,
+    /// Spans what jobs may have written since it last counted as never written.
+    dirty: Option<Range<u64>>,
 }
 
-#[derive(Clone, PartialEq, Eq)]
-struct Claim {
-    generation: u64,
-    bytes: Range<u64>,
-}
+/// The generation of the buffer that a job uses, and a serial number.
+type Claim = (u64, u64);
 
 impl Blocks {
     pub(super) fn new(emulator: &hip_rt_emu::Emulator) -> Arc<Self> {
@@ -61,10 +62,9 @@ impl Blocks {
         let block = Block {
             size,
             device,
-            extents: VecDeque::new(),
-            generation: 0,
-            claims: VecDeque::new(),
-            dirty: false,
+            buffers: Buffers::new(address..address + size),
+            claims: BTreeMap::new(),
+            dirty: None,
         };
         self.state.lock().by_address.insert(address, block);
     }
@@ -88,32 +88,47 @@ impl Blocks {
     /// still use, when they have finished. The new owner's writes are ordered after those jobs.
     pub(super) fn lend(&self, address: u64, bytes: u64) {
         let state = &mut *self.state.lock();
-        let may_be_written_unseen = state.now > 0;
-        if let Some(block) = state.set_extent(address, Some(bytes)) {
-            if block.dirty || (may_be_written_unseen && block.generation > 0) {
-                let (generation, bytes) = (block.generation, address..address + block.size);
-                self.forget_contents(block, Claim { generation, bytes });
-            }
-            block.dirty = false;
-            block.generation += 1;
-        }
+        let Some((start, block)) = holding(&mut state.by_address, address) else {
+            return;
+        };
+        let end = (address + bytes.next_multiple_of(ELEMENT)).min(start + block.size);
+        // A kernel with raw pointers claims nothing, and may have written to any earlier buffer.
+        let written = match state.now {
+            0 => block.dirty.clone().unwrap_or_default(),
+            _ => start..block.buffers.frontier().next_multiple_of(ELEMENT),
+        };
+        let stale = address.max(written.start)..end.min(written.end.next_multiple_of(ELEMENT));
+        self.forget_contents(block, u64::MAX, stale);
+        (block.dirty).take_if(|dirty| address <= dirty.start && dirty.end <= end);
+        block.buffers.add(address..address + bytes, state.now);
     }
 
     pub(super) fn take_back(&self, address: u64) {
-        self.state.lock().set_extent(address, None);
+        let state = &mut *self.state.lock();
+        if let Some((_, block)) = holding(&mut state.by_address, address) {
+            block.buffers.remove(address, state.now, &state.moments);
+        }
+    }
+
+    /// Where the live buffer at `address` starts.
+    pub(super) fn buffer_at(&self, address: u64) -> Option<u64> {
+        let state = &mut *self.state.lock();
+        let (_, block) = holding(&mut state.by_address, address)?;
+        let bytes = block.buffers.meant_by(address, state.now)?;
+        bytes.contains(&address).then_some(bytes.start)
     }
 
     pub(super) fn claim(self: &Arc<Self>, accesses: &[Access]) -> Claims {
-        let mut state = self.state.lock();
+        let state = &mut *self.state.lock();
         let claim = |(bytes, _): &Access| {
-            let block = state.holding(bytes.start)?;
-            let claim = Claim {
-                generation: block.generation,
-                bytes: bytes.clone(),
-            };
-            block.dirty = true;
-            block.claims.push_back(claim.clone());
-            Some(claim)
+            let (_, block) = holding(&mut state.by_address, bytes.start)?;
+            state.claims += 1;
+            let generation = block.buffers.generation_at(bytes.start);
+            let claim = (generation.unwrap_or(0), state.claims);
+            let dirty = block.dirty.get_or_insert(bytes.clone());
+            *dirty = dirty.start.min(bytes.start / ELEMENT * ELEMENT)..dirty.end.max(bytes.end);
+            block.claims.insert(claim, bytes.clone());
+            Some((bytes.start, claim))
         };
         Claims {
             list: accesses.iter().filter_map(claim).collect(),
@@ -135,10 +150,13 @@ impl Blocks {
     }
 
     /// Marks bytes as never written, but for those that jobs of that owner or earlier ones claim.
-    fn forget_contents(&self, block: &Block, stale: Claim) {
-        let mut parts = vec![stale.bytes];
-        for Claim { generation, bytes } in &block.claims {
-            if *generation > stale.generation || parts.is_empty() {
+    fn forget_contents(&self, block: &Block, generation: u64, stale: Range<u64>) {
+        let mut parts: Vec<_> = Some(stale)
+            .filter(|it| !it.is_empty())
+            .into_iter()
+            .collect();
+        for (_, bytes) in block.claims.range(..=(generation, u64::MAX)) {
+            if parts.is_empty() {
                 break;
             }
             let outside = |part: Range<u64>| {
@@ -155,44 +173,28 @@ impl Blocks {
     }
 }
 
-impl State {
-    fn holding(&mut self, address: u64) -> Option<&mut Block> {
-        let (start, block) = self.by_address.range_mut(..=address).next_back()?;
-        (address - start < block.size).then_some(block)
-    }
-
-    fn set_extent(&mut self, address: u64, extent: Option<u64>) -> Option<&mut Block> {
-        let block = self.by_address.get_mut(&address)?;
-        let (now, extents) = (self.now, &mut block.extents);
-        if extents.back().is_some_and(|&(since, _)| since == now) {
-            extents.pop_back();
-        }
-        extents.push_back((now, extent));
-        let oldest = self.moments.first().copied().unwrap_or(now);
-        while extents.get(1).is_some_and(|&(since, _)| since <= oldest) {
-            extents.pop_front();
-        }
-        Some(block)
-    }
+/// The allocation that holds `address`, and where it starts.
+fn holding(blocks: &mut BTreeMap<u64, Block>, address: u64) -> Option<(u64, &mut Block)> {
+    let (&start, block) = blocks.range_mut(..=address).next_back()?;
+    (address - start < block.size).then_some((start, block))
 }
 
 /// The bytes that one job uses, until it is dropped.
 pub(super) struct Claims {
     blocks: Arc<Blocks>,
-    list: Vec<Claim>,
+    list: Vec<(u64, Claim)>,
 }
 
 impl Drop for Claims {
     fn drop(&mut self) {
         let mut state = self.blocks.state.lock();
-        for claim in self.list.drain(..) {
-            if let Some(block) = state.holding(claim.bytes.start)
-                && let Some(index) = block.claims.iter().position(|other| *other == claim)
+        for (address, claim @ (generation, _)) in self.list.drain(..) {
+            if let Some((_, block)) = holding(&mut state.by_address, address)
+                && let Some(bytes) = block.claims.remove(&claim)
+                && generation < block.buffers.generation()
+                && block.buffers.generation_at(address) != Some(generation)
             {
-                block.claims.remove(index);
-                if claim.generation < block.generation {
-                    self.blocks.forget_contents(block, claim);
-                }
+                self.blocks.forget_contents(block, generation, bytes);
             }
         }
     }
@@ -206,19 +208,32 @@ pub(super) struct Moment {
 }
 
 impl Moment {
-    pub(super) fn usable(&self, allocation: Allocation) -> Usable {
-        let state = self.blocks.state.lock();
-        let Some(block) = state.by_address.get(&allocation.address) else {
-            return Usable::Bytes(allocation.size);
+    /// The buffer in `allocation` that an access at `address` meant, or else all of it.
+    pub(super) fn buffer(&self, mut allocation: Allocation, address: u64) -> Allocation {
+        if let Some(block) = self.blocks.state.lock().by_address.get(&allocation.address) {
+            let nearest = address.max(allocation.address);
+            if let Some(bytes) = block.buffers.meant_by(nearest, self.number) {
+                (allocation.address, allocation.size) = (bytes.start, bytes.end - bytes.start);
+            }
+        }
+        allocation
+    }
+
+    /// How much of what [`Moment::buffer`] gave the kernel may touch.
+    pub(super) fn usable(&self, part: Allocation) -> Usable {
+        let state = &mut *self.blocks.state.lock();
+        let Some((_, block)) = holding(&mut state.by_address, part.address) else {
+            return Usable::Bytes(part.size);
         };
         let is_reachable =
             |owner: usize| owner == self.device || state.peers.contains(&(self.device, owner));
-        let known = (block.extents).partition_point(|&(since, _)| since <= self.number);
-        match known.checked_sub(1).map(|last| block.extents[last].1) {
-            Some(None) => Usable::Freed,
-            _ if !block.device.is_none_or(is_reachable) => Usable::OtherDevice,
-            Some(Some(bytes)) => Usable::Bytes(bytes),
-            None => Usable::Bytes(allocation.size),
+        let buffer = block.buffers.meant_by(part.address, self.number);
+        if buffer != Some(part.address..part.address + part.size) {
+            Usable::Freed
+        } else if block.device.is_none_or(is_reachable) {
+            Usable::Bytes(part.size)
+        } else {
+            Usable::OtherDevice
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::buffers::GAP;
 use super::{Machine, Scheduler, fault};
 use crate::driver::Checker;
 use crate::types::{Mode, Result};
@@ -39,6 +40,10 @@ impl Witness {
 }
 
 impl Checker for Witness {
+    fn gap(&self) -> usize {
+        self.machine.blocks.as_ref().map_or(0, |_| GAP as usize)
+    }
+
     fn lend(&self, address: u64, bytes: u64) {
         if let Some(blocks) = &self.machine.blocks {
             blocks.lend(address, bytes);

@@ -5,6 +5,7 @@
 
 mod adversary;
 mod blocks;
+mod buffers;
 mod checker;
 mod clocks;
 mod graph;

@@ -103,6 +103,9 @@ impl Emulated {
         let moment = blocks.map(|blocks| blocks.moment(self.ordinal));
         let job = Job::measured(JobKind::Kernel, launch.name.clone(), move |machine| {
             let usable = (moment.as_ref()).map(|at| |allocation: Allocation| at.usable(allocation));
+            let buffer = moment
+                .as_ref()
+                .map(|at| |whole, address| at.buffer(whole, address));
             let mut dispatch =
                 machine.dispatch(launch.kernel, launch.threads, launch.block, &launch.kernarg);
             dispatch.dynamic_lds = launch.shared_bytes;
@@ -110,6 +113,7 @@ impl Emulated {
             dispatch.slices = &launch.slices;
             dispatch.confined = machine.settings.checker && !launch.unchecked_pointers;
             dispatch.usable = usable.as_ref().map(|usable| usable as _);
+            dispatch.part = buffer.as_ref().map(|buffer| buffer as _);
             dispatch.footprint = machine.settings.detects_races();
             machine.emulator.run(&dispatch).map(Some).map_err(failed)
         });

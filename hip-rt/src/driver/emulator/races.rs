@@ -136,7 +136,11 @@ impl Machine {
         };
         let Range { start, end } = race.bytes;
         let base = self.emulator.memory().allocation(start);
-        let base = base.map_or(start, |allocation| allocation.address);
+        let base = (self
+            .blocks
+            .as_ref()
+            .and_then(|blocks| blocks.buffer_at(start)))
+        .unwrap_or(base.map_or(start, |allocation| allocation.address));
         let on_host = operation.epoch.is_on_host() || race.other.epoch.is_on_host();
         let (place, remedy) = match on_host {
             true => ("", "wait for the stream first"),

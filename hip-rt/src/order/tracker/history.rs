@@ -55,6 +55,12 @@ impl History {
             .map(|entry| &entry.point)
     }
 
+    /// Makes every access to `range` follow `point`, besides whatever else it follows.
+    pub(super) fn inherit(&mut self, point: Point, range: Range<usize>) {
+        let mode = Mode::Write;
+        self.entries.push(Entry { point, range, mode });
+    }
+
     pub(super) fn clear(&mut self) {
         self.entries.clear();
     }

@@ -75,6 +75,13 @@ impl Ledger {
         Self(SpinLock::new(State::default()))
     }
 
+    /// A ledger for memory whose earlier owners' work may still use these ranges.
+    pub(crate) fn after(users: impl Iterator<Item = (Point, Range<usize>)>) -> Self {
+        let mut state = State::default();
+        users.for_each(|(point, range)| state.history.inherit(point, range));
+        Self(SpinLock::new(state))
+    }
+
     /// The unfinished points that an access to the whole allocation must follow.
     pub(crate) fn pending(&self, mode: Mode) -> Vec<Point> {
         self.0.lock().pending(mode)
