@@ -107,3 +107,21 @@ fn graphs_and_pitched_work_span_the_memory_of_two_resizes() -> Result<()> {
     assert_eq!(rows, [0, 7].repeat(4));
     Ok(())
 }
+
+#[test]
+fn a_buffer_is_an_argument_like_any_other() -> Result<()> {
+    let rig = Rig::new()?;
+    let (device, stream) = (&rig.device, &rig.stream);
+    let made = GrowableBuffer::new(device, 9);
+    let Some(mut x) = offered(device, Feature::VirtualMemory, made)? else {
+        return Ok(());
+    };
+    let mut y = GrowableBuffer::new(device, 9)?;
+    x.resize(stream, 1, 3.0f32)?;
+    y.resize(stream, 1, 1.0f32)?;
+    let saxpy = rig.module()?.function("saxpy")?;
+    // SAFETY: it touches the first element of each.
+    unsafe { saxpy.launch(stream, cover(1), (2.0f32, &x, Some(&mut y), 1u32)) }?;
+    assert_eq!(stream.download(&y)?, [7.0]);
+    Ok(())
+}

@@ -20,10 +20,14 @@ use crate::work::trace::{What, traced};
 /// More addresses than a device has.
 const LARGEST_RESERVATION: u64 = 1 << 47;
 
+/// What is mapped grows by at least itself over this, while memory lasts. That keeps the mappings
+/// few, and HIP takes longer to unmap each one the more there are.
+const GROWTH: usize = 8;
+
 /// Device memory that grows without moving, so nothing is copied and work in flight goes on.
 ///
-/// It reserves addresses for its greatest length, and takes memory only as it grows. It
-/// dereferences to [`DeviceSlice`](crate::DeviceSlice).
+/// It reserves addresses for its greatest length, and takes memory as it grows, up to an eighth
+/// ahead. It dereferences to [`DeviceSlice`](crate::DeviceSlice).
 #[doc(alias("hipMemUnmap", "hipMemRelease", "hipMemAddressFree"))]
 pub struct GrowableBuffer<T> {
     region: Region,
@@ -136,17 +140,24 @@ impl<T: Pod> GrowableBuffer<T> {
         };
         let (device, start) = (self.device(), self.address() + self.mapped_bytes as u64);
         bytes_of::<u8>(bytes, device.properties().total_memory)?;
-        let size = missing.next_multiple_of(self.granularity);
-        let mapping = device.call_with_memory(|driver| {
-            // SAFETY: the range follows all that is mapped, and the reservation was rounded alike.
-            unsafe {
-                device
-                    .need(Feature::VirtualMemory, driver.virtual_memory())?
-                    .map(start, size, self.audience)
-            }
-        })?;
+        let map = |size| {
+            device.context().call(|driver| {
+                let driver = device.need(Feature::VirtualMemory, driver.virtual_memory())?;
+                // SAFETY: the range follows all that is mapped, and ends within the reservation,
+                // which is the greatest length rounded alike.
+                unsafe { driver.map(start, size, self.audience) }
+            })
+        };
+        let room = self.max_len * size_of::<T>() - self.mapped_bytes;
+        let ahead = (self.mapped_bytes / GROWTH).clamp(missing, room);
+        let mapping = match map(ahead.next_multiple_of(self.granularity)) {
+            Err(Error::OutOfMemory { .. }) => device
+                .core()
+                .with_memory(|| map(missing.next_multiple_of(self.granularity))),
+            mapped => mapped,
+        }?;
+        self.mapped_bytes += mapping.bytes;
         self.mappings.lock().push(mapping);
-        self.mapped_bytes += size;
         Ok(())
     }
 }
