@@ -269,3 +269,23 @@ fn processes_share_the_cache_in_the_variable() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn a_variable_larger_than_the_stack_comes_down_with_its_type() -> Result<()> {
+    const LEN: usize = 1 << 22;
+    let Some(rig) = rig()? else { return Ok(()) };
+    let source = format!("__device__ int table[{LEN}]; __global__ void k() {{ table[0] = 1; }}");
+    let module = Source::new(source)
+        .compile(&rig.device)?
+        .load(&rig.device)?;
+    // SAFETY: no kernel reads it.
+    let table = unsafe { module.global::<[i32; LEN]>("table") }?;
+    let mut value = table.download_boxed(&rig.stream)?;
+    assert!(value.iter().all(|&element| element == 0));
+    value[LEN - 1] = 7;
+    table.upload(&rig.stream, &value)?;
+    value.fill(1);
+    table.download_into(&rig.stream, &mut value)?;
+    assert_eq!(value[LEN - 2..], [0, 7]);
+    Ok(())
+}

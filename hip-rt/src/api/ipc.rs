@@ -12,7 +12,7 @@ use bytemuck::Pod;
 use crate::api::memory::{bytes_of, len_of};
 use crate::api::{Device, DeviceBuffer, Stream};
 use crate::driver::{Driver, IpcDriver, MemoryKind, RawEvent, Token};
-use crate::order::Handle;
+use crate::order::{Handle, Use};
 use crate::types::placement::Coherence;
 use crate::types::{Error, Feature, Mode, Result};
 use crate::work::trace::{What, traced};
@@ -152,11 +152,11 @@ impl<T: Pod> DeviceBuffer<T> {
         }
         let make = || {
             let memory = device.allocate_apart(bytes.next_multiple_of(PAGE), coherence)?;
-            let mut buffer = Self::uncached(device, memory.address, len, move |driver| {
+            let buffer = Self::uncached(device, memory.address, len, move |driver| {
                 // SAFETY: this runs once, after our last use; the caller answers for the others'.
                 unsafe { driver.free(MemoryKind::Device, memory) }
             });
-            stream.fill(&mut buffer, T::zeroed())?;
+            stream.fill_bytes(Use::write(&buffer), &[0])?;
             stream.synchronize()?;
             let token = device
                 .context()

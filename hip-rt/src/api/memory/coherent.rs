@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use super::{Region, bytes_of};
 use crate::api::{Device, DeviceBuffer, Stream};
 use crate::driver::{Audience, Driver, MemoryKind, RawMemory};
-use crate::order::Lease;
+use crate::order::{Lease, Use};
 use crate::types::Result;
 use crate::types::placement::Coherence;
 use crate::work::trace::{What, traced};
@@ -44,8 +44,8 @@ impl Stream {
                     unsafe { driver.free(MemoryKind::Device, memory) }
                 },
             );
-            let mut buffer = DeviceBuffer::new(Region::whole(lease, len));
-            self.fill(&mut buffer, T::zeroed()).map(|()| buffer)
+            let buffer = DeviceBuffer::new(Region::whole(lease, len));
+            self.fill_bytes(Use::write(&buffer), &[0]).map(|()| buffer)
         };
         traced(self, make, |_| What::Other("Stream::zeros_coherent"))
     }

@@ -160,15 +160,34 @@ impl<T: Pod> Global<T> {
         stream.upload_bytes(bytemuck::bytes_of(value), self.memory(stream)?)
     }
 
-    /// Waits for the launches submitted before this call, and reads the variable.
+    /// Waits for the launches submitted before this call, and reads the variable. The result is on
+    /// the stack, so for a large one use [`download_boxed`](Self::download_boxed).
     ///
     /// # Errors
     /// Fails if `stream` is another device's, or a kernel faulted.
     #[doc(alias("hipMemcpyFromSymbol", "hipMemcpyFromSymbolAsync"))]
     pub fn download(&self, stream: &Stream) -> Result<T> {
         let mut value = T::zeroed();
-        stream.download_bytes(self.memory(stream)?, bytemuck::bytes_of_mut(&mut value))?;
+        self.download_into(stream, &mut value)?;
         Ok(value)
+    }
+
+    /// Like [`download`](Self::download), but overwrites `value`.
+    ///
+    /// # Errors
+    /// Fails as [`download`](Self::download) does.
+    pub fn download_into(&self, stream: &Stream, value: &mut T) -> Result<()> {
+        stream.download_bytes(self.memory(stream)?, bytemuck::bytes_of_mut(value))
+    }
+
+    /// Like [`download`](Self::download), but the value is never on the stack.
+    ///
+    /// # Errors
+    /// Fails as [`download`](Self::download) does, or if the host's memory runs out.
+    pub fn download_boxed(&self, stream: &Stream) -> Result<Box<T>> {
+        let one: Vec<T> = stream.download_vec(self.memory(stream)?, 1)?;
+        // SAFETY: the slice has one element, and so the layout of a `T`.
+        Ok(unsafe { Box::from_raw(Box::into_raw(one.into_boxed_slice()).cast()) })
     }
 }
 
