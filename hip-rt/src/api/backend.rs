@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use crate::api::Device;
 use crate::base::process;
 use crate::base::sync::Mutex;
+use crate::base::variables::enabling_variable;
 use crate::driver::{self, Opened};
 use crate::types::{Backend, Error, Result};
 
@@ -107,7 +108,7 @@ impl Backend {
         for backend in [Self::Rocm, Self::Cuda, Self::Emulator] {
             let allowed = backend != Self::Emulator
                 || EMULATOR_ALLOWED.load(Relaxed)
-                || env::var_os("HIP_RT_EMULATOR").is_some_and(|targets| !targets.is_empty());
+                || enabling_variable("HIP_RT_EMULATOR").is_some();
             let opened = if allowed {
                 backend.platform()
             } else {

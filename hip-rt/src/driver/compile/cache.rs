@@ -14,6 +14,7 @@ use std::{env, iter, process};
 
 use super::Compiled;
 use super::key::Key;
+use crate::base::variables::{is_off, variable};
 
 const MAGIC: &[u8] = b"hip-rt compiled 1\n";
 const EXTENSION: &str = "compiled";
@@ -39,20 +40,17 @@ impl Location {
 
 /// Never a shared temporary folder, where another user could plant code.
 fn default_folder() -> Option<PathBuf> {
-    let variable = |name| {
-        env::var_os(name)
-            .filter(|value| !value.is_empty())
-            .map(PathBuf::from)
-    };
     if let Some(folder) = variable("HIP_RT_CACHE") {
-        return (folder != Path::new("off")).then_some(folder);
+        return (!is_off(&folder)).then(|| folder.into());
     }
     let caches = variable(if cfg!(windows) {
         "LOCALAPPDATA"
     } else {
         "XDG_CACHE_HOME"
     });
-    let caches = caches.or_else(|| Some(env::home_dir()?.join(".cache")))?;
+    let caches = caches
+        .map(PathBuf::from)
+        .or_else(|| Some(env::home_dir()?.join(".cache")))?;
     caches.is_absolute().then(|| caches.join("hip-rt/compiled"))
 }
 

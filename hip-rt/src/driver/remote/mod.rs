@@ -13,7 +13,6 @@ pub(crate) mod protocol;
 mod state;
 mod stream;
 
-use std::env;
 use std::process::Command;
 use std::sync::Arc;
 
@@ -21,6 +20,7 @@ use connection::Connection;
 pub(crate) use peer::Peer;
 
 use super::{Driver, Opened};
+use crate::base::variables::enabling_variable;
 use crate::driver::remote::protocol::{Answer, Question};
 use crate::types::{Backend, Error, Properties, Result};
 
@@ -33,7 +33,7 @@ struct Remote {
 
 /// Starts the command in `HIP_RT_REMOTE`.
 pub(crate) fn open() -> Result<Opened> {
-    let Some(line) = env::var_os("HIP_RT_REMOTE").filter(|line| !line.is_empty()) else {
+    let Some(line) = enabling_variable("HIP_RT_REMOTE") else {
         return Err(Backend::Remote
             .unavailable("set HIP_RT_REMOTE to a command such as `ssh gpu-box hip-rt serve`"));
     };

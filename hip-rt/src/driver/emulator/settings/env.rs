@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use hip_rt_emu::Gpu;
 
+use crate::base::variables::is_off;
 use crate::driver;
 use crate::driver::emulator::Emulator;
 use crate::types::{Error, Result};
@@ -28,17 +29,25 @@ impl Emulator {
         let names: Vec<_> = Gpu::all().map(|gpu| gpu.name).collect();
         let targets = format!("a comma-separated list of {}", names.join(", "));
         let mebibytes = |text: &str| number::<u64>(text)?.checked_mul(1 << 20);
-        let seconds = |text: &str| Duration::try_from_secs_f64(number(text)?).ok();
+        let seconds = |text: &str| match is_off(text) {
+            true => Some(Duration::MAX),
+            false => Duration::try_from_secs_f64(number(text)?).ok(),
+        };
+        let listed = |text: &str| match is_off(text) {
+            true => Some(Self::new().targets),
+            false => target_list(text),
+        };
+        // Zero is a seed like any other.
+        let seed = |text: &str| number(text).map(Some).or(is_off(text).then_some(None));
         Ok(Self {
-            targets: variable("HIP_RT_EMULATOR", &targets, target_list)?
-                .unwrap_or(defaults.targets),
+            targets: variable("HIP_RT_EMULATOR", &targets, listed)?.unwrap_or(defaults.targets),
             memory: variable("HIP_RT_EMULATOR_MEMORY", "a number of MiB", mebibytes)?
                 .unwrap_or(defaults.memory),
             checker: variable("HIP_RT_EMULATOR_CHECKER", "`on` or `off`", switch)?
                 .unwrap_or(defaults.checker),
             time_limit: variable("HIP_RT_EMULATOR_TIME_LIMIT", "a number of seconds", seconds)?
                 .unwrap_or(defaults.time_limit),
-            seed: variable("HIP_RT_EMULATOR_SEED", "a whole number", number)?,
+            seed: variable("HIP_RT_EMULATOR_SEED", "a whole number", seed)?.flatten(),
             ..defaults
         })
     }
@@ -71,8 +80,7 @@ fn number<T: FromStr>(text: &str) -> Option<T> {
 fn switch(text: &str) -> Option<bool> {
     match text {
         "on" | "1" | "true" => Some(true),
-        "off" | "0" | "false" => Some(false),
-        _ => None,
+        _ => is_off(text).then_some(false),
     }
 }
 
