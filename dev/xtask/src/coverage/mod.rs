@@ -72,9 +72,9 @@ fn families(page: &mut String, sources: &Sources, called: &[&str]) -> Result<()>
         "FAMILIES",
     )?;
     *page += "\n## Where each family has run\n\n\
-        The two releases of libamdhip64 run over [a stand-in](stacks.md) for the GPU. Nothing has run on an AMD GPU.\n\
+        The releases of libamdhip64 run over [a stand-in](stacks.md) for the GPU. Nothing has run on an AMD GPU.\n\
         A dash means that the stack lacks the family, and a test checks that it says so.\n\n\
-        | Family | Wrapped | Emulator | libamdhip64 5.2 | libamdhip64 6.3 | NVIDIA GPU | Limits |\n\
+        | Family | Wrapped | Emulator | libamdhip64 5.2 | 6.3, 6.4 and 7 | NVIDIA GPU | Limits |\n\
         |---|---|---|---|---|---|---|\n";
     for (family, members) in FAMILIES.iter().zip(&groups) {
         let stacks = family.has_run.map(|has_run| match has_run {

@@ -14,7 +14,7 @@ pub enum Ran {
 
 pub struct Family {
     pub name: &'static str,
-    /// On the emulator, libamdhip64 5.2, libamdhip64 6.3 and an NVIDIA GPU.
+    /// On the emulator, libamdhip64 5.2, its later releases and an NVIDIA GPU.
     pub has_run: [Ran; 4],
     pub patterns: &'static str,
     pub limits: &'static str,
