@@ -5,6 +5,7 @@
 
 mod allocator;
 mod bad_images;
+mod batches;
 mod callbacks;
 mod compile;
 mod declarations;
@@ -20,6 +21,7 @@ mod launches;
 mod memory;
 mod no_runtime;
 mod nvidia;
+mod other_releases;
 mod own_headers;
 mod packets;
 mod programs;

@@ -39,6 +39,28 @@ fn a_graph_may_be_dropped_while_callbacks_are_behind() -> Result<()> {
     Ok(())
 }
 
+/// HIP 6.4 crashes if two branches get the hardware queue of the stream that launches. New streams
+/// go to the queue that has the fewest, so this leaves one queue nearly empty.
+#[test]
+fn a_graph_with_branches_replays_on_a_stream_that_has_its_queue_to_itself() -> Result<()> {
+    let rig = Rig::new()?;
+    let mut counters = [rig.stream.zeros(1)?, rig.stream.zeros(1)?];
+    let mut streams = Vec::new();
+    for _ in 0..32 {
+        streams.push(Some(rig.device.stream()?));
+    }
+    let lonely = streams[15].take().unwrap();
+    (streams.iter_mut().skip(3).step_by(4)).for_each(|stream| *stream = None);
+    rig.device.trim()?;
+    let builder = rig.device.graph();
+    for counter in &mut counters {
+        rig.kernels.increment(&builder, cover(1), counter, 1)?;
+    }
+    builder.build()?.launch(&lonely)?;
+    assert_eq!(lonely.download(&counters[1])?, [1]);
+    Ok(())
+}
+
 #[test]
 fn every_replay_fills_pinned_memory_and_building_does_not() -> Result<()> {
     let rig = Rig::new()?;

@@ -16,8 +16,16 @@ pub(crate) trait GraphDriver {
     fn takes(&self, _: &Command<'_>) -> Result<bool> {
         Ok(true)
     }
-    /// How many branches a graph of so many nodes may have. With 1 it is a chain.
-    fn max_branches(&self, nodes: usize, has_template: bool) -> usize;
+    /// If not, it is given only the work that another library captured.
+    fn is_trusted(&self) -> bool {
+        true
+    }
+    /// A longer run of nodes becomes several graphs.
+    fn max_nodes(&self) -> usize {
+        usize::MAX
+    }
+    /// How many branches a graph may have. With 1 it is a chain.
+    fn max_branches(&self, has_template: bool) -> usize;
 
     fn create_graph(&self) -> Result<RawGraph>;
     /// # Safety

@@ -32,6 +32,21 @@ pub(crate) trait MemoryDriver {
     /// The ranges must be disjoint, reachable from this device, and stay allocated and free of
     /// conflicting use until the copy has finished.
     unsafe fn copy(&self, stream: &RawStream, from: Place, to: Place, bytes: usize) -> Result<()>;
+    /// Queues each of `copies`, in any order.
+    ///
+    /// # Safety
+    /// As for [`MemoryDriver::copy`], and no target may overlap any other range.
+    unsafe fn copy_batch(&self, stream: &RawStream, copies: &[BatchedCopy]) -> Result<()> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.copy_each(stream, copies) }
+    }
+    /// # Safety
+    /// As for [`MemoryDriver::copy_batch`], which this does with no call of the runtime's for it.
+    unsafe fn copy_each(&self, stream: &RawStream, copies: &[BatchedCopy]) -> Result<()> {
+        // SAFETY: passed on to the caller.
+        (copies.iter())
+            .try_for_each(|&(from, to, bytes)| unsafe { self.copy(stream, from, to, bytes) })
+    }
     /// Queues a fill of `bytes`, a non-zero multiple of the pattern's width.
     ///
     /// # Safety
@@ -160,3 +175,6 @@ pub(crate) trait Checker: Send + Sync {
     /// The host has waited for what it had to, and now reads or writes these bytes.
     fn host_access(&self, address: u64, bytes: u64, mode: Mode) -> Result<()>;
 }
+
+/// A source, a target, and their bytes.
+pub(crate) type BatchedCopy = (Place, Place, usize);

@@ -35,8 +35,8 @@ pub(crate) use interop::{
     SemaphoreDriver, Token,
 };
 pub(crate) use memory::{
-    ALIGNMENT, Checker, CoherentDriver, MemoryDriver, MemoryKind, Pattern, Place, PointerDriver,
-    RawMemory, Span, Spans,
+    ALIGNMENT, BatchedCopy, Checker, CoherentDriver, MemoryDriver, MemoryKind, Pattern, Place,
+    PointerDriver, RawMemory, Span, Spans,
 };
 pub(crate) use module::{
     Blocks, LinkDriver, Linked, ModuleDriver, MultiGridDriver, OccupancyDriver, RawLaunch,

@@ -13,7 +13,7 @@ pub enum Feature {
     /// [`MultiLaunch::launch_cooperative`](crate::MultiLaunch::launch_cooperative).
     MultiDeviceCooperativeLaunch,
     /// A [`Graph`](crate::Graph) is one call to the driver. Without this, graphs still work: a
-    /// replay submits their nodes one by one.
+    /// replay submits their nodes one by one. `HIP_RT_NATIVE_GRAPHS=off` takes it away.
     NativeGraphs,
     /// [`Device::capture`] and [`Graph::from_raw`](crate::Graph::from_raw).
     Capture,

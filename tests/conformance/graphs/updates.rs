@@ -3,7 +3,7 @@
 use std::sync::mpsc;
 use std::thread;
 
-use hip_rt::{PinnedBuffer, Result};
+use hip_rt::{Feature, LaunchConfig, PinnedBuffer, Result};
 use hip_rt_testkit::{Stack, Standin};
 
 use super::{Nodes, SLOW, one_thread};
@@ -307,5 +307,30 @@ fn two_threads_launch_and_update_one_graph() -> Result<()> {
     drop(update);
     graph.launch(&rig.stream)?;
     assert_eq!(rig.stream.download(&count)?, [2 * EACH]);
+    Ok(())
+}
+
+/// HIP gets it in several graphs, with the cooperative launch between two of them.
+#[test]
+fn any_node_of_a_long_and_mixed_graph_can_change() -> Result<()> {
+    const NODES: usize = 2100;
+    let rig = Rig::new()?;
+    let (builder, mut x) = (rig.device.graph(), rig.stream.zeros(2)?);
+    let config = |node| match node == 1500 && rig.device.supports(Feature::CooperativeLaunch) {
+        true => LaunchConfig::new(1, 2).cooperative(),
+        false => LaunchConfig::new(1, 2),
+    };
+    let nodes = (0..NODES).map(|node| rig.kernels.increment(&builder, config(node), &mut x, 1));
+    let nodes = nodes.collect::<Result<Vec<_>>>()?;
+    let mut graph = builder.build()?;
+    graph.launch(&rig.stream)?;
+    for node in [0, 999, 1000, 1499, 1500, 1501, NODES - 1] {
+        (rig.kernels).increment(&graph.update(nodes[node]), config(node), &mut x, 2)?;
+    }
+    graph.launch(&rig.stream)?;
+    assert_eq!(rig.stream.download(&x)?, [2 * NODES as u32, 7]);
+    graph.set_enabled(nodes[1500], false)?;
+    graph.launch(&rig.stream)?;
+    assert_eq!(rig.stream.download(&x)?, [3 * NODES as u32 - 1, 13]);
     Ok(())
 }

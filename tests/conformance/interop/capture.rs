@@ -3,7 +3,10 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::{ptr, thread};
 
-use hip_rt::{Declared, Feature, Graph, LaunchConfig, Result, Stream};
+use hip_rt::placement::Advice;
+use hip_rt::{
+    Declared, Feature, Graph, LaunchConfig, ManagedBuffer, Result, Stream, placement::Advice,
+};
 
 use super::vendor::{GLOBAL_CAPTURE, Vendor};
 use crate::graphs::{Nodes, SLOW, one_thread};
@@ -163,12 +166,15 @@ fn another_librarys_own_capture_survives_our_allocations() -> Result<()> {
         rig.current(|| vendor.new_stream(0)),
     );
     let (address, mut raw) = (x.address() as *mut u32, ptr::null_mut());
+    let managed = ManagedBuffer::<u8>::zeros(&rig.device, 4096)?;
     rig.device.trim()?;
     // SAFETY: the stream is live throughout, and the graph writes only the elements of `x`.
     let graph = unsafe {
         rig.current(|| vendor.begin_capture(foreign, GLOBAL_CAPTURE));
         let refused = Stream::from_raw(&rig.device, foreign);
         let allocated = rig.stream.alloc::<u8>(1 << 20);
+        // Later releases of HIP may refuse this, but the capture must go on.
+        _ = managed.advise(Advice::ReadMostly(true));
         rig.current(|| {
             vendor.fill(address, 3, 4, foreign);
             vendor.end_capture(foreign, &mut raw);
@@ -189,7 +195,8 @@ fn another_librarys_own_capture_survives_our_allocations() -> Result<()> {
         let (builder, grid) = (rig.device.graph(), LaunchConfig::new(1, 4).cooperative());
         builder.child(&graph)?;
         rig.kernels.increment(&builder, grid, &mut x, 4)?;
-        assert_refused(builder.build(), &["split it in two"]);
+        builder.build()?.launch(&rig.stream)?;
+        assert_eq!(rig.stream.download(&x)?, [4; 4]);
     }
     Ok(())
 }

@@ -65,6 +65,7 @@ pub const FAMILIES: &[Family] = &[
     family("Wait modes", [Lacking, Yes, Yes, Yes], "*DeviceFlags", ""),
     family("Masks of compute units", [Lacking, Yes, Yes, Lacking], "*CUMask", "The stand-in keeps to no mask."),
     family("Stream waits and writes", [Yes, Yes, Yes, Yes], "*Value32 *Value64", ""),
+    family("Batched copies", [Yes, Yes, Yes, Yes], "MemcpyBatchAsync", "One call on 7.2, and plain copies elsewhere."),
     family("Pitched copies", [Yes, Yes, Yes, Yes], "Memcpy2DAsync Memcpy3DAsync", ""),
     family("Pitched fills", [Yes, Yes, Yes, Yes], "Memset2DAsync", "5.2's overruns, so there a copy does the job."),
     family("Arrays, textures and surfaces", [Lacking, Yes, Yes, Yes], "*Array *TextureObject *SurfaceObject",
@@ -85,7 +86,7 @@ pub const FAMILIES: &[Family] = &[
     family("Modules and launches", [Yes, Yes, Yes, Yes], "Module*", ""),
     family("Streams and events", [Yes, Yes, Yes, Yes], "Stream* Event* *PriorityRange LaunchHostFunc", ""),
     family("Memory, copies and fills", [Yes, Yes, Yes, Yes], "Malloc* Free Host* Mem*", ""),
-    family("Devices", [Yes, Yes, Yes, Yes], "*Device* *Version GetError*", "Peer access has not run on NVIDIA."),
+    family("Devices", [Yes, Yes, Yes, Yes], "*Device* *Version GetError* GetLastError", "Peer access has not run on NVIDIA."),
 ];
 
 /// These have an alias, on an item that the ROCm driver does not offer.
@@ -108,10 +109,11 @@ pub const REASONS: &[(&str, &str)] = &[
     ("Finds functions, which `hip-sys` does", "GetProcAddress GetDriverEntryPoint"),
     ("Mipmaps, which HIP 5.2 and 6.3 refuse on Linux with `hipErrorNotSupported`", "*Mipmapped*"),
     ("Semaphores, which HIP 7.1 still documents as unsupported on Linux, so `ExternalSemaphore` works only on CUDA", CUDA_ONLY),
-    ("Newer than HIP 6.3, the latest release that the tests can run",
-        "Link* Library* *BatchMemOp* *BatchAsync StreamSetAttribute StreamGetAttribute DrvLaunchKernelEx EventRecordWithFlags \
-         DeviceGetTexture1DLinearMaxWidth MemGetHandleForAddressRange MemsetD2D* MemAdvise_v2 MemPrefetchAsync_v2 Memcpy3DPeer \
-         ModuleLoadFatBinary"),
+    ("Loads or links code that no reader has checked; `Module` and `Source::link` do the same jobs", "Link* Library* ModuleLoadFatBinary"),
+    ("A newer spelling of a wrapped call, or of a loop over one",
+        "*BatchMemOp* Memcpy3DBatchAsync StreamSetAttribute StreamGetAttribute DrvLaunchKernelEx EventRecordWithFlags \
+         DeviceGetTexture1DLinearMaxWidth MemsetD2D* MemAdvise_v2 MemPrefetchAsync_v2 Memcpy3DPeer"),
+    ("Exports a DMA buffer, which only a real kernel driver can make, so nothing here could test it", "MemGetHandleForAddressRange"),
     ("Another way to share memory between processes, by file descriptors; `ipc` does it with plain bytes",
         "*ShareableHandle MemPoolExportPointer MemPoolImportPointer MemRetainAllocationHandle"),
     ("Graph nodes that allocate; a graph owns its buffers, so its replays allocate nothing",

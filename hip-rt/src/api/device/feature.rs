@@ -1,8 +1,14 @@
 //! Asking what a device can do.
 
+use std::sync::LazyLock;
+
 use crate::api::Device;
+use crate::base::variables::{is_off, variable};
 use crate::types::placement::Coherence;
 use crate::types::{Error, Feature, Result};
+
+static WANTS_NATIVE_GRAPHS: LazyLock<bool> =
+    LazyLock::new(|| !variable("HIP_RT_NATIVE_GRAPHS").is_some_and(is_off));
 
 impl Device {
     /// Whether `feature` works on this device. The answer never changes.
@@ -19,7 +25,9 @@ impl Device {
         self.context().offers(|driver| match feature {
             Feature::CooperativeLaunch => self.properties().cooperative_launch,
             Feature::MultiDeviceCooperativeLaunch => driver.multi_grid().is_some(),
-            Feature::NativeGraphs => driver.graphs().is_some(),
+            Feature::NativeGraphs => {
+                *WANTS_NATIVE_GRAPHS && driver.graphs().is_some_and(|graphs| graphs.is_trusted())
+            }
             Feature::Capture => driver.capture().is_some(),
             Feature::RawHandles => driver.handles().is_some(),
             Feature::ForeignMemory => driver.pointers().is_some(),

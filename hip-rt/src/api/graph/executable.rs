@@ -6,7 +6,6 @@ use std::mem::{self, ManuallyDrop};
 use std::sync::Arc;
 
 use super::edges;
-use super::work::Work;
 use crate::api::Device;
 use crate::base::process;
 use crate::driver::{Command, Driver, GraphDriver, Links, RawGraph, RawStream};
@@ -22,20 +21,11 @@ pub(super) struct Executable {
     steps: Vec<Arc<OwnedOp>>,
     links: Vec<Links>,
     max_branches: usize,
-    /// One for each of the user's nodes.
-    spans: Vec<Span>,
-}
-
-/// The steps of one node. A node that was disabled when the executable was made has none.
-struct Span {
-    first: usize,
-    len: usize,
-    enabled: bool,
 }
 
 impl Executable {
-    /// `nodes` have an enabled step, and all such are native to the device.
-    pub(super) fn new(replays: &Lease, nodes: &[Work]) -> Result<Self> {
+    /// There is at least one step, and all are native to the device.
+    pub(super) fn new(replays: &Lease, steps: &[Arc<OwnedOp>]) -> Result<Self> {
         let device = replays.device();
         device.retired().release_finished(device.context())?;
         let raw = device
@@ -44,20 +34,10 @@ impl Executable {
         let mut executable = Self {
             raw,
             replays: replays.clone(),
-            steps: Vec::new(),
+            steps: steps.to_vec(),
             links: Vec::new(),
             max_branches: 1,
-            spans: Vec::new(),
         };
-        for work in nodes {
-            let steps = if work.enabled { &*work.steps } else { &[] };
-            executable.spans.push(Span {
-                first: executable.steps.len(),
-                len: steps.len(),
-                enabled: work.enabled,
-            });
-            executable.steps.extend_from_slice(steps);
-        }
         device.context().call(|driver| executable.fill(driver))?;
         Ok(executable)
     }
@@ -65,7 +45,7 @@ impl Executable {
     fn fill(&mut self, driver: &dyn Driver) -> Result<()> {
         let driver = graphs(driver);
         let has_template = self.steps.iter().any(|step| step.is_captured());
-        self.max_branches = driver.max_branches(self.steps.len(), has_template);
+        self.max_branches = driver.max_branches(has_template);
         self.links = self.derive_links();
         for (step, links) in self.steps.iter().zip(&self.links) {
             // SAFETY: the step was checked for this device, and is not cooperative.
@@ -84,22 +64,8 @@ impl Executable {
         self.max_branches == 1 || self.derive_links() == self.links
     }
 
-    /// Makes node `index` do `work`. After anything but `Ok(true)`, it must not be replayed.
-    pub(super) fn change(&mut self, index: usize, work: &Work) -> Result<bool> {
-        let Span { first, len, .. } = self.spans[index];
-        if len != work.steps.len() {
-            return Ok(len == 0 && !work.enabled);
-        }
-        let toggles = mem::replace(&mut self.spans[index].enabled, work.enabled) != work.enabled;
-        for (node, step) in (first..).zip(&work.steps) {
-            if !self.replace(node, step)? || (toggles && !self.enable(node, work.enabled)?) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
-    fn replace(&mut self, node: usize, new: &Arc<OwnedOp>) -> Result<bool> {
+    /// After anything but `Ok(true)`, here or from `enable`, it must not be replayed.
+    pub(super) fn replace(&mut self, node: usize, new: &Arc<OwnedOp>) -> Result<bool> {
         let old = &self.steps[node];
         if Arc::ptr_eq(old, new) {
             return Ok(true);
@@ -121,7 +87,7 @@ impl Executable {
         Ok(replaced)
     }
 
-    fn enable(&mut self, node: usize, enabled: bool) -> Result<bool> {
+    pub(super) fn enable(&mut self, node: usize, enabled: bool) -> Result<bool> {
         use Command::{Copy, CopyRows, Fill, Launch};
         let can_skip = |op: &Op<'_>| {
             matches!(

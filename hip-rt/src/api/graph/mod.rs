@@ -2,14 +2,15 @@
 //!
 //! Each call of the user's is a node's [`Work`], whose *steps* are the operations that a
 //! stream would have been given.
-//! [`edges`] orders them, an [`executable`] hands them to the driver, and [`replay`] keeps that up
-//! to date and submits it as one piece of work.
+//! A [`plan`] divides them into runs, an [`executable`] hands a run to the driver with its
+//! [`edges`], and [`replay`] keeps the plan up to date and submits it as one piece of work.
 
 mod builder;
 mod capture;
 mod dot;
 mod edges;
 mod executable;
+mod plan;
 mod replay;
 mod update;
 mod work;

@@ -1,7 +1,7 @@
-//! Bringing the driver's graph up to date, and submitting it.
+//! Bringing a graph's plan up to date, and submitting it.
 //!
 //! Updates only note what changed. The next replay applies them all at once, so that updating
-//! every node costs one derivation of the edges, and at most one new executable.
+//! every node costs one derivation of the edges, and at most one new plan.
 
 #![allow(unsafe_code)]
 
@@ -9,12 +9,12 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::mem;
 
-use super::executable::Executable;
+use super::plan::Plan;
 use super::work::{Work, enabled_steps};
 use crate::api::{Device, Stream, recording};
-use crate::driver::{Driver, MemoryKind};
+use crate::driver::MemoryKind;
 use crate::order::{Block, Lease, OwnedUse, Use};
-use crate::types::{Error, Mode, Result};
+use crate::types::{Mode, Result};
 use crate::work::trace::{self, What, traced};
 use crate::work::{Call, Op};
 
@@ -27,12 +27,6 @@ pub(super) struct Replay {
     changed: BTreeSet<usize>,
     /// All that a replay reads and writes. `None` once a change has touched other memory.
     footprint: Option<Vec<OwnedUse>>,
-}
-
-enum Plan {
-    Native(Box<Executable>),
-    /// The steps go to the stream one by one.
-    InOrder,
 }
 
 impl Replay {
@@ -55,8 +49,8 @@ impl Replay {
     pub(super) fn prepare(&mut self, nodes: &[Work]) -> Result<()> {
         if self.plan.is_none() || !self.changed.is_empty() {
             self.plan = Some(match self.changed_in_place(nodes)? {
-                Some(executable) => Plan::Native(executable),
-                None => self.new_plan(nodes)?,
+                Some(plan) => plan,
+                None => Plan::new(&self.replays, nodes)?,
             });
         }
         if self.footprint.is_none() {
@@ -65,51 +59,24 @@ impl Replay {
         Ok(())
     }
 
-    fn changed_in_place(&mut self, nodes: &[Work]) -> Result<Option<Box<Executable>>> {
+    fn changed_in_place(&mut self, nodes: &[Work]) -> Result<Option<Plan>> {
         let changed = mem::take(&mut self.changed);
-        let Some(Plan::Native(mut executable)) = self.plan.take() else {
+        let Some(mut plan) = self.plan.take() else {
             return Ok(None);
         };
         for node in changed {
-            if !executable.change(node, &nodes[node])? {
+            if !plan.change(node, &nodes[node])? {
                 return Ok(None);
             }
         }
         let touches_the_same = self.footprint.is_some();
-        Ok(Some(executable).filter(|executable| touches_the_same || executable.has_right_edges()))
-    }
-
-    fn new_plan(&self, nodes: &[Work]) -> Result<Plan> {
-        let device = self.replays.device();
-        let steps = || enabled_steps(nodes);
-        let is_native = |driver: &dyn Driver| match driver.graphs() {
-            Some(graphs) => {
-                steps().try_fold(true, |all, step| Ok(all && step.is_native_to(graphs)?))
-            }
-            None => Ok(false),
-        };
-        if steps().next().is_none() || !device.context().call(is_native)? {
-            if steps().any(|step| step.is_captured()) {
-                let reason = "captured work cannot share a graph with a cooperative launch, nor on \
-                              ROCm with a node that HIP's graphs get wrong; \
-                              split it in two";
-                return Err(Error::Graph { reason });
-            }
-            return Ok(Plan::InOrder);
-        }
-        let executable = device
-            .core()
-            .with_memory(|| Executable::new(&self.replays, nodes))?;
-        Ok(Plan::Native(Box::new(executable)))
+        Ok(Some(plan).filter(|plan| touches_the_same || plan.has_right_edges()))
     }
 
     pub(super) fn upload(&mut self, nodes: &[Work], stream: &Stream) -> Result<()> {
         self.prepare(nodes)?;
-        let Some(Plan::Native(executable)) = &mut self.plan else {
-            return Ok(());
-        };
-        let (uses, executable) = ([turn(&self.replays)], RefCell::new(executable));
-        let upload: Call<'_> = &|driver, raw| executable.borrow_mut().upload(driver, raw);
+        let (uses, plan) = ([turn(&self.replays)], prepared(&mut self.plan));
+        let upload: Call<'_> = &|driver, raw| plan.borrow_mut().upload(driver, raw);
         stream.submit(&Op::nothing(&uses).through(upload))
     }
 
@@ -126,15 +93,10 @@ impl Replay {
         self.prepare(nodes)?;
         let footprint = self.footprint.iter().flatten().map(OwnedUse::as_use);
         let uses: Vec<_> = footprint.chain([turn(&self.replays)]).collect();
-        let (context, plan) = (stream.device().context(), RefCell::new(&mut self.plan));
+        let (context, plan) = (stream.device().context(), prepared(&mut self.plan));
         // SAFETY: `uses` has the turn and every use of the enabled steps.
-        let replay: Call<'_> = &|driver, raw| unsafe {
-            match &mut **plan.borrow_mut() {
-                Some(Plan::Native(executable)) => executable.launch(driver, raw),
-                _ => enabled_steps(nodes)
-                    .try_for_each(|step| step.with(|op| op.queue(context, driver, raw))),
-            }
-        };
+        let replay: Call<'_> =
+            &|driver, raw| unsafe { plan.borrow_mut().launch(context, driver, raw) };
         stream.submit(&Op::nothing(&uses).unborrowed().through(replay))
     }
 
@@ -144,6 +106,10 @@ impl Replay {
         let turn = turn(&self.replays);
         enabled_steps(nodes).try_for_each(|step| step.with(|op| stream.submit(&op.in_turn(&turn))))
     }
+}
+
+fn prepared(plan: &mut Option<Plan>) -> RefCell<&mut Plan> {
+    RefCell::new(plan.as_mut().expect("`prepare` leaves a plan"))
 }
 
 fn turn(replays: &Lease) -> Use<'_> {

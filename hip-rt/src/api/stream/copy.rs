@@ -67,7 +67,7 @@ impl Stream {
     }
 }
 
-fn has_direct_path(device: &Device, source: &Lease, target: &Lease) -> Result<bool> {
+pub(super) fn has_direct_path(device: &Device, source: &Lease, target: &Lease) -> Result<bool> {
     let on_devices = [source, target]
         .iter()
         .all(|lease| lease.block().is_open_to_peers());

@@ -1,5 +1,6 @@
 //! A queue of work for one device.
 
+mod batch;
 mod callback;
 mod copy;
 mod download;

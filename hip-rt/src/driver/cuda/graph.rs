@@ -15,7 +15,7 @@ use crate::driver::{
 use crate::types::{Error, Result};
 
 impl GraphDriver for Cuda {
-    fn max_branches(&self, _: usize, _: bool) -> usize {
+    fn max_branches(&self, _: bool) -> usize {
         usize::MAX
     }
 

@@ -77,7 +77,7 @@ impl Emulated {
 }
 
 impl GraphDriver for Emulated {
-    fn max_branches(&self, _: usize, _: bool) -> usize {
+    fn max_branches(&self, _: bool) -> usize {
         usize::MAX
     }
 

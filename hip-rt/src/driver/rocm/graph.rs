@@ -1,7 +1,7 @@
 //! Graphs on HIP.
 
+use std::ptr;
 use std::sync::Arc;
-use std::{panic, ptr, thread};
 
 use hip_sys::{
     dim3, hipError_t, hipHostNodeParams, hipKernelNodeParams, hipMemcpyKind, hipMemsetParams,
@@ -25,8 +25,8 @@ use crate::types::{Error, Result};
 const QUEUES: usize = 4;
 
 /// HIP recurses along a graph to instantiate it, and to launch one that has branches. Any stack
-/// holds this many nodes.
-const SHALLOW_NODES: usize = 1000;
+/// holds this many nodes. On 7.2 the time to build one also grows faster than its size.
+const MAX_NODES: usize = 1000;
 
 /// Each update keeps its arguments in memory until the executable is destroyed, and exhausting
 /// that crashes. An update counts as at least 1 KiB.
@@ -37,8 +37,6 @@ impl GraphDriver for Rocm {
     fn takes(&self, operation: &Command<'_>) -> Result<bool> {
         let has = |ability| self.release.has(ability);
         let ends = match *operation {
-            Command::Template(_) => return Ok(true),
-            _ if !has(Ability::Graphs) => return Ok(false),
             Command::Host(..) => return Ok(has(Ability::HostNodes)),
             // A graph does not set up the heap of `malloc`, as a stream's first such launch does.
             Command::Launch(ref launch) => {
@@ -60,7 +58,7 @@ impl GraphDriver for Rocm {
                 }
                 [from, to].map(|end| (end.start, end.span(extent)))
             }
-            Command::Nothing => return Ok(true),
+            Command::Nothing | Command::Template(_) => return Ok(true),
             Command::Stream(_) => return Ok(false),
         };
         if ends
@@ -75,9 +73,17 @@ impl GraphDriver for Rocm {
         Ok(is_safe || self.owns(ends[0].0)? || self.owns(ends[1].0)?)
     }
 
-    fn max_branches(&self, nodes: usize, has_template: bool) -> usize {
+    fn is_trusted(&self) -> bool {
+        self.release.has(Ability::Graphs)
+    }
+
+    fn max_nodes(&self) -> usize {
+        MAX_NODES
+    }
+
+    fn max_branches(&self, has_template: bool) -> usize {
         // No release lets a node of another branch wait for a child node.
-        if !self.release.has(Ability::Branches) || has_template || nodes > SHALLOW_NODES {
+        if !self.release.has(Ability::Branches) || has_template {
             1
         } else {
             QUEUES
@@ -137,18 +143,16 @@ impl GraphDriver for Rocm {
     }
 
     fn instantiate(&self, graph: &mut RawGraph) -> Result<()> {
-        graph.executable = with_stack_for(graph.nodes.len(), || {
-            let _current = self.make_current()?;
-            let (mut executable, template) = (ptr::null_mut(), pointer(graph.template));
-            // SAFETY: the template is live, and `executable` is valid for a write.
-            unsafe {
-                call!(
-                    self.hip,
-                    hipGraphInstantiateWithFlags(&mut executable, template, 0)
-                )
-            }?;
-            Ok(executable.expose_provenance())
-        })?;
+        let _current = self.make_current()?;
+        let (mut executable, template) = (ptr::null_mut(), pointer(graph.template));
+        // SAFETY: the template is live, and `executable` is valid for a write.
+        unsafe {
+            call!(
+                self.hip,
+                hipGraphInstantiateWithFlags(&mut executable, template, 0)
+            )
+        }?;
+        graph.executable = executable.expose_provenance();
         Ok(())
     }
 
@@ -298,19 +302,4 @@ fn unless_refused(result: Result<()>) -> Result<bool> {
         Err(Error::Driver { code, .. }) if code == hipError_t::hipErrorInvalidValue.0 => Ok(false),
         result => result.map(|()| true),
     }
-}
-
-/// Makes a call that may recurse once for each of `nodes`.
-fn with_stack_for<T: Send>(nodes: usize, call: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    if nodes <= SHALLOW_NODES {
-        return call();
-    }
-    thread::scope(|scope| {
-        let thread = thread::Builder::new().name("hip-rt-graph".into());
-        let thread = thread.stack_size((1 << 20) + (nodes << 10));
-        match thread.spawn_scoped(scope, call) {
-            Ok(thread) => (thread.join()).unwrap_or_else(|panic| panic::resume_unwind(panic)),
-            Err(_) => Err(Error::OutOfMemory { bytes: None }),
-        }
-    })
 }

@@ -3,12 +3,13 @@
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};
 
-use hip_sys::hipMemcpyKind;
+use hip_sys::{hipError_t, hipMemcpyKind};
 
 use super::Rocm;
 use super::call::{call, pointer};
+use super::release::Ability;
 use crate::driver::{
-    CoherentDriver, MemoryDriver, MemoryKind, Pattern, Place, RawMemory, RawStream,
+    BatchedCopy, CoherentDriver, MemoryDriver, MemoryKind, Pattern, Place, RawMemory, RawStream,
 };
 use crate::types::placement::Coherence;
 use crate::types::{Error, HostFlags, Result};
@@ -92,6 +93,44 @@ impl MemoryDriver for Rocm {
         self.across_mappings([from, to], bytes, |[from, to], bytes| unsafe {
             call!(self.hip, hipMemcpyAsync(to, from, bytes, direction, stream))
         })
+    }
+
+    unsafe fn copy_batch(&self, stream: &RawStream, copies: &[BatchedCopy]) -> Result<()> {
+        if self.release.has(Ability::BatchedCopies) {
+            let _current = self.make_current()?;
+            let (mut sources, mut targets, mut sizes): (Vec<_>, Vec<_>, Vec<_>) = (copies.iter())
+                .map(|&(from, to, bytes)| (locate(from), locate(to), bytes))
+                .collect();
+            let (from, to, bytes) = (
+                sources.as_mut_ptr(),
+                targets.as_mut_ptr(),
+                sizes.as_mut_ptr(),
+            );
+            let (count, raw, no_attributes) = (copies.len(), pointer(stream.0), ptr::null_mut());
+            // SAFETY: each array has `count` entries; the rest is the caller's.
+            match unsafe {
+                call!(
+                    self.hip,
+                    hipMemcpyBatchAsync(
+                        to,
+                        from,
+                        bytes,
+                        count,
+                        no_attributes,
+                        ptr::null_mut(),
+                        0,
+                        &mut 0,
+                        raw
+                    )
+                )
+            } {
+                // One spans two mappings. Those before it may be queued, and can run twice.
+                Err(Error::Driver { code, .. }) if code == hipError_t::hipErrorInvalidValue.0 => {}
+                result => return result,
+            }
+        }
+        // SAFETY: passed on to the caller.
+        unsafe { self.copy_each(stream, copies) }
     }
 
     unsafe fn fill(

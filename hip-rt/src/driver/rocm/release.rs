@@ -38,6 +38,8 @@ pub(super) enum Ability {
     /// Later sources take entry `i` of a launch across devices only on device `i`, and find that
     /// out after starting the others, which then wait for ever.
     GridsOnAnyDevices,
+    /// 7.1 has the call too, and later releases run it in another way. Neither has been tested.
+    BatchedCopies,
 
     /// Replays are reported to corrupt results on the early builds of 7.2.
     Graphs,
@@ -71,6 +73,7 @@ impl Ability {
             Self::SettledIpcFlag | Self::CountedMappings => one(v(6, 0)..LAST),
             Self::RowFills | Self::SharedImages | Self::StreamWaits => one(v(6, 3)..LAST),
             Self::GridsOnAnyDevices => one(FIRST..v(7, 0)),
+            Self::BatchedCopies => one(v(7, 2)..UNTESTED),
             Self::Graphs => [Some(FIRST..v(7, 2)), Some(build(7, 2, 53211)..UNTESTED)],
             Self::HostNodes => one(v(5, 5)..UNTESTED),
             Self::FillNodes => [Some(FIRST..v(7, 0)), Some(v(7, 2)..UNTESTED)],

@@ -1,0 +1,146 @@
+//! How a graph's steps reach a stream: in runs, each the driver's own graph or queued one by one.
+
+#![allow(unsafe_code)]
+
+use std::mem;
+use std::sync::Arc;
+
+use super::executable::Executable;
+use super::work::Work;
+use crate::driver::{Driver, RawStream};
+use crate::order::{Context, Lease};
+use crate::types::{Feature, Result};
+use crate::work::OwnedOp;
+
+/// Between steps that go one by one, a shorter run is not worth a graph of its own.
+const SHORTEST_RUN: usize = 8;
+
+pub(super) struct Plan {
+    /// Each with the number of its first step.
+    runs: Vec<(usize, Run)>,
+    /// One for each of the user's nodes.
+    spans: Vec<Span>,
+}
+
+enum Run {
+    Native(Box<Executable>),
+    /// None of these is captured.
+    OneByOne(Vec<Arc<OwnedOp>>),
+}
+
+/// The steps of one node. A node that was disabled when the plan was made has none.
+struct Span {
+    first: usize,
+    len: usize,
+    enabled: bool,
+}
+
+impl Plan {
+    pub(super) fn new(replays: &Lease, nodes: &[Work]) -> Result<Self> {
+        let (mut steps, mut spans) = (Vec::new(), Vec::new());
+        for work in nodes {
+            let own = if work.enabled { &*work.steps } else { &[] };
+            spans.push(Span {
+                first: steps.len(),
+                len: own.len(),
+                enabled: work.enabled,
+            });
+            steps.extend_from_slice(own);
+        }
+
+        let device = replays.device();
+        let wants_native = device.supports(Feature::NativeGraphs);
+        let (is_native, longest) = device.context().call(|driver| {
+            let graphs = driver.graphs().filter(|_| wants_native);
+            // Captured work exists only as the driver's graph, so it is one in any case.
+            let is_native = |step: &Arc<OwnedOp>| match graphs {
+                Some(graphs) => step.is_native_to(graphs),
+                None => Ok(step.is_captured()),
+            };
+            let is_native = steps.iter().map(is_native).collect::<Result<Vec<_>>>()?;
+            Ok((
+                is_native,
+                graphs.map_or(usize::MAX, |graphs| graphs.max_nodes()),
+            ))
+        })?;
+
+        let (mut runs, mut first) = (Vec::new(), 0);
+        for kinds in (is_native.chunk_by(PartialEq::eq)).flat_map(|alike| alike.chunks(longest)) {
+            let run = &steps[first..][..kinds.len()];
+            let is_worth_it = run.len() >= SHORTEST_RUN.min(steps.len())
+                || run.iter().any(|step| step.is_captured());
+            let run = match kinds[0] && is_worth_it {
+                true => Run::Native(Box::new(
+                    (device.core()).with_memory(|| Executable::new(replays, run))?,
+                )),
+                false => Run::OneByOne(run.to_vec()),
+            };
+            runs.push((first, run));
+            first += kinds.len();
+        }
+        Ok(Self { runs, spans })
+    }
+
+    /// Makes node `index` do `work`. After anything but `Ok(true)`, it must not be replayed.
+    pub(super) fn change(&mut self, index: usize, work: &Work) -> Result<bool> {
+        let Span { first, len, .. } = self.spans[index];
+        if len != work.steps.len() {
+            return Ok(len == 0 && !work.enabled);
+        }
+        let toggles = mem::replace(&mut self.spans[index].enabled, work.enabled) != work.enabled;
+        for (number, step) in (first..).zip(&work.steps) {
+            let holder = self.runs.partition_point(|run| run.0 <= number) - 1;
+            let (start, run) = &mut self.runs[holder];
+            let node = number - *start;
+            let is_changed = match run {
+                Run::Native(executable) => {
+                    executable.replace(node, step)?
+                        && (!toggles || executable.enable(node, work.enabled)?)
+                }
+                Run::OneByOne(steps) if !toggles && steps[node].is_like(step) => {
+                    steps[node] = Arc::clone(step);
+                    true
+                }
+                Run::OneByOne(_) => false,
+            };
+            if !is_changed {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Whether the edges that it was made with are still those that its steps need.
+    pub(super) fn has_right_edges(&self) -> bool {
+        self.runs.iter().all(|(_, run)| match run {
+            Run::Native(executable) => executable.has_right_edges(),
+            Run::OneByOne(_) => true,
+        })
+    }
+
+    pub(super) fn upload(&mut self, driver: &dyn Driver, stream: &RawStream) -> Result<()> {
+        self.runs.iter_mut().try_for_each(|(_, run)| match run {
+            Run::Native(executable) => executable.upload(driver, stream),
+            Run::OneByOne(_) => Ok(()),
+        })
+    }
+
+    /// # Safety
+    /// The replay must be entered in the ledger of the replays, and in those of every use of the
+    /// enabled steps.
+    pub(super) unsafe fn launch(
+        &mut self,
+        context: &Context,
+        driver: &dyn Driver,
+        stream: &RawStream,
+    ) -> Result<()> {
+        // SAFETY: passed on to the caller. The stream keeps the runs in order.
+        self.runs.iter_mut().try_for_each(|(_, run)| unsafe {
+            match run {
+                Run::Native(executable) => executable.launch(driver, stream),
+                Run::OneByOne(steps) => (steps.iter())
+                    .try_for_each(|step| step.with(|op| op.queue(context, driver, stream))),
+            }
+        })
+    }
+}
