@@ -143,7 +143,7 @@ impl<T: Pod> DeviceBuffer<T> {
         const NAME: &str = "DeviceBuffer::new_shared";
         let device = stream.device();
         device.require(Feature::Ipc)?;
-        let bytes = bytes_of::<T>(len, device.properties().total_memory)?;
+        let bytes = bytes_of::<T>(len)?;
         if bytes == 0 {
             return Err(Error::invalid(
                 NAME,

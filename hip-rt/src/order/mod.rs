@@ -13,7 +13,7 @@ mod streams;
 mod tracker;
 mod usage;
 
-pub(crate) use allocator::Allocator;
+pub(crate) use allocator::{Allocator, LARGEST_BLOCK};
 pub use allocator::{CacheStats, MemoryStats};
 pub(crate) use block::{Block, Lease, Origin};
 pub(crate) use context::{Context, PooledEvent};

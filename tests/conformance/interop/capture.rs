@@ -4,9 +4,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::{ptr, thread};
 
 use hip_rt::placement::Advice;
-use hip_rt::{
-    Declared, Feature, Graph, LaunchConfig, ManagedBuffer, Result, Stream, placement::Advice,
-};
+use hip_rt::{Declared, Feature, Graph, LaunchConfig, ManagedBuffer, Result, Stream};
 
 use super::vendor::{GLOBAL_CAPTURE, Vendor};
 use crate::graphs::{Nodes, SLOW, one_thread};

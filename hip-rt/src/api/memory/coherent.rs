@@ -28,7 +28,7 @@ impl Stream {
     ) -> Result<DeviceBuffer<T>> {
         let device = self.device();
         device.require(coherence.feature())?;
-        let bytes = bytes_of::<T>(len, device.properties().total_memory)?;
+        let bytes = bytes_of::<T>(len)?;
         if bytes == 0 {
             return self.zeros(len);
         }

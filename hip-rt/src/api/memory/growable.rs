@@ -17,9 +17,6 @@ use crate::order::Lease;
 use crate::types::{Error, Feature, Result};
 use crate::work::trace::{What, traced};
 
-/// More addresses than a device has.
-const LARGEST_RESERVATION: u64 = 1 << 47;
-
 /// What is mapped grows by at least itself over this, while memory lasts. That keeps the mappings
 /// few, and HIP takes longer to unmap each one the more there are.
 const GROWTH: usize = 8;
@@ -63,7 +60,7 @@ impl<T: Pod> GrowableBuffer<T> {
     }
 
     fn reserve(device: &Device, max_len: usize, audience: Audience) -> Result<Self> {
-        let bytes = bytes_of::<T>(max_len, LARGEST_RESERVATION)?;
+        let bytes = bytes_of::<T>(max_len)?;
         device.retired().release_finished(device.context())?;
         let reserve = |driver: &dyn Driver| {
             let driver = device.need(Feature::VirtualMemory, driver.virtual_memory())?;
@@ -139,7 +136,6 @@ impl<T: Pod> GrowableBuffer<T> {
             return Ok(());
         };
         let (device, start) = (self.device(), self.address() + self.mapped_bytes as u64);
-        bytes_of::<u8>(bytes, device.properties().total_memory)?;
         let map = |size| {
             device.context().call(|driver| {
                 let driver = device.need(Feature::VirtualMemory, driver.virtual_memory())?;

@@ -125,7 +125,7 @@ impl MemoryPool {
                 "make a pool on each device",
             ));
         }
-        let bytes = bytes_of::<T>(len, device.properties().total_memory)?;
+        let bytes = bytes_of::<T>(len)?;
         if bytes == 0 {
             return stream.alloc(len);
         }

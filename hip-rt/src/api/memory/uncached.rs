@@ -5,6 +5,7 @@ use std::any::type_name;
 use super::{DeviceBuffer, Region};
 use crate::api::Device;
 use crate::driver::{ALIGNMENT, Audience, Driver, MemoryKind, RawMemory};
+use crate::order::LARGEST_BLOCK;
 use crate::order::{Block, Lease};
 use crate::types::{Error, Result};
 
@@ -20,11 +21,13 @@ pub(super) fn check_alignment<T>() -> Result<()> {
     })
 }
 
-/// The size of `len` elements, if they come to no more than `most` bytes.
-pub(crate) fn bytes_of<T>(len: usize, most: u64) -> Result<usize> {
+/// The size of `len` elements, if a driver can be asked for that many.
+pub(crate) fn bytes_of<T>(len: usize) -> Result<usize> {
     check_alignment::<T>()?;
     let bytes = len as u128 * size_of::<T>() as u128;
-    let fitting = usize::try_from(bytes).ok().filter(|_| bytes <= most.into());
+    let fitting = usize::try_from(bytes)
+        .ok()
+        .filter(|_| bytes <= LARGEST_BLOCK.into());
     fitting.ok_or(Error::OutOfMemory { bytes: Some(bytes) })
 }
 

@@ -34,7 +34,8 @@ const LARGEST_STEP: usize = 2 << 20;
 const HOST_CACHE_LIMIT: usize = 256 << 20;
 
 /// More than any machine has, and far enough from overflow for a runtime's own rounding.
-const LARGEST_BLOCK: u64 = 1 << 46;
+/// Below it the driver decides, since an integrated GPU may give more than its stated total.
+pub(crate) const LARGEST_BLOCK: u64 = 1 << 46;
 
 /// Busy blocks of one size may pile up to either of these before one is reused regardless, which
 /// makes its new owner wait for its old one. That bounds the ring of staging buffers too, at a size
@@ -232,10 +233,8 @@ impl Lease {
         let size = match (usize::try_from(bytes), kind) {
             (Ok(0), _) => return Ok(Self::new(device, Block::unowned(kind))),
             _ if bytes > LARGEST_BLOCK.into() => return Err(out_of_memory()),
-            (Ok(fitting), MemoryKind::Device) if bytes <= device.properties.total_memory.into() => {
-                fitting.next_multiple_of(SMALLEST_BLOCK)
-            }
-            (Err(_), _) | (_, MemoryKind::Device) => return Err(out_of_memory()),
+            (Ok(fitting), MemoryKind::Device) => fitting.next_multiple_of(SMALLEST_BLOCK),
+            (Err(_), _) => return Err(out_of_memory()),
             (Ok(fitting), _) => round_up(fitting, 4),
         };
         let request = Request {
