@@ -338,3 +338,34 @@ fn a_kernel_that_allocates_gets_a_heap_though_it_first_runs_in_a_graph() {
         run().unwrap();
     });
 }
+
+/// On a remote device, the host's address is not aligned as the device's is.
+#[test]
+fn a_host_node_never_gets_a_misaligned_slice() -> Result<()> {
+    use hip_rt::vector::double4;
+
+    let Rig { device, stream, .. } = &Rig::new()?;
+    let (sender, addresses) = std::sync::mpsc::channel();
+    let mut refusals = 0;
+    for vector in vec![vec![0u8; 4096]; 16] {
+        let is_aligned = vector.as_ptr().cast::<double4>().is_aligned();
+        let mut pinned = PinnedBuffer::register(device, vector).map_err(hip_rt::Error::from)?;
+        let (builder, sender) = (device.graph(), sender.clone());
+        let report = move |slice: &mut [double4]| _ = sender.send(slice.as_ptr().is_aligned());
+        let added = (pinned.cast_mut::<double4>())
+            .and_then(|mut view| builder.add_callback_with(&mut view, report));
+        if is_aligned {
+            added?;
+            builder.build()?.launch(stream)?;
+        } else {
+            assert_refused(added, &["not aligned to 32"]);
+            refusals += 1;
+        }
+    }
+    device.synchronize()?;
+    assert_eq!(
+        Vec::from_iter(addresses.try_iter()),
+        vec![true; 16 - refusals]
+    );
+    Ok(())
+}

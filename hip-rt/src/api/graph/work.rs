@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+use std::any::type_name;
 use std::cell::RefCell;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
@@ -149,7 +150,7 @@ impl Work {
     ) -> Result<Self> {
         let memory = Use::write(slice);
         device.check_local("add_callback_with", memory)?;
-        let start = match memory.host_address() {
+        let start: NonNull<T> = match memory.host_address() {
             Some(start) => start.cast(),
             None if memory.byte_len() == 0 => NonNull::dangling(),
             None => {
@@ -157,6 +158,17 @@ impl Work {
                 return Err(Error::Graph { reason });
             }
         };
+        // A cast checks the device's address, and the host's may be aligned otherwise.
+        if !start.is_aligned() {
+            return Err(Error::ElementLayout {
+                element: type_name::<T>(),
+                reason: format!(
+                    "the host has it at {start:p}, which is not aligned to {}; register a vector \
+                     of that type, or use `PinnedBuffer::zeros`",
+                    align_of::<T>()
+                ),
+            });
+        }
         let mut elements = HostElements(NonNull::slice_from_raw_parts(start, slice.len()));
         // SAFETY: this runs only in a replay that has entered `memory` in its ledger as a write,
         // and the graph's edges keep the replay's other steps away from it meanwhile.
