@@ -4,7 +4,7 @@ use std::sync::mpsc;
 
 use hip_rt::{Emulator, Graph, PinnedBuffer, Result};
 
-use crate::support::{Gate, Log, Rig, one_thread};
+use crate::support::{Gate, Log, Observer, Rig, one_thread};
 
 /// The calls of one replay, without those for events.
 fn calls_of_replay(rig: &Rig, log: &Log, graph: &Graph) -> Result<Vec<&'static str>> {
@@ -77,5 +77,22 @@ fn dropping_a_graph_during_its_replay_calls_nothing() -> Result<()> {
     rig.device.synchronize()?;
     assert!(log.take().iter().any(|call| call.name == "destroy_graph"));
     assert_eq!(rig.second.download(&x)?, [7]);
+    Ok(())
+}
+
+#[test]
+fn a_private_device_is_freed_whatever_its_host_nodes_captured() -> Result<()> {
+    for replays in 0..3 {
+        let (emulator, observer) = Observer::watch(Emulator::new());
+        let rig = Rig::new(emulator)?;
+        let (gate, builder) = (Gate::close(&rig.first)?, rig.device.graph());
+        let (buffer, (sender, calls)) = (rig.first.zeros::<u8>(9)?, mpsc::channel());
+        builder.add_callback(move || _ = sender.send(buffer.len()))?;
+        let graph = builder.build()?;
+        (0..replays).try_for_each(|_| graph.launch(&rig.first))?;
+        drop((graph, rig, gate));
+        assert!(observer.faults_by_the_end().is_empty());
+        assert_eq!(Vec::from_iter(calls), vec![9; replays]);
+    }
     Ok(())
 }

@@ -27,6 +27,11 @@ pub(crate) trait GraphDriver {
     /// How many branches a graph may have. With 1 it is a chain.
     fn max_branches(&self, has_template: bool) -> usize;
 
+    /// Whether a replay keeps its host functions alive by itself. A driver that can be dropped has
+    /// to: they may hold its device's last handles, and then no later call would release them.
+    fn keeps_host_functions(&self) -> bool {
+        false
+    }
     fn create_graph(&self) -> Result<RawGraph>;
     /// # Safety
     /// The operation must be valid as for a stream, be taken, and not be a cooperative launch.

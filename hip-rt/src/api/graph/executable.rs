@@ -132,9 +132,11 @@ impl Drop for Executable {
         }
         let raw = mem::take(&mut self.raw);
         let functions = self.steps.iter().filter_map(|step| step.host_function());
-        // A device that fails may still call them, so they go only with the graph.
-        let functions = ManuallyDrop::new(functions.cloned().collect::<Vec<_>>());
         let device: &Device = self.replays.device();
+        let are_kept = (device.context()).offers(|driver| graphs(driver).keeps_host_functions());
+        // A device that fails may still call them, so they go only with the graph.
+        let functions = functions.filter(|_| !are_kept).cloned();
+        let functions = ManuallyDrop::new(functions.collect::<Vec<_>>());
         device.retired().add(self.unfinished_replays(), |driver| {
             drop(ManuallyDrop::into_inner(functions));
             // SAFETY: this runs after the last replay has finished.

@@ -55,13 +55,13 @@ impl Emulated {
                 Box::new(move |_| fill_job(to.address, with, bytes))
             }
             Command::Host(function, memory) => {
-                // Like a real driver, this one does not keep the function alive.
+                // Only a replay keeps the function alive, and only until it has been called.
                 let function = Arc::downgrade(function);
                 let memory = memory.map(|memory| (memory.place.address, memory.bytes));
                 Box::new(move |_| {
-                    let function = function.clone();
+                    let function = function.upgrade();
                     let job = Job::new(JobKind::Host, "a host node", move |_| {
-                        let called = function.upgrade().map(|function| function());
+                        let called = function.map(|function| function());
                         called.ok_or_else(|| fault("a host node's function was dropped in use"))
                     });
                     (memory.into_iter())
@@ -79,6 +79,10 @@ impl Emulated {
 impl GraphDriver for Emulated {
     fn max_branches(&self, _: bool) -> usize {
         usize::MAX
+    }
+
+    fn keeps_host_functions(&self) -> bool {
+        true
     }
 
     fn create_graph(&self) -> Result<RawGraph> {
