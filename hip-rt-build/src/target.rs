@@ -96,6 +96,8 @@ impl Targets {
         }
         if names.is_empty() {
             names = split(&Variable::EMULATOR.text().unwrap_or_default());
+            // At run time, these switch the emulator off.
+            names.retain(|name| !["0", "off", "false"].contains(&&*name.to_ascii_lowercase()));
         }
         if names.is_empty() {
             names.push("gfx90a".to_owned());

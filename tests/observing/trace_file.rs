@@ -185,3 +185,48 @@ fn ranges_reach_roctx() {
         ["start outer", "start inner", "stop 1", "stop 2"]
     );
 }
+
+#[test]
+fn a_word_for_off_names_no_file() {
+    let Some(mut child) = program(|| blend(1)) else {
+        return;
+    };
+    for word in ["0", "off", " False ", " "] {
+        let folder = tempfile::tempdir().unwrap();
+        child.current_dir(&folder);
+        child.envs(["HIP_RT_TRACE", "HIP_RT_RECORD"].map(|name| (name, word)));
+        assert_eq!(warnings(&mut child), [""; 0]);
+        assert_eq!(folder.path().read_dir().unwrap().count(), 0, "{word:?}");
+    }
+}
+
+/// Nobody reads the pipe until everything has been dropped.
+#[cfg(target_os = "linux")]
+#[test]
+fn no_drop_waits_for_a_file_that_takes_no_more() {
+    use std::io::{self, Read};
+    use std::os::fd::AsRawFd;
+
+    use hip_rt::trace::{self, Trace};
+
+    const RANGES: usize = 30_000;
+    let child = program(|| {
+        let (mut reader, writer) = io::pipe().unwrap();
+        let stalled = Trace::start(format!("/proc/self/fd/{}", writer.as_raw_fd()))?;
+        let (sender, dropped) = std::sync::mpsc::channel();
+        thread::spawn(move || {
+            drop(Vec::from_iter((0..RANGES).map(|_| trace::range("step"))));
+            drop((stalled, writer));
+            sender.send(())
+        });
+        dropped.recv_timeout(Duration::from_secs(60)).unwrap();
+        let mut text = String::new();
+        reader.read_to_string(&mut text).unwrap();
+        assert_eq!(events(&text, "range").len(), RANGES);
+        let folder = tempfile::tempdir().unwrap();
+        Trace::start(folder.path().join("next.json"))?.finish()
+    });
+    if let Some(mut child) = child {
+        assert_eq!(warnings(&mut child), [""; 0]);
+    }
+}

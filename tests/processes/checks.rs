@@ -25,6 +25,7 @@ pub const ALL: &[(&str, fn())] = named![
     printf_reaches_standard_output,
     variables_configure_the_emulator,
     a_bad_variable_is_named,
+    a_word_for_off_switches_off,
     main_returns_while_threads_work,
 ];
 
@@ -192,5 +193,31 @@ fn a_bad_variable_is_named() {
     ] {
         let output = run_with("describe", variable, value, 1);
         assert_contains(&output, &[variable, value, remedy]);
+    }
+}
+
+fn a_word_for_off_switches_off() {
+    for word in ["0", "OFF", " false"] {
+        let described = run_with("describe", "HIP_RT_EMULATOR", word, 0);
+        assert_eq!(described, "gfx90a 4294967296\n");
+        run_with("greet", "HIP_RT_EMULATOR_TIME_LIMIT", word, 0);
+        let status = u8::from(word == "0");
+        run_with("race", "HIP_RT_EMULATOR_SEED", word, status);
+
+        let mut remote = scenario("describe", None);
+        remote.envs([("HIP_RT_BACKEND", "remote"), ("HIP_RT_REMOTE", word)]);
+        assert_contains(&run(remote, 1), &["set HIP_RT_REMOTE"]);
+
+        let mut auto = scenario("describe", None);
+        auto.envs([("HIP_RT_BACKEND", "auto"), ("HIP_RT_EMULATOR", word)]);
+        let output = auto.output().unwrap();
+        assert!(!String::from_utf8_lossy(&output.stderr).contains("in the emulator"));
+
+        let folder = tempfile::tempdir().unwrap();
+        let mut compile = scenario("compile", None);
+        compile.current_dir(&folder).env("HIP_RT_CACHE", word);
+        compile.env("XDG_CACHE_HOME", folder.path());
+        run(compile, 0);
+        assert_eq!(folder.path().read_dir().unwrap().count(), 0);
     }
 }

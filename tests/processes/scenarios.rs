@@ -42,6 +42,7 @@ pub fn play(name: &str) -> Result<ExitCode> {
         #[cfg(unix)]
         "fork" => fork(&device),
         "greet" => greet(&device),
+        "compile" => compile(&device),
         "describe" => describe(),
         "overrun" => overrun(&device),
         "race" => race(&device),
@@ -214,6 +215,7 @@ fn fork(device: &Device) -> Result<()> {
                 device.trim(),
             ];
             device.set_cache_limit(device.memory_stats().device.limit_bytes);
+            drop(hip_rt::trace::range("child"));
             drop((stream, probes, x, host, event, download));
             _exit(i32::from(
                 !outcomes
@@ -234,6 +236,13 @@ fn greet(device: &Device) -> Result<()> {
     let stream = device.stream()?;
     Probes::load(device)?.greet(&stream, LaunchConfig::new(1, 2), 42)?;
     stream.synchronize()
+}
+
+fn compile(device: &Device) -> Result<()> {
+    match hip_rt::Source::new("").compile(device) {
+        Err(hip_rt::Error::CannotCompile { .. }) => Ok(()),
+        compiled => compiled.map(drop),
+    }
 }
 
 fn describe() -> Result<()> {

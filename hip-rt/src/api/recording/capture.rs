@@ -18,6 +18,7 @@ use super::pointers::{find_pointers, merge_overlapping};
 use super::{Area, Outcome, Recording, format};
 use crate::api::{Function, Global, PinnedBuffer, Stream};
 use crate::base::process;
+use crate::base::variables::{enabling_variable, is_off};
 use crate::order::Use;
 use crate::types::{Error, Mode, Result};
 use crate::work::{Code, Op, trace};
@@ -46,7 +47,7 @@ pub(crate) fn is_on() -> bool {
 pub(crate) fn start_from_env() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
-        let Some(folder) = env::var_os("HIP_RT_RECORD").filter(|folder| !folder.is_empty()) else {
+        let Some(folder) = enabling_variable("HIP_RT_RECORD") else {
             return;
         };
         match Recorder::new(folder.as_ref()) {
@@ -108,7 +109,9 @@ impl Recorder {
         );
         let limit = match value.trim() {
             "" => Some(DEFAULT_LIMIT_MIB),
-            text => text.parse().ok().filter(|&limit| limit >= 0.0),
+            // Zero is a limit like any other.
+            text => (text.parse().ok().filter(|&limit| limit >= 0.0))
+                .or(is_off(text).then_some(f64::INFINITY)),
         };
         let limit = limit.ok_or(Error::Variable {
             name,

@@ -7,6 +7,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use super::error;
+use crate::base::variables::is_off;
 use crate::types::{Error, Result};
 
 /// Time enough to type a password.
@@ -64,6 +65,7 @@ fn patience() -> Result<Duration> {
     let value = env::var(name).unwrap_or_default();
     let patience = match value.trim() {
         "" => Some(DEFAULT_PATIENCE),
+        text if is_off(text) => Some(Duration::MAX),
         text => text
             .parse()
             .ok()

@@ -46,12 +46,13 @@ pub use range::{Range, range};
 pub(crate) use record::{Origin, What};
 
 use crate::base::process;
+use crate::base::variables::{enabling_variable, is_off};
 use crate::types::{Error, Result};
 
 /// A trace that is being written, of all threads and devices. Only one can exist at a time.
 ///
 /// The file is written as the program runs. Dropping this finishes it too, and reports a failure
-/// on standard error.
+/// on standard error. That waits two seconds at most, and the rest is written by the time of exit.
 #[derive(Debug)]
 #[must_use = "the trace ends when this is dropped"]
 pub struct Trace {
@@ -95,10 +96,7 @@ impl Trace {
 
 impl Drop for Trace {
     fn drop(&mut self) {
-        if self.session.is_some() {
-            // The writer has reported any failure.
-            _ = sink::finish(self.session);
-        }
+        self.session.into_iter().for_each(sink::finish_or_abandon);
     }
 }
 
@@ -106,7 +104,7 @@ impl Drop for Trace {
 pub(crate) fn start_from_env() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
-        let Some(path) = env::var_os("HIP_RT_TRACE").filter(|path| !path.is_empty()) else {
+        let Some(path) = enabling_variable("HIP_RT_TRACE") else {
             return;
         };
         let path = match path.to_str() {
@@ -124,7 +122,7 @@ fn wants_device_times() -> Result<bool> {
     let value = env::var(name).unwrap_or_default();
     match &*value.trim().to_lowercase() {
         "" | "all" => Ok(true),
-        "host" => Ok(false),
+        word if word == "host" || is_off(word) => Ok(false),
         _ => Err(Error::Variable {
             name,
             value,

@@ -6,6 +6,7 @@ use std::time::Instant;
 use super::call::{ended_now, next_id};
 use super::record::{Origin, Record, What};
 use super::{roctx, sink};
+use crate::base::process;
 
 /// Names the time until the result is dropped, on this thread's track.
 ///
@@ -13,9 +14,16 @@ use super::{roctx, sink};
 /// trace is being written.
 #[doc(alias("roctxRangeStart", "roctxRangePush"))]
 pub fn range(name: &str) -> Range {
-    super::start_from_env();
+    let is_traced = !process::is_forked() && {
+        super::start_from_env();
+        sink::is_on()
+    };
+    let begin = || {
+        sink::await_room();
+        (next_id(), name.into(), Instant::now())
+    };
     Range {
-        begun: sink::is_on().then(|| (next_id(), name.into(), Instant::now())),
+        begun: is_traced.then(begin),
         _roctx: roctx::Range::start(name),
         #[cfg(feature = "tracing")]
         _span: super::bridge::span(name),

@@ -7,13 +7,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Condvar, Once, PoisonError};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::call::thread_number;
 use super::record::{Call, Record, What};
 use super::writer::Writer;
+use crate::base::backoff::Backoff;
 use crate::base::process;
-use crate::base::sync::Mutex;
+use crate::base::sync::{Mutex, MutexGuard};
 use crate::types::{Error, Result};
 
 /// With this many records unwritten, calls wait for the writer.
@@ -22,11 +23,15 @@ const CAPACITY: usize = 8192;
 /// The longest that a record stays unwritten, and so the most that a killed process loses.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(5);
 
+/// How long dropping a trace waits for its file, which may be a pipe that nobody reads.
+const DROP_PATIENCE: Duration = Duration::from_secs(2);
+
 pub(super) type SessionId = u64;
 
 struct Session {
     id: SessionId,
     records: Vec<Record>,
+    is_ending: bool,
     /// Taken by whoever is finishing the session.
     writer: Option<JoinHandle<Result<()>>>,
 }
@@ -55,6 +60,11 @@ pub(super) fn wants_timer() -> bool {
 
 pub(super) fn start(path: &Path, device_times: bool) -> Result<SessionId> {
     static SESSIONS: AtomicU64 = AtomicU64::new(1);
+    let abandoned = (SESSION.lock().as_ref()).and_then(|old| old.is_ending.then_some(old.id));
+    if abandoned.is_some() {
+        // Its writer has reported any failure.
+        _ = finish(abandoned);
+    }
     let mut slot = SESSION.lock();
     if slot.is_some() {
         return Err(Error::AlreadyTracing);
@@ -68,6 +78,7 @@ pub(super) fn start(path: &Path, device_times: bool) -> Result<SessionId> {
     *slot = Some(Session {
         id,
         records: Vec::with_capacity(CAPACITY),
+        is_ending: false,
         writer,
     });
     WANTS_TIMER.store(device_times, Relaxed);
@@ -79,27 +90,31 @@ pub(super) fn start(path: &Path, device_times: bool) -> Result<SessionId> {
     Ok(id)
 }
 
+/// Waits while the writer is far behind.
+pub(super) fn await_room() {
+    drop(with_room());
+}
+
+fn with_room() -> MutexGuard<'static, Option<Session>> {
+    let is_full = |slot: &mut Option<Session>| {
+        slot.as_ref()
+            .is_some_and(|session| !session.is_ending && session.records.len() >= CAPACITY)
+    };
+    (HAS_ROOM.wait_while(SESSION.lock(), is_full)).unwrap_or_else(PoisonError::into_inner)
+}
+
 pub(super) fn push(record: Record) {
     if !is_on() || process::is_forked() {
         return;
     }
-    // Dropping never waits. There are no more frees than allocations, which do.
-    let may_wait = !matches!(
-        record,
+    // Dropping never waits. These are no more than the allocations and the ranges begun, which do.
+    let mut slot = match record {
         Record::Call(Call {
-            what: What::Free(_),
+            what: What::Free(_) | What::Range(_),
             ..
-        })
-    );
-    let is_full = |slot: &mut Option<Session>| {
-        may_wait
-            && slot
-                .as_ref()
-                .is_some_and(|session| session.records.len() >= CAPACITY)
+        }) => SESSION.lock(),
+        _ => with_room(),
     };
-    let mut slot = HAS_ROOM
-        .wait_while(SESSION.lock(), is_full)
-        .unwrap_or_else(PoisonError::into_inner);
     let Some(session) = &mut *slot else { return };
     if NAMED_IN.replace(session.id) != session.id {
         let number = thread_number();
@@ -119,19 +134,38 @@ pub(super) fn finish(id: Option<SessionId>) -> Result<()> {
     if process::is_forked() {
         return Err(Error::Forked);
     }
-    let writer = match &mut *SESSION.lock() {
-        Some(session) if id.is_none_or(|id| id == session.id) => {
-            IS_ON.store(false, Relaxed);
-            session.writer.take()
-        }
-        _ => None,
+    let Some(writer) = end(id, |session| session.writer.take()) else {
+        return Ok(());
     };
-    let Some(writer) = writer else { return Ok(()) };
-    HAS_WORK.notify_one();
     let outcome = writer.join();
     let _too_late = SESSION.lock().take();
     HAS_ROOM.notify_all();
     outcome.unwrap_or(Ok(()))
+}
+
+/// Like [`finish`], but leaves a file that takes too long to the next trace, or to exit.
+pub(super) fn finish_or_abandon(id: SessionId) {
+    let is_written = |session: &mut Session| Some(session.writer.as_ref()?.is_finished());
+    let (deadline, mut backoff) = (Instant::now() + DROP_PATIENCE, Backoff::new());
+    while !process::is_forked() && Instant::now() < deadline {
+        if end(Some(id), is_written) != Some(false) {
+            // The writer has reported any failure.
+            _ = finish(Some(id));
+            return;
+        }
+        backoff.pause();
+    }
+}
+
+/// Tells the writer of that session, or else of any, to end, and asks `then` about it.
+fn end<T>(id: Option<SessionId>, then: impl FnOnce(&mut Session) -> Option<T>) -> Option<T> {
+    let mut slot = SESSION.lock();
+    let session = (slot.as_mut()).filter(|session| id.is_none_or(|id| id == session.id))?;
+    IS_ON.store(false, Relaxed);
+    session.is_ending = true;
+    HAS_WORK.notify_one();
+    HAS_ROOM.notify_all();
+    then(session)
 }
 
 fn write_until_finished(mut writer: Writer, device_times: bool) -> Result<()> {
@@ -160,7 +194,7 @@ fn write_until_finished(mut writer: Writer, device_times: bool) -> Result<()> {
 fn take_records(records: &mut Vec<Record>) -> bool {
     let can_wait = |slot: &mut Option<Session>| {
         slot.as_ref()
-            .is_some_and(|session| session.writer.is_some() && session.records.len() < CAPACITY / 2)
+            .is_some_and(|session| !session.is_ending && session.records.len() < CAPACITY / 2)
     };
     let waited = HAS_WORK.wait_timeout_while(SESSION.lock(), FLUSH_INTERVAL, can_wait);
     let (mut slot, _) = waited.unwrap_or_else(PoisonError::into_inner);
@@ -169,5 +203,5 @@ fn take_records(records: &mut Vec<Record>) -> bool {
     };
     mem::swap(records, &mut session.records);
     HAS_ROOM.notify_all();
-    session.writer.is_none()
+    session.is_ending
 }
