@@ -68,14 +68,14 @@ impl Schedule {
 
     /// A stream whose turn has come, which gets its next one.
     ///
-    /// Long waits together cost about one question a tick, as a single one does. Turns fall on
+    /// Long waits together cost no more than a question a tick, as a single one does. Turns fall on
     /// multiples of a power of two, so that the thread wakes once for many.
     fn take_turn(&mut self, now: Tick) -> Option<u64> {
         self.turns.first().filter(|&&(turn, _)| turn <= now)?;
         let (_, stream) = self.turns.pop_first()?;
         let count = self.streams.len() as u64;
         let (since, turn) = self.streams.get_mut(&stream)?;
-        let interval = (now.saturating_sub(*since) / LATENESS).clamp(1, 2 * count - 1);
+        let interval = (now.saturating_sub(*since) / LATENESS).clamp(1, 4 * count - 3);
         *turn = (now + 1).next_multiple_of(1 << interval.ilog2());
         self.turns.insert((*turn, stream));
         Some(stream)
@@ -182,11 +182,11 @@ mod tests {
             for now in 0..40_000 {
                 while let Some(stream) = schedule.take_turn(now) {
                     let pause = now - std::mem::replace(&mut asked_at[stream as usize], now);
-                    assert!(pause <= ((now - stream) / LATENESS).clamp(1, 2 * count - 1));
+                    assert!(pause <= ((now - stream) / LATENESS).clamp(1, 4 * count - 3));
                     questions += u64::from(now >= 20_000);
                 }
             }
-            assert!((10_000..=21_000).contains(&questions), "{questions}");
+            assert!((5000..=21_000).contains(&questions), "{questions}");
         }
     }
 }
