@@ -19,6 +19,7 @@ mod report;
 #[cfg(test)]
 mod repository_tests;
 mod setup;
+mod soak;
 #[cfg(test)]
 mod variables_tests;
 
@@ -41,6 +42,8 @@ usage: cargo xtask COMMAND
   kernels [NAME...] [--all] [--check] rebuild the stale prebuilt kernels, or check for any
   opcodes [--check]                   regenerate the emulator's opcode tables, or check them
   fuzz [--seed N] [--seconds N] ...   compare the emulator with host builds of random kernels
+  soak [--seconds N] [--release] [STACK...]
+                                      run mixed work for 20 minutes, on the emulator and on HIP
   on STACK [--devices LIST] [--release] -- COMMAND...
                                       run a command on `emulator`, `5.2`, `6.3`, `6.4` or `7`
 ";
@@ -64,6 +67,7 @@ fn main() -> ExitCode {
         Some("fuzz") => fuzz(rest),
         Some("kernels") => kernels::run(rest),
         Some("on") => on::run(rest),
+        Some("soak") => soak::run(rest),
         Some("opcodes") => opcodes::run(rest),
         _ => {
             eprint!("{USAGE}");
