@@ -4,6 +4,7 @@
 //! |---|---|
 //! | the host's build of the same source | [`twin`], fed by [`generator`] and by `kernels/` |
 //! | `llvm-objdump` | [`disassembly`] |
+//! | the definitions of instructions and formats | [`snippets`], [`numbers`] |
 //!
 //! The tests are a quick slice, and `cargo xtask fuzz` is the long run.
 
@@ -12,6 +13,8 @@ pub mod generator;
 mod host;
 mod inputs;
 mod launch;
+pub mod numbers;
+pub mod snippets;
 pub mod twin;
 mod variant;
 

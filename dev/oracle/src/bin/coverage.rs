@@ -4,7 +4,7 @@
 //! cargo run --release -p hip-rt-oracle --bin coverage -- FILE...
 //! ```
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::env;
 
 use anyhow::{Context, Result, ensure};
@@ -59,18 +59,30 @@ impl Tally {
         let ends: BTreeSet<u64> = entries
             .chain(segments.map(|it| it.address + it.file_size))
             .collect();
-        let mut known = HashMap::new();
+        // Decoding is slow, and most instructions come many times.
+        let mut modelled = HashSet::new();
         for kernel in code.kernels() {
             let end = ends.range(kernel.entry_address + 1..).next();
             let end = *end.context("a kernel outside the code")?;
             let mut rest = &memory[kernel.entry_address as usize..end as usize];
             let mut lacking = BTreeSet::new();
             while !rest.is_empty() {
-                let bytes = &rest[..LONGEST.min(rest.len())];
-                let (size, refusal) = (known.entry(bytes))
-                    .or_insert_with(|| examine(gpu, kernel.wavefront_size, bytes));
-                lacking.extend(refusal.clone());
-                rest = rest.get(*size..).unwrap_or_default();
+                let wave = kernel.wavefront_size;
+                let mut starts = (4..=LONGEST).step_by(4).filter_map(|size| rest.get(..size));
+                let size = match starts.find(|&start| modelled.contains(&(wave, start))) {
+                    Some(start) => start.len(),
+                    None => {
+                        let listing = Listing::new(gpu, wave, rest);
+                        let size = rest.len().min(listing.size as usize);
+                        let pads = listing.mnemonic == "s_code_end" || rest.starts_with(&[0; 4]);
+                        match listing.unsupported {
+                            Some(what) if !pads => lacking.insert(what),
+                            _ => modelled.insert((wave, &rest[..size])),
+                        };
+                        size
+                    }
+                };
+                rest = &rest[size..];
             }
             self.kernels += 1;
             self.modelled += usize::from(lacking.is_empty());
@@ -80,11 +92,4 @@ impl Tally {
         }
         Ok(())
     }
-}
-
-/// The size of an instruction, and why it would be refused unless it only pads the code.
-fn examine(gpu: &Gpu, wave: u32, bytes: &[u8]) -> (usize, Option<String>) {
-    let listing = Listing::new(gpu, wave, bytes);
-    let pads = listing.mnemonic == "s_code_end" || bytes.starts_with(&[0; 4]);
-    (listing.size as usize, listing.unsupported.filter(|_| !pads))
 }
