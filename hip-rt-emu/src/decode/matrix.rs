@@ -154,7 +154,9 @@ impl Decoder {
             matrix.addend.first_bit = 16;
         }
         if matches!(shape.result, Element::Integer { .. }) {
-            require(self.bits(8, 3) == 0 && !negate[2][0], "neg on an integer")?;
+            // On gfx11 Tensile marks the addend as signed too, which it always is.
+            let signs_only = self.bits(8, 3) == 0 && (replicated || !negate[2][0]);
+            require(signs_only, "neg on an integer")?;
             matrix.clamp = self.bit(15);
         } else {
             require(bits == 16 || negate[..2] == [[false; 2]; 2], "neg")?;

@@ -125,6 +125,9 @@ impl Case {
             }
         } else if self.unsigned[0] {
             add("neg_lo:[1,0,0]", &|it| it.unsigned = [false, true]);
+            if self.is_gfx11() {
+                add("neg_lo:[1,1,1]", &|it| it.unsigned = [false; 2]);
+            }
             add("neg_lo:[1,1,0] clamp", &|it| {
                 (it.unsigned, it.clamp) = ([false; 2], true);
             });
