@@ -4,12 +4,13 @@
 //! cargo run --release -p hip-rt-oracle --bin coverage -- FILE...
 //! ```
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 
 use anyhow::{Context, Result, ensure};
 use hip_rt_codeobj::{CodeObject, Image};
 use hip_rt_emu::{Gpu, Listing};
+use rustc_hash::FxHashSet;
 
 /// The longest instruction, in bytes.
 const LONGEST: usize = 16;
@@ -20,6 +21,8 @@ struct Tally {
     modelled: usize,
     /// How many kernels hold each thing that is not modelled.
     lacking: BTreeMap<String, usize>,
+    /// Instructions that are modelled, for waves of 32 and of 64. Most come many times.
+    known: [FxHashSet<Box<[u8]>>; 2],
 }
 
 fn main() -> Result<()> {
@@ -59,17 +62,15 @@ impl Tally {
         let ends: BTreeSet<u64> = entries
             .chain(segments.map(|it| it.address + it.file_size))
             .collect();
-        // Decoding is slow, and most instructions come many times.
-        let mut modelled = HashSet::new();
         for kernel in code.kernels() {
             let end = ends.range(kernel.entry_address + 1..).next();
             let end = *end.context("a kernel outside the code")?;
             let mut rest = &memory[kernel.entry_address as usize..end as usize];
-            let mut lacking = BTreeSet::new();
+            let (wave, mut lacking) = (kernel.wavefront_size, BTreeSet::new());
+            let known = &mut self.known[usize::from(wave == 64)];
             while !rest.is_empty() {
-                let wave = kernel.wavefront_size;
                 let mut starts = (4..=LONGEST).step_by(4).filter_map(|size| rest.get(..size));
-                let size = match starts.find(|&start| modelled.contains(&(wave, start))) {
+                let size = match starts.find(|&start| known.contains(start)) {
                     Some(start) => start.len(),
                     None => {
                         let listing = Listing::new(gpu, wave, rest);
@@ -77,7 +78,7 @@ impl Tally {
                         let pads = listing.mnemonic == "s_code_end" || rest.starts_with(&[0; 4]);
                         match listing.unsupported {
                             Some(what) if !pads => lacking.insert(what),
-                            _ => modelled.insert((wave, &rest[..size])),
+                            _ => known.insert(rest[..size].into()),
                         };
                         size
                     }
