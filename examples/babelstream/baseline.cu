@@ -1,7 +1,7 @@
 // The same kernels, driven from C++ on an NVIDIA GPU. It prints the same CSV as
 // `babelstream -s 33554432 -n 100 --csv [--float]`. From the repository's root:
 //
-//   nvcc -O3 -std=c++17 -arch=native -Ihip-rt-build/include examples/babelstream/baseline.cu -o baseline
+//   nvcc -O3 -std=c++17 -arch=native -Ihip-rt-toolkit/include examples/babelstream/baseline.cu -o baseline
 #include "../kernels/babelstream.hip"
 
 #include <algorithm>

@@ -106,6 +106,7 @@ pages! {
     Readme: "README.md",
     BuildingKernels: "docs/building-kernels.md",
     CodeObjects: "docs/code-objects.md",
+    CudaSource: "docs/cuda-source.md",
     Devices: "docs/devices.md",
     Graphs: "docs/graphs.md",
     Interop: "docs/interop.md",
@@ -119,6 +120,7 @@ pages! {
     ReadmeOfBuild: "hip-rt-build/README.md",
     ReadmeOfCodeobj: "hip-rt-codeobj/README.md",
     ReadmeOfSys: "hip-sys/README.md",
+    ReadmeOfToolkit: "hip-rt-toolkit/README.md",
 }
 
 #[cfg(test)]

@@ -3,8 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::discover::{AmdCompiler, Rocm};
-use crate::job::{Job, Language, option, prefix_map};
+use hip_rt_toolkit::headers::HAS_DEVICE_LIBRARIES;
+
+use crate::discover::AmdCompiler;
+use crate::job::{Dialect, Job, option, prefix_map};
+use crate::language::Language;
+use crate::rocm::Rocm;
 use crate::target::AmdTarget;
 use crate::{Result, files};
 
@@ -17,8 +21,9 @@ pub(crate) fn compile(
     let id = target.id();
     let steps = Steps { compiler, target };
     let elf = match &job.build.files[..] {
-        [source] if Language::of(source) == Language::Hip => {
-            job.run_step(steps.hip(job, source, 0), &id, "elf")?
+        [source] if Language::of(source) == Language::Cpp => {
+            let step = steps.cpp(job, source, 0);
+            job.run_step(step, &id, "elf")?
         }
         sources => {
             let mut link = steps.link(job);
@@ -53,7 +58,11 @@ impl Steps<'_> {
         format!("-mcode-object-version={version}")
     }
 
-    fn hip(&self, job: &Job, source: &Path, unit: usize) -> Command {
+    fn cpp(&self, job: &mut Job, source: &Path, unit: usize) -> Command {
+        job.in_its_dialect(source, |job, dialect| self.clang(job, dialect, unit))
+    }
+
+    fn clang(&self, job: &Job, dialect: Dialect, unit: usize) -> Command {
         let clang = &self.compiler.clang;
         let mut command = job.clang(clang, "hip", unit);
         command
@@ -67,23 +76,35 @@ impl Steps<'_> {
                 command.arg(prefix_map(Path::new(&resources), "clang"));
             }
         }
-        match &self.compiler.rocm {
-            Some(rocm) => self.use_rocm(&mut command, rocm),
-            None => job.use_own_headers(&mut command),
+        let rocm = self.compiler.rocm.as_ref();
+        match (dialect, rocm) {
+            (Dialect::Hip, Some(rocm)) => {
+                self.use_rocm_headers(&mut command, rocm);
+                job.supplement_headers(&mut command);
+            }
+            (Dialect::Hip, None) => job.use_own_headers(&mut command),
+            // ROCm's headers would bring a warp of 64 lanes, and types that differ by release.
+            (Dialect::Cuda, _) => job.use_cuda_headers(&mut command),
         }
-        command.args(&job.build.amd_flags).arg(job.argument(source));
+        match rocm {
+            Some(rocm) => command.arg(option("--rocm-device-lib-path=", &rocm.libraries)),
+            None => command.arg("-nogpulib"),
+        };
+        if dialect == Dialect::Cuda && rocm.is_some() {
+            command.arg(format!("-D{HAS_DEVICE_LIBRARIES}"));
+        }
+        command.args(&job.build.amd_flags);
         command
     }
 
-    fn use_rocm(&self, command: &mut Command, rocm: &Rocm) {
+    fn use_rocm_headers(&self, command: &mut Command, rocm: &Rocm) {
         let (major, minor) = rocm.version;
         command
             .arg(format!("--hip-version={major}.{minor}.0"))
             .arg(option(
                 "--rocm-path=",
                 rocm.headers.parent().unwrap_or(&rocm.headers),
-            ))
-            .arg(option("--rocm-device-lib-path=", &rocm.libraries));
+            ));
         // Moving /usr/include forward would break the C++ library's `#include_next`.
         if rocm.headers != Path::new("/usr/include") {
             command
@@ -106,8 +127,8 @@ impl Steps<'_> {
     /// Compiles one of several sources: to bitcode, or for assembly to an object file.
     fn relocatable(&self, job: &mut Job, source: &Path, unit: usize) -> Result<Command> {
         let (language, options): (_, &[_]) = match Language::of(source) {
-            Language::Hip => {
-                let mut command = self.hip(job, source, unit);
+            Language::Cpp => {
+                let mut command = self.cpp(job, source, unit);
                 command.args(["-fgpu-rdc", "-c", "-emit-llvm"]);
                 return Ok(command);
             }

@@ -71,7 +71,8 @@ impl Build {
         }
     }
 
-    /// Adds a source: AMDGPU assembly (`.s`), LLVM IR (`.ll`) or, with any other ending, HIP.
+    /// Adds a source: CUDA (`.cu`), AMDGPU assembly (`.s`), LLVM IR (`.ll`) or, with any other
+    /// ending, HIP. A `.cu` file that includes one of HIP's headers is HIP too.
     ///
     /// Several sources are linked together, as with `-fgpu-rdc`.
     pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
@@ -107,7 +108,7 @@ impl Build {
     /// `ptx` stands for `sm_75`, which every later NVIDIA GPU runs too.
     ///
     /// With none, the targets are [`local_targets`](crate::local_targets), then those in
-    /// `HIP_RT_EMULATOR`, then `gfx90a`.
+    /// `HIP_RT_EMULATOR`, then `gfx90a` with a warning. `HIP_RT_EXTRA_TARGETS` adds to any of these.
     pub fn targets(mut self, targets: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.targets.extend(targets.into_iter().map(Into::into));
         self

@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::{Build, Error, Mode, Output, Result};
+use crate::{Build, Error, Mode, Output, Result, gpus};
 
 /// The variables that a build reads.
 #[derive(Clone, Copy)]
@@ -12,26 +12,24 @@ pub(crate) struct Variable(pub &'static str);
 
 impl Variable {
     pub const TARGETS: Self = Self("HIP_RT_TARGETS");
+    pub const EXTRA_TARGETS: Self = Self("HIP_RT_EXTRA_TARGETS");
     pub const EMULATOR: Self = Self("HIP_RT_EMULATOR");
     pub const MODE: Self = Self("HIP_RT_BUILD");
     pub const COMPILER: Self = Self("HIP_RT_COMPILER");
     pub const PTX_COMPILER: Self = Self("HIP_RT_PTX_COMPILER");
     pub const HEADERS: Self = Self("HIP_RT_HIP_INCLUDE");
     pub const LIBRARIES: Self = Self("HIP_DEVICE_LIB_PATH");
-    pub const ROCM: Self = Self("ROCM_PATH");
-    pub const HIP: Self = Self("HIP_PATH");
     pub const CUDA: Self = Self("CUDA_PATH");
     pub const DOCS_RS: Self = Self("DOCS_RS");
 
-    const WATCHED: [Self; 9] = [
+    const WATCHED: [Self; 8] = [
         Self::TARGETS,
+        Self::EXTRA_TARGETS,
         Self::MODE,
         Self::COMPILER,
         Self::PTX_COMPILER,
         Self::HEADERS,
         Self::LIBRARIES,
-        Self::ROCM,
-        Self::HIP,
         Self::CUDA,
     ];
 
@@ -88,7 +86,12 @@ impl Build {
             ));
         };
         let emulator = self.targets.is_empty().then_some(Variable::EMULATOR);
-        for Variable(name) in Variable::WATCHED.into_iter().chain(emulator) {
+        let own = Variable::WATCHED.into_iter().chain(emulator);
+        let overrides = gpus::override_variables();
+        for name in (own.map(|Variable(name)| name))
+            .chain(hip_rt_toolkit::VARIABLES.iter().copied())
+            .chain(overrides.iter().map(String::as_str))
+        {
             println!("cargo::rerun-if-env-changed={name}");
         }
         // The sources come first, for a script that goes on after an error.

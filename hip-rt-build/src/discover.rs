@@ -1,4 +1,4 @@
-//! Finding compilers, HIP's headers and AMD's device libraries.
+//! Finding compilers.
 //!
 //! hipcc is only asked which clang it wraps. It passes its arguments through a shell, which would
 //! break on paths with spaces or quotes.
@@ -10,8 +10,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
 
+use hip_rt_toolkit::{Installation, installations};
+
 use crate::cargo::Variable;
-use crate::{Error, Result, Toolchain};
+use crate::files::entries;
+use crate::rocm::{self, Parts, Rocm};
+use crate::{Result, Toolchain};
 
 /// The oldest clang with every option that we pass.
 const OLDEST_CLANG: u32 = 15;
@@ -39,7 +43,8 @@ impl Program {
 
     /// The installation that it belongs to: the parent of its `bin`, links followed.
     fn root(&self) -> Option<PathBuf> {
-        let path = fs::canonicalize(&self.path).ok()?;
+        // Some clangs fail on the `\\?\` that starts a canonical path on Windows.
+        let path = dunce::canonicalize(&self.path).ok()?;
         Some(path.parent()?.parent()?.to_owned())
     }
 
@@ -50,21 +55,14 @@ impl Program {
     }
 }
 
-/// HIP's headers and AMD's device libraries.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Rocm {
-    pub headers: PathBuf,
-    /// HIP's major and minor version.
-    pub version: (u32, u32),
-    pub libraries: PathBuf,
-}
-
 /// One way to build AMD code.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct AmdCompiler {
     pub clang: Program,
     /// With `None`, our own headers stand in.
     pub rocm: Option<Rocm>,
+    /// Whether the user asked for our own headers.
+    is_standalone: bool,
 }
 
 /// The compilers to try, best first.
@@ -74,18 +72,26 @@ pub(crate) struct Compilers {
     pub ptx: Vec<Program>,
     /// Why compilers that were named cannot be used.
     pub missing: Vec<String>,
+    /// The ROCm that the runtime will take, if the machine was searched and has one.
+    preferred: Option<Installation>,
+    /// Half of a ROCm that was found without its other half.
+    incomplete: Option<String>,
 }
 
 impl Compilers {
     /// Uses `given`, or `HIP_RT_COMPILER`, or what the machine has.
     pub fn find(given: &[Toolchain], base: &Path) -> Result<Self> {
         let named = Variable::COMPILER.path().map(Toolchain::new);
+        let mut found = Self::default();
         let toolchains = match (given, named) {
-            ([], None) => installed(),
+            ([], None) => {
+                let is_named = Variable::HEADERS.get().is_some();
+                found.preferred = installations().into_iter().next().filter(|_| !is_named);
+                installed()
+            }
             ([], Some(named)) => vec![named],
             _ => given.to_vec(),
         };
-        let mut found = Self::default();
         let mut standalone = Vec::new();
         for toolchain in &toolchains {
             let Some(program) = found.locate(&toolchain.compiler, base) else {
@@ -102,13 +108,18 @@ impl Compilers {
                     .push(format!("{hipcc}: cannot find the clang that it runs"));
                 continue;
             };
-            let rocm = find_rocm(toolchain, &program, base)?;
             let is_hipcc = clang != program;
             let compiler = |rocm| AmdCompiler {
                 clang: clang.clone(),
                 rocm,
+                is_standalone: toolchain.standalone,
             };
-            found.amd.extend(rocm.map(|rocm| compiler(Some(rocm))));
+            let hipcc_root = program.root().filter(|_| is_hipcc);
+            match rocm::find(toolchain, hipcc_root, clang.root(), base)? {
+                Parts::Both(rocm) => found.amd.push(compiler(Some(rocm))),
+                Parts::One(lack) => _ = found.incomplete.get_or_insert(lack),
+                Parts::Neither => {}
+            }
             standalone.push((is_hipcc, compiler(None)));
         }
         // hipcc's clang is best with its own headers, but a plain one tends to be newer.
@@ -123,6 +134,36 @@ impl Compilers {
             found.ptx = Vec::from_iter(found.locate(&named, base));
         }
         Ok(found)
+    }
+
+    /// Words it if an installed ROCm went unused. `refusals` has the reason of each AMD compiler
+    /// before the one that built a target.
+    pub fn passed_over(&self, refusals: &[String]) -> Option<String> {
+        let used = self.amd.get(refusals.len())?;
+        let is_preferred = |compiler: &AmdCompiler| match (&compiler.rocm, &self.preferred) {
+            (Some(rocm), Some(preferred)) => rocm.belongs_to(&preferred.root),
+            (rocm, _) => rocm.is_some(),
+        };
+        if used.is_standalone || is_preferred(used) {
+            return None;
+        }
+        let refused = (self.amd.iter().zip(refusals)).find(|(compiler, _)| is_preferred(compiler));
+        let lacking = || {
+            let preferred = self.preferred.as_ref()?;
+            Some(format!("{preferred} lacks clang or HIP's headers"))
+        };
+        let why = (refused.map(|(_, reason)| reason.clone()))
+            .or_else(|| self.incomplete.clone())
+            .or_else(lacking)?;
+        let instead = match &used.rocm {
+            Some(rocm) => format!("the headers in {}", rocm.headers.display()),
+            None => {
+                "hip-rt-build's own headers, which have less of HIP and slower maths".to_owned()
+            }
+        };
+        Some(format!(
+            "is built with {instead}; the installed ROCm was passed over: {why}"
+        ))
     }
 
     fn locate(&mut self, compiler: &Path, base: &Path) -> Option<Program> {
@@ -154,11 +195,6 @@ fn executable(path: PathBuf) -> Option<PathBuf> {
         .find(|path| path.is_file())
 }
 
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.map(|entry| entry.path())
-}
-
 /// The entries of `folder` that are named `prefix` and a version, newest first.
 fn versioned(folder: &Path, prefix: &str) -> Vec<(Vec<u32>, PathBuf)> {
     let with_version = |path: PathBuf| {
@@ -171,15 +207,14 @@ fn versioned(folder: &Path, prefix: &str) -> Vec<(Vec<u32>, PathBuf)> {
     found
 }
 
-/// ROCm installations. From 7.14 each release has a `core-VERSION` folder inside the root.
-fn rocm_roots() -> Vec<PathBuf> {
-    let named = [Variable::ROCM, Variable::HIP].map(Variable::path);
-    let roots = named.into_iter().flatten().chain(["/opt/rocm".into()]);
-    let with_releases = |root: PathBuf| {
-        let releases = versioned(&root, "core-").into_iter().map(|(_, path)| path);
-        [root].into_iter().chain(releases)
-    };
-    roots.flat_map(with_releases).collect()
+/// The programs of these names in ROCm's installations, and then on `PATH`.
+pub(crate) fn rocm_programs(names: &[&str]) -> impl Iterator<Item = Program> {
+    let installations = installations().into_iter();
+    let folders = installations.flat_map(|installation| installation.program_folders());
+    (folders.chain(search_path()))
+        .flat_map(move |folder| names.iter().map(move |name| folder.join(name)))
+        .filter_map(executable)
+        .map(Program::at)
 }
 
 /// ROCm's own clang, hipcc, clangs from the newest down, and nvcc.
@@ -187,9 +222,8 @@ fn installed() -> Vec<Toolchain> {
     let search_path = search_path();
     let first = |folders: &[PathBuf], name| folders.iter().find_map(|f| executable(f.join(name)));
     let mut compilers = Vec::new();
-    for root in rocm_roots() {
-        let folders = ["lib/llvm/bin", "llvm/bin", "bin"].map(|folder| root.join(folder));
-        compilers.extend(first(&folders, "clang++"));
+    for installation in installations() {
+        compilers.extend(first(&installation.program_folders(), "clang++"));
     }
     compilers.extend(first(&search_path, "hipcc"));
     let mut clangs: Vec<_> = search_path
@@ -227,80 +261,6 @@ fn wrapped_clang(program: &Program) -> Option<Program> {
         .iter()
         .find_map(|name| executable(folder.join(name)))
         .map(Program::at)
-}
-
-fn find_rocm(toolchain: &Toolchain, compiler: &Program, base: &Path) -> Result<Option<Rocm>> {
-    if toolchain.standalone {
-        return Ok(None);
-    }
-    // ROCm keeps clang in `bin`, `llvm/bin` or `lib/llvm/bin`.
-    let own_root = compiler.root().unwrap_or_default();
-    let mut roots: Vec<_> = own_root.ancestors().take(3).map(Path::to_owned).collect();
-    roots.retain(|root| root.parent().is_some());
-    roots.extend(rocm_roots().into_iter().chain(["/usr".into()]));
-
-    let named = |given: &Option<PathBuf>, variable: Variable| {
-        given
-            .clone()
-            .or_else(|| variable.path())
-            .map(|folder| base.join(folder))
-    };
-    let headers = folder_with(
-        "hip/hip_runtime.h",
-        named(&toolchain.headers, Variable::HEADERS),
-        roots.iter().map(|root| root.join("include")),
-    )?;
-    let libraries = folder_with(
-        "ocml.bc",
-        named(&toolchain.device_libraries, Variable::LIBRARIES),
-        roots.iter().flat_map(|root| library_folders(root)),
-    )?;
-    Ok(headers.zip(libraries).map(|(headers, libraries)| Rocm {
-        version: hip_version(&headers).unwrap_or((5, 0)),
-        headers,
-        libraries,
-    }))
-}
-
-fn library_folders(root: &Path) -> Vec<PathBuf> {
-    let multiarch = format!("lib/{}-linux-gnu", env::consts::ARCH);
-    let mut parents = Vec::from(["", "lib", "lib64", &multiarch].map(|name| root.join(name)));
-    for resources in entries(&root.join("lib/clang")) {
-        parents.extend([resources.join("lib"), resources]);
-    }
-    parents
-        .iter()
-        .map(|parent| parent.join("amdgcn/bitcode"))
-        .collect()
-}
-
-/// The folder that holds `file`: the one that was named, or else the first of `usual`.
-fn folder_with(
-    file: &str,
-    named: Option<PathBuf>,
-    mut usual: impl Iterator<Item = PathBuf>,
-) -> Result<Option<PathBuf>> {
-    match named {
-        Some(folder) if folder.join(file).is_file() => Ok(Some(folder)),
-        Some(folder) => Err(Error::Options(format!(
-            "`{}` has no `{file}`; name the folder that does",
-            folder.display()
-        ))),
-        None => Ok(usual.find(|folder| folder.join(file).is_file())),
-    }
-}
-
-fn hip_version(headers: &Path) -> Option<(u32, u32)> {
-    let text = fs::read_to_string(headers.join("hip/hip_version.h")).ok()?;
-    let number = |name| {
-        text.split_once(name)?
-            .1
-            .split_whitespace()
-            .next()?
-            .parse()
-            .ok()
-    };
-    Some((number("HIP_VERSION_MAJOR")?, number("HIP_VERSION_MINOR")?))
 }
 
 impl AsRef<Program> for Program {

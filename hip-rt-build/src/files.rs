@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
 
@@ -45,6 +45,12 @@ pub(crate) fn write_or_remove(path: &Path, bytes: Option<&[u8]>) -> Result<()> {
             _ => Ok(()),
         },
     }
+}
+
+/// What a folder holds, which is nothing if it cannot be read.
+pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.map(|entry| entry.path())
 }
 
 pub(crate) fn create_folder(folder: &Path) -> Result<()> {

@@ -1,52 +1,37 @@
-//! Our own HIP headers, which serve PTX, and AMD targets where ROCm's are missing or too old.
+//! Our own headers, which serve PTX, CUDA source, and AMD targets where ROCm's are missing.
 
 use std::path::Path;
 
-use crate::{Result, files};
+use hip_rt_toolkit::headers::{
+    CUDA, Header, NARROW_FLOATS, OVER_CLANG, OVER_CUDA, all_texts, shielded,
+};
 
-macro_rules! embed {
-    ($($name:literal),* $(,)?) => {
-        &[$(($name, include_str!(concat!("../include/", $name)))),*]
-    };
-}
+use crate::{Build, Result, files};
 
-const HEADERS: &[(&str, &str)] = embed![
-    "hip/hip_cooperative_groups.h",
-    "hip/hip_fp16.h",
-    "hip/hip_runtime.h",
-    "hip-rt/amdgcn.h",
-    "hip-rt/atomics.h",
-    "hip-rt/attributes.h",
-    "hip-rt/cuda_toolkit.h",
-    "hip-rt/elementary.h",
-    "hip-rt/intrinsics.h",
-    "hip-rt/math.h",
-    "hip-rt/nvptx.h",
-    "hip-rt/operators.h",
-    "hip-rt/vectors.h",
+/// The device side of HIP.
+pub(crate) const HIP_FOLDER: &str = "include";
+/// CUDA's names, kept apart since they must not hide nvcc's.
+pub(crate) const CUDA_FOLDER: &str = "include-cuda";
+/// What old releases of ROCm lack.
+pub(crate) const SUPPLEMENT_FOLDER: &str = "include-supplement";
+
+const FOLDERS: [(&str, &[&[Header]]); 3] = [
+    (HIP_FOLDER, &[OVER_CLANG, OVER_CUDA, NARROW_FLOATS]),
+    (CUDA_FOLDER, &[CUDA]),
+    (SUPPLEMENT_FOLDER, &[NARROW_FLOATS]),
 ];
 
-/// Parts of HIP's header that sources also include by their own names.
-const PARTS: [&str; 4] = [
-    "device_functions.h",
-    "hip_common.h",
-    "hip_vector_types.h",
-    "math_functions.h",
-];
-
-pub(crate) fn write(folder: &Path) -> Result<()> {
-    for part in PARTS {
-        files::write(
-            &folder.join("hip").join(part),
-            b"#include <hip/hip_runtime.h>\n",
-        )?;
+pub(crate) fn write(parent: &Path, build: &Build) -> Result<()> {
+    for (folder, sets) in FOLDERS {
+        for (name, text) in sets.concat() {
+            let text = shielded(text, build.defines.iter().map(|(name, _)| &**name));
+            files::write(&parent.join(folder).join(name), text.as_bytes())?;
+        }
     }
-    let write = |(name, text): &(&str, &str)| files::write(&folder.join(name), text.as_bytes());
-    HEADERS.iter().try_for_each(write)
+    Ok(())
 }
 
 /// Changes whenever a header does.
 pub(crate) fn fingerprint() -> String {
-    let all: String = HEADERS.iter().map(|(_, text)| *text).collect();
-    format!("{:x}", md5::compute(all))
+    format!("{:x}", md5::compute(all_texts()))
 }

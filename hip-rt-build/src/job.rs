@@ -2,57 +2,45 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{fs, mem};
 
-use crate::discover::{Compilers, Program};
-use crate::record::Compiled;
-use crate::target::Targets;
-use crate::{Build, Error, Result, amd, bundle, files, headers, ptx};
+use hip_rt_toolkit::headers::CUDA_PRELUDE;
+
+use crate::discover::Program;
+use crate::headers::{self, CUDA_FOLDER, HIP_FOLDER, SUPPLEMENT_FOLDER};
+use crate::language::{is_hip_header, is_named_as_cuda};
+use crate::{Build, Error, Result, files};
 
 pub(crate) const STANDARD: &str = "-std=c++17";
-const NO_VENDOR_HEADERS: &str = "-nogpuinc";
-/// In the scratch folder: our own headers, and the list of files that the last step read.
-pub(crate) const OWN_HEADERS: &str = "include";
+/// In the scratch folder: the list of files that the last step read.
 pub(crate) const DEPFILE: &str = "dependencies";
 
-/// A kernel that any working toolchain builds. It touches the headers and the device libraries.
-const PROBE: &str = "#include <hip/hip_runtime.h>
-__global__ void probe(float* x) { __syncthreads(); x[threadIdx.x] = sinf(x[blockDim.x]); }
-";
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Dialect {
+    Hip,
+    Cuda,
+}
 
 /// One run of the compilers over a build's sources, in a scratch folder of its own.
 pub(crate) struct Job<'a> {
     pub build: &'a Build,
+    /// Whether the latest source was taken for CUDA.
+    pub was_cuda: bool,
     base: &'a Path,
     scratch: PathBuf,
     inputs: BTreeSet<String>,
     warnings: Vec<String>,
 }
 
-/// What a source file holds.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Language {
-    Hip,
-    Assembly,
-    LlvmIr,
-}
-
-impl Language {
-    pub fn of(source: &Path) -> Self {
-        match source.extension().and_then(|ending| ending.to_str()) {
-            Some("s") => Self::Assembly,
-            Some("ll") => Self::LlvmIr,
-            _ => Self::Hip,
-        }
-    }
-}
-
 impl<'a> Job<'a> {
+    pub const NO_VENDOR_HEADERS: &'static str = "-nogpuinc";
+
     pub fn start(build: &'a Build, base: &'a Path, out: &Path) -> Result<Self> {
         let job = Self {
             build,
+            was_cuda: false,
             base,
             scratch: out.join(format!("{}.scratch", build.name)),
             inputs: build
@@ -62,90 +50,24 @@ impl<'a> Job<'a> {
                 .collect(),
             warnings: Vec::new(),
         };
-        headers::write(&job.own_headers())?;
+        headers::write(&job.scratch, build)?;
         Ok(job)
     }
 
-    /// Builds each target that `done` lacks, and returns all of them with the compilers' warnings.
-    pub fn run(
-        mut self,
-        compilers: &Compilers,
-        targets: &Targets,
-        done: &Compiled,
-    ) -> Result<(Compiled, Vec<String>)> {
-        self.inputs.extend(done.inputs.iter().cloned());
-        let mut objects = Vec::new();
-        for target in &targets.amd {
-            let id = target.id();
-            let elf = match done
-                .code_object
-                .as_ref()
-                .and_then(|file| bundle::find(file, &id))
-            {
-                Some(elf) => elf.to_vec(),
-                None => self.first_able(&id, compilers, &compilers.amd, |job, compiler| {
-                    amd::compile(job, compiler, target)
-                })?,
-            };
-            objects.push((id, elf));
-        }
-        let ptx = match &targets.ptx {
-            None => None,
-            Some(target) if done.targets.contains(target) => done.ptx.clone(),
-            Some(target) => Some(self.first_able(
-                target,
-                compilers,
-                &compilers.ptx,
-                |job, compiler| ptx::compile(job, compiler, target),
-            )?),
-        };
-        let compiled = Compiled {
-            code_object: (!objects.is_empty()).then(|| bundle::pack(&objects)),
-            ptx,
-            targets: targets.names(),
-            inputs: self.inputs.iter().cloned().collect(),
-        };
-        Ok((compiled, std::mem::take(&mut self.warnings)))
+    /// A job for another build, inside this one's scratch folder.
+    pub fn beside<'b>(&'b self, build: &'b Build) -> Result<Job<'b>> {
+        Job::start(build, self.base, &self.scratch)
     }
 
-    /// Compiles with the first of `candidates` that can build for `target`.
-    ///
-    /// Which mixtures of clang, headers and libraries work cannot be told from their versions. So
-    /// after a failure we compile [`PROBE`] to learn whether to blame the source or the compiler.
-    fn first_able<C: AsRef<Program>>(
-        &mut self,
-        target: &str,
-        compilers: &Compilers,
-        candidates: &[C],
-        compile: impl Fn(&mut Job, &C) -> Result<Vec<u8>>,
-    ) -> Result<Vec<u8>> {
-        let mut probe = Build::new("probe").file(self.write("probe.hip", PROBE.as_bytes())?);
-        probe.code_object_version = self.build.code_object_version;
-        let mut tried = compilers.missing.clone();
-        for candidate in candidates {
-            let error = match compile(self, candidate) {
-                Err(error @ (Error::Compile { .. } | Error::Io { action: "run", .. })) => error,
-                other => return other,
-            };
-            let reason = match compile(
-                &mut Job::start(&probe, self.base, &self.scratch)?,
-                candidate,
-            ) {
-                Ok(_) => return Err(with_note_on_headers(error, &tried)),
-                Err(Error::Compile { log, .. }) => first_error(&log).to_owned(),
-                Err(other) => other.to_string(),
-            };
-            tried.push(format!("{}: {reason}", candidate.as_ref().path.display()));
-        }
-        tried.dedup();
-        Err(Error::NoCompiler {
-            target: target.to_owned(),
-            tried,
-        })
+    /// The files that were read, and the warnings.
+    pub fn finish(mut self) -> (BTreeSet<String>, Vec<String>) {
+        (mem::take(&mut self.inputs), mem::take(&mut self.warnings))
     }
 
-    fn own_headers(&self) -> PathBuf {
-        self.scratch(OWN_HEADERS)
+    pub fn warn(&mut self, warning: String) {
+        if !warning.is_empty() && !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
     }
 
     pub fn scratch(&self, name: &str) -> PathBuf {
@@ -187,25 +109,65 @@ impl<'a> Job<'a> {
             .arg(format!("-O{}", self.build.opt_level))
             .arg(format!("-cuid={}-{unit}", self.build.name))
             .arg(prefix_map(self.base, "."))
-            .arg(prefix_map(&self.own_headers(), "hip-rt-build"));
-        // The driver drops `-MMD` when it also links device code, so ask the front end.
-        for argument in [
-            "-MT".into(),
-            "out".into(),
-            "-dependency-file".into(),
-            self.depfile(),
-        ] {
-            command.arg("-Xclang").arg(argument);
-        }
+            .arg(prefix_map(&self.scratch, "hip-rt-build"));
         command
     }
 
     /// Makes `#include <hip/hip_runtime.h>` find our own headers.
     pub fn use_own_headers(&self, clang: &mut Command) {
-        clang
-            .args([NO_VENDOR_HEADERS, "-nogpulib", "-isystem"])
-            .arg(self.own_headers());
-        clang.args(["-include", "hip-rt/attributes.h"]);
+        clang.args([Self::NO_VENDOR_HEADERS, "-include", "hip-rt/attributes.h"]);
+        clang.arg("-isystem").arg(self.scratch(HIP_FOLDER));
+    }
+
+    /// Gives the source what nvcc would, over our own headers.
+    pub fn use_cuda_headers(&self, clang: &mut Command) {
+        self.use_own_headers(clang);
+        clang.args(["-include", CUDA_PRELUDE]);
+        clang.arg("-isystem").arg(self.scratch(CUDA_FOLDER));
+    }
+
+    /// Adds the headers that an old ROCm lacks, behind all others.
+    pub fn supplement_headers(&self, clang: &mut Command) {
+        clang.arg("-idirafter").arg(self.scratch(SUPPLEMENT_FOLDER));
+    }
+
+    /// Finishes the command that `start` begins for `source`, as HIP or else as CUDA.
+    ///
+    /// A `.cu` file is HIP if, read as HIP, it includes one of HIP's headers. Only the
+    /// preprocessor can tell, since many files have both vendors' includes behind conditions.
+    pub fn in_its_dialect(
+        &mut self,
+        source: &Path,
+        start: impl Fn(&Self, Dialect) -> Command,
+    ) -> Command {
+        let command = |job: &Self, dialect| {
+            let mut command = start(job, dialect);
+            // The driver drops `-MMD` when it also links device code, so ask the front end.
+            command.args(["-Xclang", "-MT", "-Xclang", "out"]);
+            command.args(["-Xclang", "-dependency-file", "-Xclang"]);
+            command.arg(job.depfile()).arg(job.argument(source));
+            command
+        };
+        self.was_cuda = is_named_as_cuda(source) && !self.includes_hip(command(self, Dialect::Hip));
+        match self.was_cuda {
+            true => command(self, Dialect::Cuda),
+            false => command(self, Dialect::Hip),
+        }
+    }
+
+    fn includes_hip(&self, mut clang: Command) -> bool {
+        clang.args(["-E", "-Xclang", "-sys-header-deps", "-Xclang", "-MG"]);
+        // Whatever fails here fails the real step too, which reports it.
+        let _ = fs::remove_file(self.depfile());
+        let _ = clang.current_dir(self.base).output();
+        let headers = self.files_read();
+        headers.iter().any(|path| is_hip_header(Path::new(path)))
+    }
+
+    /// What the latest step read.
+    fn files_read(&self) -> Vec<String> {
+        let depfile = fs::read(self.depfile()).unwrap_or_default();
+        prerequisites(&String::from_utf8_lossy(&depfile))
     }
 
     /// Returns whether `file` is new to the inputs.
@@ -260,12 +222,8 @@ impl<'a> Job<'a> {
         let lines = log
             .lines()
             .filter(|line| !line.contains(" generated when compiling for "));
-        let warning = lines.collect::<Vec<_>>().join("\n");
-        if !warning.is_empty() && !self.warnings.contains(&warning) {
-            self.warnings.push(warning);
-        }
-        let depfile = fs::read(self.depfile()).unwrap_or_default();
-        for path in prerequisites(&String::from_utf8_lossy(&depfile)) {
+        self.warn(lines.collect::<Vec<_>>().join("\n"));
+        for path in self.files_read() {
             self.note_input(&folder.join(path));
         }
         Ok(output)
@@ -303,29 +261,6 @@ fn quote(word: &str) -> String {
     format!("'{}'", word.replace('\'', r"'\''"))
 }
 
-/// Says so if the failed step had our headers, since the source may be right for HIP's.
-fn with_note_on_headers(mut error: Error, passed_over: &[String]) -> Error {
-    if let Error::Compile { log, command, .. } = &mut error
-        && command.contains(NO_VENDOR_HEADERS)
-    {
-        *log += "\nnote: this used hip-rt-build's own headers, which have only part of HIP; \
-                     for the rest, install a ROCm or CUDA that supports this target\n";
-        log.extend(
-            passed_over
-                .iter()
-                .map(|why| format!("  not usable: {why}\n")),
-        );
-    }
-    error
-}
-
-fn first_error(log: &str) -> &str {
-    let error = log
-        .lines()
-        .find_map(|line| Some(line.split_once("error: ")?.1));
-    error.or(log.lines().next()).unwrap_or_default()
-}
-
 /// The paths after the colon of a Makefile rule.
 fn prerequisites(rule: &str) -> Vec<String> {
     let list = rule.split_once(": ").map_or("", |(_, list)| list);
@@ -336,7 +271,7 @@ fn prerequisites(rule: &str) -> Vec<String> {
         match (c, chars.peek()) {
             ('\\', Some(' ' | '#')) | ('$', Some('$')) => path.extend(chars.next()),
             ('\\', Some('\n' | '\r')) => {}
-            (' ' | '\n' | '\r', _) => paths.push(std::mem::take(&mut path)),
+            (' ' | '\n' | '\r', _) => paths.push(mem::take(&mut path)),
             _ => path.push(c),
         }
     }

@@ -1,4 +1,4 @@
-//! Compiles HIP kernels from a build script, for AMD GPUs and to PTX for NVIDIA's.
+//! Compiles HIP and CUDA kernels from a build script, for AMD GPUs and to PTX for NVIDIA's.
 //!
 //! ```no_run
 //! // In `main` of build.rs:
@@ -11,6 +11,7 @@
 //! | Variable | Meaning |
 //! |---|---|
 //! | `HIP_RT_TARGETS` | targets, where the build script names none: `gfx90a,gfx1100,ptx` |
+//! | `HIP_RT_EXTRA_TARGETS` | more targets, for every crate or for one: `gfx1151,some-crate=gfx1030` |
 //! | `HIP_RT_BUILD` | `auto`, `compile`, `prebuilt` or `update`: see [`Mode`] |
 //! | `HIP_RT_COMPILER` | the hipcc or clang to use |
 //! | `HIP_RT_PTX_COMPILER` | the nvcc or clang that makes PTX |
@@ -22,14 +23,18 @@ mod amd;
 mod builder;
 mod bundle;
 mod cargo;
+mod compile;
 mod discover;
 mod error;
 mod files;
+mod gpus;
 mod headers;
 mod job;
+mod language;
 mod ptx;
 mod record;
 mod resolve;
+mod rocm;
 mod target;
 mod toolchain;
 

@@ -1,18 +1,20 @@
-//! Building PTX from HIP source, with nvcc or with a clang that has no CUDA toolkit.
+//! Building PTX from HIP or CUDA source, with nvcc or with a clang that has no CUDA toolkit.
 
 use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
 use crate::discover::Program;
-use crate::job::{DEPFILE, Job, Language, OWN_HEADERS, STANDARD};
+use crate::headers::HIP_FOLDER;
+use crate::job::{DEPFILE, Dialect, Job, STANDARD};
+use crate::language::Language;
 use crate::target::compute_capability;
 use crate::{Error, Result, files};
 
 /// Builds the job's sources into PTX for `target`.
 pub(crate) fn compile(job: &mut Job, compiler: &Program, target: &str) -> Result<Vec<u8>> {
     let sources = &job.build.files;
-    if let Some(source) = sources.iter().find(|s| Language::of(s) != Language::Hip) {
+    if let Some(source) = sources.iter().find(|s| Language::of(s) != Language::Cpp) {
         return Err(Error::Options(format!(
             "`{}` is AMD code, so it cannot be built for {target}; name only AMD targets",
             source.display()
@@ -88,7 +90,7 @@ fn with_nvcc(job: &mut Job, nvcc: &Program, target: &str) -> Result<PathBuf> {
             STANDARD,
             "--expt-relaxed-constexpr",
             "-isystem",
-            OWN_HEADERS,
+            HIP_FOLDER,
         ])
         .args(["-MMD", "-MT", "out", "-MF", DEPFILE])
         .arg(format!("--gpu-architecture={target}"))
@@ -110,15 +112,23 @@ fn with_clang(job: &mut Job, clang: &Program, target: &str) -> Result<PathBuf> {
     let sources = &job.build.files;
     let mut output = PathBuf::new();
     for (unit, source) in sources.iter().enumerate() {
-        let mut command = job.clang(clang, "cuda", unit);
-        job.use_own_headers(&mut command);
-        command
-            .arg(format!("--offload-arch={target}"))
-            .arg(format!("--cuda-feature=+ptx{}", isa_version(target)))
-            // HIP's default, which CUDA's is not.
-            .args(["-Xclang", "-ffp-contract=fast-honor-pragmas"])
-            // An installed toolkit must not change the result.
-            .args(["--cuda-path-ignore-env", "-Wno-unknown-cuda-version"]);
+        let mut command = job.in_its_dialect(source, |job, dialect| {
+            let mut command = job.clang(clang, "cuda", unit);
+            match dialect {
+                Dialect::Hip => job.use_own_headers(&mut command),
+                Dialect::Cuda => job.use_cuda_headers(&mut command),
+            }
+            command
+                .arg(format!("--offload-arch={target}"))
+                .arg(format!("--cuda-feature=+ptx{}", isa_version(target)))
+                // HIP's default, which CUDA's is not.
+                .args(["-Xclang", "-ffp-contract=fast-honor-pragmas"])
+                // An installed toolkit must not change the result.
+                .args(["-nogpulib", "--cuda-path-ignore-env"])
+                .arg("-Wno-unknown-cuda-version")
+                .args(&job.build.ptx_flags);
+            command
+        });
         if sources.len() > 1 {
             command.arg("-fgpu-rdc");
         }
@@ -133,7 +143,6 @@ fn with_clang(job: &mut Job, clang: &Program, target: &str) -> Result<PathBuf> {
         } else {
             &["-c", "-emit-llvm"]
         });
-        command.args(&job.build.ptx_flags).arg(job.argument(source));
         output = job.run_step(command, target, &format!("{unit}.ptx"))?;
     }
     Ok(output)

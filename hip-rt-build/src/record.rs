@@ -88,6 +88,18 @@ impl Store<'_> {
         files::write(&self.path("inputs"), record.as_bytes())
     }
 
+    /// Keeps warnings for the builds that find the outputs current, of which they are still true.
+    pub fn save_warnings(&self, warnings: &[String]) -> Result<()> {
+        let text = (!warnings.is_empty()).then(|| warnings.join("\0"));
+        files::write_or_remove(&self.path("warnings"), text.as_deref().map(str::as_bytes))
+    }
+
+    pub fn load_warnings(&self) -> Vec<String> {
+        let bytes = files::read(&self.path("warnings")).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
+        text.split_terminator('\0').map(str::to_owned).collect()
+    }
+
     fn record(&self, compiled: &Compiled) -> Result<String> {
         let mut lines = vec![HEADER.to_owned()];
         lines.extend(compiled.targets.iter().map(|name| format!("target {name}")));

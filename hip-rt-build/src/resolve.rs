@@ -6,8 +6,8 @@ use crate::cargo::Variable;
 use crate::discover::Compilers;
 use crate::job::Job;
 use crate::record::{Compiled, Store, Stored};
-use crate::target::Targets;
-use crate::{Build, Error, Mode, Result, files, headers};
+use crate::target::{GUESS, Targets};
+use crate::{Build, Error, Mode, Result, compile, files, headers};
 
 /// What a build wrote.
 #[derive(Clone, Debug)]
@@ -54,7 +54,15 @@ impl Build {
             out: absolute(out.as_ref())?,
             targets: Targets::choose(&self.targets)?,
         };
-        resolver.resolve(self.mode.map_or_else(Mode::from_environment, Ok)?)
+        let mut output = resolver.resolve(self.mode.map_or_else(Mode::from_environment, Ok)?)?;
+        if resolver.targets.is_guess {
+            output.warnings.push(format!(
+                "found no GPU, so `{}` is built for {GUESS} as a guess; name the targets in \
+                 HIP_RT_TARGETS, or with `Build::targets`",
+                self.name
+            ));
+        }
+        Ok(output)
     }
 }
 
@@ -175,16 +183,18 @@ impl Resolver<'_> {
         let store = self.store(self.out.clone(), &tools);
         let (compiled, origin, warnings) = match store.load() {
             Stored::Current(files) if files.targets == self.targets.names() => {
-                (files, Origin::Unchanged, Vec::new())
+                (files, Origin::Unchanged, store.load_warnings())
             }
             _ => {
                 let job = Job::start(self.build, &self.base, &self.out)?;
-                let (compiled, warnings) = job.run(
+                let (compiled, warnings) = compile::all_targets(
+                    job,
                     &compilers,
                     &self.targets,
                     prebuilt.unwrap_or(&Compiled::default()),
                 )?;
                 store.save(&compiled)?;
+                store.save_warnings(&warnings)?;
                 (compiled, Origin::Compiled, warnings)
             }
         };

@@ -1,45 +1,53 @@
 //! Which GPUs to build for.
 
-use std::fs;
-use std::path::Path;
-
 use crate::cargo::Variable;
-use crate::{Error, Result};
+use crate::{Error, Result, gpus};
 
 /// The oldest architecture that CUDA 13 still builds for.
 const DEFAULT_PTX: &str = "sm_75";
+/// For a machine that gives no hint. Every release of HIP, and the emulator, can run it.
+pub(crate) const GUESS: &str = "gfx90a";
 
 /// Returns the targets in `HIP_RT_TARGETS` or, without it, those of this machine's GPUs.
 ///
-/// GPUs are found on Linux only. An NVIDIA GPU gives `ptx`.
+/// An AMD GPU gives the processor that the runtime will report, so `HSA_OVERRIDE_GFX_VERSION`
+/// counts, even where no GPU is found. An NVIDIA GPU gives `ptx`.
 pub fn local_targets() -> Vec<String> {
-    if let Some(list) = Variable::TARGETS.text() {
-        return split(&list);
-    }
-    let mut targets = amd_gpus(Path::new("/sys/class/kfd/kfd/topology/nodes"));
-    if Path::new("/dev/nvidiactl").exists() {
-        targets.push("ptx".to_owned());
-    }
-    targets
+    first_of([named_or_found, gpus::claimed])
+}
+
+fn named_or_found() -> Vec<String> {
+    (Variable::TARGETS.text()).map_or_else(gpus::found, |list| split(&list))
+}
+
+fn emulated() -> Vec<String> {
+    let mut names = split(&Variable::EMULATOR.text().unwrap_or_default());
+    // At run time, these switch the emulator off.
+    names.retain(|name| !["0", "off", "false"].contains(&&*name.to_ascii_lowercase()));
+    names
+}
+
+fn first_of<const N: usize>(sources: [fn() -> Vec<String>; N]) -> Vec<String> {
+    let mut lists = sources.into_iter().map(|source| source());
+    lists.find(|list| !list.is_empty()).unwrap_or_default()
+}
+
+/// What `HIP_RT_EXTRA_TARGETS` adds: entries for every crate, and `package=target` for this one.
+fn extra_targets() -> Vec<String> {
+    let package = Variable("CARGO_PKG_NAME").text().unwrap_or_default();
+    let for_this_crate = |entry: String| match entry.split_once('=') {
+        None => Some(entry),
+        Some((name, target)) => {
+            (name.replace('_', "-") == package.replace('_', "-")).then(|| target.to_owned())
+        }
+    };
+    let entries = split(&Variable::EXTRA_TARGETS.text().unwrap_or_default());
+    entries.into_iter().filter_map(for_this_crate).collect()
 }
 
 fn split(list: &str) -> Vec<String> {
     let names = list.split([',', ';', ' ']).filter(|name| !name.is_empty());
     names.map(str::to_owned).collect()
-}
-
-/// Reads the kernel driver's topology, in which CPUs have version 0.
-fn amd_gpus(nodes: &Path) -> Vec<String> {
-    let processor = |node: fs::DirEntry| {
-        let properties = fs::read_to_string(node.path().join("properties")).ok()?;
-        let version: u32 = properties
-            .lines()
-            .find_map(|line| line.strip_prefix("gfx_target_version ")?.parse().ok())?;
-        let (major, minor, step) = (version / 10_000, version / 100 % 100, version % 100);
-        (version != 0).then(|| format!("gfx{major}{minor:x}{step:x}"))
-    };
-    let nodes = fs::read_dir(nodes).into_iter().flatten().flatten();
-    nodes.filter_map(processor).collect()
 }
 
 /// An AMD processor with its features, as in `gfx90a:xnack-`.
@@ -85,6 +93,8 @@ pub(crate) struct Targets {
     pub amd: Vec<AmdTarget>,
     /// The oldest NVIDIA architecture asked for, whose PTX serves the later ones too.
     pub ptx: Option<String>,
+    /// Whether nothing named a target, so that they are [`GUESS`] alone.
+    pub is_guess: bool,
 }
 
 impl Targets {
@@ -92,17 +102,22 @@ impl Targets {
     pub fn choose(named: &[String]) -> Result<Self> {
         let mut names = named.to_vec();
         if names.is_empty() {
-            names = local_targets();
+            let without_a_gpu = || [gpus::claimed(), emulated()].concat();
+            names = first_of([named_or_found, without_a_gpu]);
         }
+        let extra = extra_targets();
+        if let Err(error) = Self::parse(&extra) {
+            return Err(Error::Options(format!("in HIP_RT_EXTRA_TARGETS, {error}")));
+        }
+        let is_guess = names.is_empty() && extra.is_empty();
         if names.is_empty() {
-            names = split(&Variable::EMULATOR.text().unwrap_or_default());
-            // At run time, these switch the emulator off.
-            names.retain(|name| !["0", "off", "false"].contains(&&*name.to_ascii_lowercase()));
+            names.push(GUESS.to_owned());
         }
-        if names.is_empty() {
-            names.push("gfx90a".to_owned());
-        }
-        Self::parse(&names)
+        let targets = Self::parse(&[names, extra].concat())?;
+        Ok(Self {
+            is_guess,
+            ..targets
+        })
     }
 
     fn parse(names: &[String]) -> Result<Self> {
@@ -124,7 +139,11 @@ impl Targets {
         amd.sort();
         amd.dedup();
         let ptx = nvidia.into_iter().min().map(|(_, name)| name);
-        Ok(Self { amd, ptx })
+        Ok(Self {
+            amd,
+            ptx,
+            is_guess: false,
+        })
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -159,18 +178,5 @@ mod tests {
         for name in ["", "gfx", "mi250", "gfx90a:xnack", "gfx9/..", "sm_", "-o"] {
             assert!(Targets::parse(&[name.to_owned()]).is_err(), "{name}");
         }
-    }
-
-    #[test]
-    fn gpus_are_read_from_the_topology() {
-        let nodes = tempfile::tempdir().unwrap();
-        for (node, version) in [0, 90010, 90402, 120001].into_iter().enumerate() {
-            let text = format!("simd_count 4\ngfx_target_version {version}\nvendor_id 4098\n");
-            let path = nodes.path().join(format!("{node}/properties"));
-            crate::files::write(&path, text.as_bytes()).unwrap();
-        }
-        let mut found = amd_gpus(nodes.path());
-        found.sort();
-        assert_eq!(found, ["gfx1201", "gfx90a", "gfx942"]);
     }
 }

@@ -8,13 +8,16 @@ use hip_rt::{Backend, Device};
 use crate::Result;
 use crate::text::printable;
 
-/// Variables that change which library is loaded or which devices it shows.
-const VARIABLES: [&str; 5] = [
+/// Beginnings of the variables that change which library is loaded or which devices it shows.
+const VARIABLES: [&str; 8] = [
+    "HIP_RT_",
     "ROCM_PATH",
     "HIP_PATH",
     "HIP_VISIBLE_DEVICES",
     "ROCR_VISIBLE_DEVICES",
     "CUDA_VISIBLE_DEVICES",
+    "GPU_DEVICE_ORDINAL",
+    "HSA_OVERRIDE_GFX_VERSION",
 ];
 
 pub fn run(out: &mut dyn Write) -> Result<()> {
@@ -24,10 +27,13 @@ pub fn run(out: &mut dyn Write) -> Result<()> {
     for (name, value) in settings {
         if name
             .to_str()
-            .is_some_and(|name| name.starts_with("HIP_RT_") || VARIABLES.contains(&name))
+            .is_some_and(|name| VARIABLES.iter().any(|start| name.starts_with(start)))
         {
             writeln!(out, "{}={}", name.display(), printable(value.display()))?;
         }
+    }
+    for installation in hip_rt_toolkit::installations() {
+        writeln!(out, "ROCm is installed in {}", printable(installation))?;
     }
 
     for &backend in Backend::ALL {
@@ -52,8 +58,12 @@ pub fn run(out: &mut dyn Write) -> Result<()> {
     // The library's own notice of a fallback should come after the report.
     out.flush()?;
     let selected = Backend::selected()?;
-    selected.devices()?;
-    Ok(writeln!(out, "\nselected: {selected}")?)
+    let best = Device::best()?.ordinal();
+    writeln!(out, "\nselected: {selected}")?;
+    if best != 0 {
+        writeln!(out, "its best device is {best}, which `Device::best` opens")?;
+    }
+    Ok(())
 }
 
 fn unavailable(backend: Backend, reason: &str, out: &mut dyn Write) -> Result<()> {
@@ -67,10 +77,15 @@ fn describe(device: &Device, out: &mut dyn Write) -> Result<()> {
     let properties = device.properties();
     writeln!(
         out,
-        "  device {}: {} ({})",
+        "  device {}: {} ({}){}",
         device.ordinal(),
         properties.name,
-        properties.target
+        properties.target,
+        if device.is_integrated() {
+            ", integrated"
+        } else {
+            ""
+        }
     )?;
     writeln!(
         out,

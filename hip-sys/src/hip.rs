@@ -28,8 +28,9 @@ impl Hip {
     /// 1. the copy that is already in the process;
     /// 2. `ROCM_PATH`, then `HIP_PATH`: their `lib` (on Windows, `bin`), then that of each `core-*`;
     /// 3. `LD_LIBRARY_PATH` (on Windows, `PATH`);
-    /// 4. `/opt/rocm` and `/opt/rocm-*` (on Windows, `%ProgramFiles%\AMD\ROCm\*`);
-    /// 5. the system's own library folders.
+    /// 4. pip's packages, in the active Python environment or beside a `rocm-sdk` on `PATH`;
+    /// 5. `/opt/rocm` and `/opt/rocm-*` (on Windows, `%ProgramFiles%\AMD\ROCm\*`);
+    /// 6. the system's own library folders.
     ///
     /// # Errors
     /// Lists each place with the reason that it failed. A later call searches again.

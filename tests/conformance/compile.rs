@@ -1,5 +1,8 @@
 //! Compiling at run time.
 
+mod dialects;
+mod numbers;
+
 use std::sync::OnceLock;
 use std::{fs, thread};
 

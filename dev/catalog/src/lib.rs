@@ -13,11 +13,12 @@
 //! // build.toolchain = clang      (or standalone; by default hipcc, where it can)
 //! ```
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use hip_rt_build::{Build, Toolchain};
 use hip_rt_testkit::toolchains;
+use hip_rt_toolkit::Installation;
 
 /// Where the kernels are, from the repository's root.
 pub const FOLDERS: [&str; 2] = ["examples/kernels", "tests/kernels"];
@@ -125,15 +126,12 @@ fn toolchains_named(name: Option<&str>) -> Result<Vec<Toolchain>, String> {
     let list = match name {
         // Left to itself, hip-rt-build would take ROCm's headers.
         Some("standalone") if !is_set_up => {
-            let rocm = PathBuf::from(env::var_os("ROCM_PATH").unwrap_or("/opt/rocm".into()));
-            let compilers = [
-                rocm.join("llvm/bin/clang++"),
-                "clang++".into(),
-                "hipcc".into(),
-            ];
-            return Ok(compilers
+            let installations = hip_rt_toolkit::installations();
+            let folders = installations.iter().flat_map(Installation::program_folders);
+            return Ok((folders.map(|folder| folder.join("clang++")))
+                .chain(["clang++", "hipcc"].map(PathBuf::from))
                 .map(|path| Toolchain::new(path).standalone())
-                .into());
+                .collect());
         }
         None => vec![hipcc, clang],
         Some("clang") => vec![clang],

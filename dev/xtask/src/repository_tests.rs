@@ -22,7 +22,7 @@ fn entries(folder: &str) -> Vec<PathBuf> {
 fn published_crates() -> Vec<PathBuf> {
     let mut folders = entries("");
     folders.retain(|folder| folder.to_string_lossy().starts_with("hip-"));
-    assert_eq!(folders.len(), 7);
+    assert_eq!(folders.len(), 8);
     folders
 }
 
@@ -34,20 +34,6 @@ fn each_published_crate_has_both_licences() {
             let copy = folder.join(name);
             assert!(read(&copy) == read(name), "copy {name} to {copy:?}");
         }
-    }
-}
-
-#[test]
-fn nvrtc_gets_the_headers_of_hip_rt_build() {
-    let originals = ["hip-rt-build/include/hip", "hip-rt-build/include/hip-rt"];
-    let originals = originals.map(entries).concat();
-    for copy in entries("hip-rt/src/driver/compile/include") {
-        let has_its_name = |path: &&PathBuf| path.file_name() == copy.file_name();
-        let original = originals.iter().find(has_its_name).unwrap();
-        assert!(
-            read(&copy) == read(original),
-            "copy {original:?} to {copy:?}"
-        );
     }
 }
 

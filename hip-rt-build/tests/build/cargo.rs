@@ -55,6 +55,10 @@ fn cargo_reruns_the_script_for_headers_and_variables() {
         targets(run(&project, &[clang, gfx942]).unwrap()),
         ["gfx942"]
     );
+    for (version, target) in [("10.3.0", "gfx1030"), ("11.0.0", "gfx1100")] {
+        let built = run(&project, &[clang, ("HSA_OVERRIDE_GFX_VERSION", version)]);
+        assert_eq!(targets(built.unwrap()), [target]);
+    }
     let updated = run(&project, &[clang, both, ("HIP_RT_BUILD", "update")]);
     assert_eq!(targets(updated.unwrap()), ["gfx1201", "gfx942"]);
     assert_eq!(

@@ -1,6 +1,9 @@
 //! Builds kernels as a user's build script does, and reads the results with other tools.
 
 mod cargo;
+mod cuda;
+#[cfg(target_os = "linux")]
+mod machine;
 mod prebuilt;
 mod sources;
 mod toolchains;

@@ -18,7 +18,7 @@ fn linked(project: &Project, targets: &[&str]) -> Build {
     build_of("scale.hip", targets).file("bias.hip")
 }
 
-fn cuda_program(name: &str) -> Option<PathBuf> {
+pub fn cuda_program(name: &str) -> Option<PathBuf> {
     let program = toolchains::cuda().join("bin").join(name);
     if !program.is_file() {
         skip(format_args!(
@@ -29,7 +29,7 @@ fn cuda_program(name: &str) -> Option<PathBuf> {
 }
 
 /// NVIDIA's assembler is the judge of our PTX.
-fn assert_assembles(output: &Output) {
+pub fn assert_assembles(output: &Output) {
     let Some(ptxas) = cuda_program("ptxas") else {
         return;
     };

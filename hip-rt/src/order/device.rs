@@ -15,6 +15,8 @@ pub(crate) struct DeviceCore {
     pub ordinal: usize,
     /// Shared by the devices that were opened together, which alone can share events and memory.
     pub family: u64,
+    /// The target of each of those, by ordinal.
+    pub family_targets: Arc<[String]>,
     pub properties: Properties,
     pub context: Arc<Context>,
     /// By ordinal, whether this device's kernels may use that one's memory.
@@ -33,14 +35,18 @@ impl DeviceCore {
         static FAMILIES: AtomicU64 = AtomicU64::new(0);
         let family = FAMILIES.fetch_add(1, Relaxed);
         let count = drivers.len();
+        let all = drivers.iter().map(|driver| driver.properties());
+        let all = all.collect::<Result<Vec<_>>>()?;
+        let family_targets = all.iter().map(|one| one.target.clone()).collect();
         let open = |(ordinal, driver): (usize, Box<dyn Driver>)| {
-            let properties = driver.properties()?;
+            let properties = all[ordinal].clone();
             let label = format!("{backend} device {ordinal} ({})", properties.target);
             let context = Context::new(driver, label);
             Ok(Self {
                 backend,
                 ordinal,
                 family,
+                family_targets: Arc::clone(&family_targets),
                 peers: (0..count).map(|_| AtomicBool::new(false)).collect(),
                 allocator: Allocator::new(properties.total_memory, &context),
                 context,

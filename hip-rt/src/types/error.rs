@@ -52,7 +52,7 @@ pub enum Error {
     },
 
     /// An ordinal is past the last device.
-    #[error("there is no device {ordinal}: {backend} has {count}, numbered from 0")]
+    #[error("there is no device {ordinal}: {backend} has {count}, numbered from 0{}", .backend.hiding())]
     #[non_exhaustive]
     NoSuchDevice {
         /// The backend that was asked.
@@ -124,13 +124,16 @@ pub enum Error {
     },
 
     /// An image cannot be loaded, or lacks the kernel or variable asked for.
-    #[error("{}{cause}", InFile(.path, .cause))]
+    #[error("{}{cause}{advice}", InFile(.path, .cause))]
     #[non_exhaustive]
     Image {
         /// Its file, if it came from one.
         path: Option<PathBuf>,
         /// What is wrong.
         cause: Arc<hip_rt_codeobj::Error>,
+        /// What this machine offers besides the cause's own remedy, as the end of the message.
+        #[doc(hidden)]
+        advice: Box<str>,
     },
 
     /// A compiler rejected source, or the driver PTX.
@@ -402,6 +405,7 @@ impl From<hip_rt_codeobj::Error> for Error {
         Self::Image {
             path: None,
             cause: Arc::new(cause),
+            advice: Box::default(),
         }
     }
 }

@@ -89,14 +89,20 @@ fn places_are_tried_in_the_documented_order() {
     let rocm = mocks.runtime("rocm/lib/libamdhip64.so.5", 3);
     let hip = mocks.runtime("hip/lib64/libamdhip64.so", 4);
     let listed = mocks.runtime("listed/libamdhip64.so.7", 5);
-    let variables: [(&str, &dyn AsRef<OsStr>); 5] = [
+    let pip = "env/lib/python3.12/site-packages/_rocm_sdk_core/lib/libamdhip64.so.7";
+    let pip = mocks.runtime(pip, 6);
+    let variables: [(&str, &dyn AsRef<OsStr>); 6] = [
         ("HIP_RT_LIBRARY", &named),
         ("LOAD_FIRST", &loaded),
         ("ROCM_PATH", &mocks.path("rocm")),
         ("HIP_PATH", &mocks.path("hip")),
         ("LD_LIBRARY_PATH", &mocks.path("listed")),
+        ("VIRTUAL_ENV", &mocks.path("env")),
     ];
-    for (first, expected) in [&named, &loaded, &rocm, &hip, &listed].iter().enumerate() {
+    for (first, expected) in [&named, &loaded, &rocm, &hip, &listed, &pip]
+        .iter()
+        .enumerate()
+    {
         assert_found(&variables[first..], expected);
     }
 }

@@ -19,13 +19,14 @@ use sandbox::Sandbox;
 const COMMAND: &str = "hip-rt-cli";
 
 /// Each published library's package, and its name in Rust.
-const LIBRARIES: [(&str, &str); 6] = [
+const LIBRARIES: [(&str, &str); 7] = [
     ("hip-rt", "hip_rt"),
     ("hip-rt-build", "hip_rt_build"),
     ("hip-rt-codeobj", "hip_rt_codeobj"),
     ("hip-rt-emu", "hip_rt_emu"),
     ("hip-rt-macros", "hip_rt_macros"),
     ("hip-rt-sys", "hip_sys"),
+    ("hip-rt-toolkit", "hip_rt_toolkit"),
 ];
 
 pub fn check_all(arguments: &[String]) -> Result<()> {

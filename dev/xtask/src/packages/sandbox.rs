@@ -70,7 +70,7 @@ impl Sandbox {
         self.folder.path().join(name)
     }
 
-    /// A workspace of the six libraries.
+    /// A workspace of the libraries.
     pub fn libraries(&self) -> PathBuf {
         self.path("libraries")
     }

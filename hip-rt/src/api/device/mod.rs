@@ -1,5 +1,6 @@
 //! A device, and the state that all its handles share.
 
+mod choice;
 mod feature;
 mod queries;
 mod settings;

@@ -5,6 +5,7 @@
 mod function;
 mod global;
 mod shared;
+mod wrong_target;
 
 use std::ffi::c_void;
 use std::fmt;
@@ -41,14 +42,15 @@ impl Module {
     #[doc(alias = "hipModuleLoad")]
     pub fn load(device: &Device, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let program = Image::open(path).and_then(|image| select(&image, device));
-        let module = program
+        let module = Image::open(path)
             .map_err(Error::from)
+            .and_then(|image| select(&image, device))
             .and_then(|program| Self::from_inert(device, program));
         module.map_err(|error| match error {
-            Error::Image { cause, .. } => Error::Image {
+            Error::Image { cause, advice, .. } => Error::Image {
                 path: Some(path.to_owned()),
                 cause,
+                advice,
             },
             error => error,
         })
@@ -151,7 +153,11 @@ unsafe fn load(device: &Device, program: Program) -> Result<Arc<Instance>> {
     traced(device, load, |_| What::Other("Module::load"))
 }
 
-fn select(image: &Image<'_>, device: &Device) -> hip_rt_codeobj::Result<Program> {
+fn select(image: &Image<'_>, device: &Device) -> Result<Program> {
+    best_code(image, device).map_err(|cause| wrong_target::explain(cause, device))
+}
+
+fn best_code(image: &Image<'_>, device: &Device) -> hip_rt_codeobj::Result<Program> {
     image.select(&device.properties().target.parse()?)
 }
 

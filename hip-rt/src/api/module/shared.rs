@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use hip_rt_codeobj::{Error as ImageError, Image, Program};
 
-use super::{Ownership, load_inert, select};
+use super::{Ownership, best_code, load_inert, wrong_target};
 use crate::api::{Device, Module};
 use crate::types::Result;
 
@@ -24,7 +24,11 @@ impl Module {
         let mut slot = slot.lock();
         let instance = match &*slot {
             Some(instance) => instance,
-            None => slot.insert(load_inert(device, select_among(images, device)?)?),
+            None => {
+                let program = select_among(images, device)
+                    .map_err(|cause| wrong_target::explain(cause, device))?;
+                slot.insert(load_inert(device, program)?)
+            }
         };
         Ok(Self::new(device, Arc::clone(instance), Ownership::Device))
     }
@@ -37,12 +41,12 @@ fn select_among(images: &[&[u8]], device: &Device) -> Result<Program, ImageError
         .map_or((&[][..], images), |(last, others)| (*last, others));
     let mut other_targets = Vec::new();
     for image in others {
-        match select(&Image::parse(image)?, device) {
+        match best_code(&Image::parse(image)?, device) {
             Err(ImageError::WrongTarget { available, .. }) => other_targets.extend(available),
             selected => return selected,
         }
     }
-    select(&Image::parse(last)?, device).map_err(|mut error| {
+    best_code(&Image::parse(last)?, device).map_err(|mut error| {
         if let ImageError::WrongTarget { available, .. } = &mut error {
             available.splice(..0, other_targets);
         }

@@ -5,9 +5,11 @@ use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::{ptr, slice};
 
+use hip_rt_toolkit::headers::{self, Header};
 use hip_sys::{Hip, MissingSymbol, Version, hipJitInputType, hiprtcResult};
 
 use super::program::{self, Call, Handle, Interface, Product, Setup, Status, Text};
+use super::surroundings::Surroundings;
 use super::{Compiled, Compiler, Output, Source, key, refusal};
 use crate::base::library;
 use crate::driver::functions::functions;
@@ -25,12 +27,16 @@ const VARIABLES: &[&str] = &[
 ];
 
 /// These are built in, so including them must not find another release's on disk.
-const BUILT_IN: &[(&str, &str)] = &[
+const BUILT_IN: &[Header] = &[
     ("hip/hip_runtime.h", ""),
     ("hip/hip_fp16.h", ""),
     // Only from HIP 6.
     ("hip/hip_cooperative_groups.h", ""),
 ];
+
+/// hiprtc includes a header of this name first, and takes ours in place of its own. That one has
+/// warps of 64 lanes, and a `__half` that differs from release to release.
+const FIRST_FOR_CUDA: Header = ("hiprtc_runtime.h", "#include <hip-rt/cuda.h>\n");
 
 functions! {
     /// AMD's code object manager, which does hiprtc's work.
@@ -70,10 +76,11 @@ impl Hiprtc {
 
         let names = comgr_names(version);
         let beside = names.iter().map(|name| api.path().with_file_name(name));
+        let installed = hip_rt_toolkit::libraries("amd_comgr", None);
+        let candidates = (beside.chain(names.iter().map(PathBuf::from))).chain(installed);
         // SAFETY: this is the library that hiprtc itself would load.
-        let (comgr, comgr_path) =
-            unsafe { library::load_first(beside.chain(names.iter().map(PathBuf::from))) }
-                .map_err(|tried| missing(format!("cannot load amd_comgr. Tried:{tried}")))?;
+        let (comgr, comgr_path) = unsafe { library::load_first(candidates) }
+            .map_err(|tried| missing(format!("cannot load amd_comgr. Tried:{tried}")))?;
         let comgr_path = library::file_of(comgr, "amd_comgr_get_version").unwrap_or(comgr_path);
         Ok(Self {
             identity: key::identity(
@@ -122,6 +129,19 @@ impl Hiprtc {
         let image = link();
         // SAFETY: the state is live, and given up here.
         check("LinkDestroy", unsafe { api.hiprtcLinkDestroy(state) }).and(image)
+    }
+
+    fn compile_cuda(&self, source: &Source, mut setup: Setup) -> Result<Compiled> {
+        setup
+            .options
+            .push(format!("-D{}", headers::HAS_DEVICE_LIBRARIES));
+        let surroundings = (Surroundings::default().with_headers(&headers::ALL.concat()))
+            .with_headers(&[FIRST_FOR_CUDA]);
+        let mut result = program::compile(&self.api, source, &setup, &surroundings);
+        if let Err(Error::Compile { log, .. }) = &mut result {
+            *log += headers::note_on_cuda(log).trim_end();
+        }
+        result
     }
 
     /// Makes the call whose failure hiprtc answers by freeing the same memory twice.
@@ -190,16 +210,28 @@ impl Compiler for Hiprtc {
         let setup = Setup {
             target,
             output,
-            prelude: "",
-            headers: if self.version.major >= 6 {
-                BUILT_IN
-            } else {
-                &BUILT_IN[..2]
-            },
             options,
         };
-        program::compile(&self.api, source, setup)
+        if source.is_cuda {
+            return self.compile_cuda(source, setup);
+        }
+        let built_in = match self.version.major {
+            ..6 => &BUILT_IN[..2],
+            _ => BUILT_IN,
+        };
+        let bare = || Surroundings::default().with_headers(built_in);
+        let usual = (bare().with_headers(headers::NARROW_FLOATS)).with_c_library(source);
+        match program::compile_in_either(&self.api, source, &setup, [&usual, &bare()]) {
+            Err(Error::Compile { log, .. }) if asks_for_cuda(&log) => {
+                self.compile_cuda(source, setup)
+            }
+            result => result,
+        }
     }
+}
+
+fn asks_for_cuda(log: &str) -> bool {
+    (headers::CUDA.iter()).any(|(name, _)| log.contains(&format!("'{name}' file not found")))
 }
 
 fn status(result: Result<hiprtcResult, MissingSymbol>) -> Status {
@@ -211,6 +243,7 @@ fn status(result: Result<hiprtcResult, MissingSymbol>) -> Status {
 
 impl Interface for hip_sys::Hiprtc {
     const NAME: &str = "hiprtc";
+    const HAS_PUSH_MACRO: bool = true;
 
     unsafe fn call(&self, program: &mut Handle, call: Call<'_>) -> Status {
         use {Output::*, Product::*};

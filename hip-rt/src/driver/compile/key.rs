@@ -5,6 +5,8 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use hip_rt_toolkit::headers;
+
 use super::Source;
 use super::source::starts_with_any;
 
@@ -31,7 +33,7 @@ const UNREPEATABLE: &[&str] = &[
     ".include",
 ];
 
-/// Describes a compiler by its files and the variables that it reads.
+/// Describes a compiler by its files, the variables that it reads, and our own headers.
 pub(super) fn identity(name: impl Display, files: &[&Path], variables: &[&str]) -> String {
     let stamp = |file: &Path| {
         fs::metadata(file)
@@ -40,7 +42,11 @@ pub(super) fn identity(name: impl Display, files: &[&Path], variables: &[&str]) 
     };
     let stamps: Vec<_> = files.iter().map(|file| (file, stamp(file))).collect();
     let values: Vec<_> = variables.iter().map(env::var_os).collect();
-    format!("{} {name} {stamps:?} {values:?}", env!("CARGO_PKG_VERSION"))
+    let (version, headers) = (
+        env!("CARGO_PKG_VERSION"),
+        md5::compute(headers::all_texts()),
+    );
+    format!("{version} {headers:x} {name} {stamps:?} {values:?}")
 }
 
 /// Returns `None` if the result depends on something that cannot be known beforehand.
@@ -49,7 +55,8 @@ pub(super) fn of(source: &Source, target: &str, compiler: &str) -> Option<Key> {
         starts_with_any(option, READS_FILES)
             || UNREPEATABLE.iter().any(|word| option.contains(word))
     };
-    if source.options.iter().any(is_opaque) {
+    let values = source.definitions.iter().map(|(_, value)| value);
+    if source.options.iter().chain(values).any(is_opaque) {
         return None;
     }
     let folders = source
@@ -67,6 +74,8 @@ pub(super) fn of(source: &Source, target: &str, compiler: &str) -> Option<Key> {
             compiler,
             target,
             &source.name,
+            source.is_cuda,
+            &source.definitions,
             &source.options,
             &source.instances
         )
@@ -175,6 +184,7 @@ mod tests {
             base().link(base()),
             base().link(base().define("N", 1)),
             Source::new("text").header("ab", "c"),
+            Source::cuda("text").name("kernel.hip").header("a", "bc"),
             Source::new("other").header("a", "bc"),
         ];
         keys.extend(sources.iter().map(key));

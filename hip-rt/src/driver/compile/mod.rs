@@ -8,6 +8,7 @@ mod key;
 mod nvrtc;
 mod program;
 mod source;
+mod surroundings;
 
 use std::sync::Once;
 use std::{fmt, panic, thread};

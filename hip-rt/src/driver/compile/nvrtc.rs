@@ -5,8 +5,11 @@ use std::ffi::c_int;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use hip_rt_toolkit::headers::{NARROW_FLOATS, OVER_CUDA};
+
 use self::api::Api;
 use super::program::{self, Call, Handle, Interface, Product, Setup, Status};
+use super::surroundings::Surroundings;
 use super::{Compiled, Compiler, Output, Source, key, refusal};
 use crate::base::library;
 use crate::types::{Error, Result};
@@ -20,21 +23,6 @@ const NAMES: [&str; 3] = if cfg!(windows) {
 } else {
     ["libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2"]
 };
-
-/// Copies of files in hip-rt-build, which a test compares, so that both compile the same dialect.
-const HEADERS: &[(&str, &str)] = &[
-    ("hip/hip_runtime.h", include_str!("include/hip_runtime.h")),
-    ("hip/hip_fp16.h", include_str!("include/hip_fp16.h")),
-    (
-        "hip/hip_cooperative_groups.h",
-        include_str!("include/hip_cooperative_groups.h"),
-    ),
-    (
-        "hip-rt/cuda_toolkit.h",
-        include_str!("include/cuda_toolkit.h"),
-    ),
-    ("hip-rt/operators.h", include_str!("include/operators.h")),
-];
 
 /// `cargo xtask bindings` declares what this file names, from `nvrtc.h` of CUDA 13.
 #[allow(nonstandard_style)]
@@ -113,11 +101,7 @@ impl Nvrtc {
             api,
             architectures,
             toolkit_headers: headers.find(|folder| folder.join("cuda_fp16.h").is_file()),
-            identity: key::identity(
-                format_args!("nvrtc {major}.{minor} {HEADERS:?}"),
-                &[&path],
-                &[],
-            ),
+            identity: key::identity(format_args!("nvrtc {major}.{minor}"), &[&path], &[]),
         })
     }
 
@@ -150,34 +134,36 @@ impl Compiler for Nvrtc {
 
     fn compile(&self, source: &Source, target: &str, output: Output) -> Result<Compiled> {
         let mut options = vec![format!("--gpu-architecture={}", self.architecture(target)?)];
-        options.extend(
-            self.toolkit_headers
-                .iter()
-                .map(|folder| format!("-I{}", folder.display())),
-        );
+        for folder in (self.toolkit_headers.iter()).flat_map(|own| [own.clone(), own.join("cccl")])
+        {
+            options.push(format!("-I{}", folder.display()));
+        }
         options.extend((output == Output::Linkable).then(|| "-rdc=true".to_owned()));
         // NVRTC always optimises, and refuses to be told so.
         let mut source = source.clone();
         source
             .options
             .retain(|option| !matches!(&**option, "-O0" | "-O1" | "-O2" | "-O3"));
-        let prelude = "#include <hip/hip_runtime.h>\n";
-        program::compile(
-            &self.api,
-            &source,
-            Setup {
-                target,
-                output,
-                prelude,
-                headers: HEADERS,
-                options,
-            },
-        )
+        let setup = Setup {
+            target,
+            output,
+            options,
+        };
+        let bare = || {
+            let hip = Surroundings::default().with_headers(&[OVER_CUDA, NARROW_FLOATS].concat());
+            match source.is_cuda {
+                true => hip,
+                false => hip.including("hip/hip_runtime.h"),
+            }
+        };
+        let usual = bare().with_c_library(&source);
+        program::compile_in_either(&self.api, &source, &setup, [&usual, &bare()])
     }
 }
 
 impl Interface for Api {
     const NAME: &str = "NVRTC";
+    const HAS_PUSH_MACRO: bool = false;
 
     unsafe fn call(&self, program: &mut Handle, call: Call<'_>) -> Status {
         let live = *program;
@@ -256,6 +242,22 @@ mod tests {
                 compiled.mangled_name("k<float>"),
                 Some(&*code.kernels()[0].name)
             );
+        }
+    }
+
+    #[test]
+    fn the_sources_that_hiprtc_takes_compile_too() {
+        let Some(nvrtc) = nvrtc() else { return };
+        let folder = hip_rt_testkit::repository().join("tests/kernels/dialects");
+        let read = |name: &str| fs::read_to_string(folder.join(name)).unwrap();
+        for source in [
+            Source::new(read("everyday.hip")).define("T", "float"),
+            Source::new(read("narrow.hip")).define("T", "float"),
+            Source::cuda(read("cuda.cu")),
+        ] {
+            let source = source.header("narrow.h", read("narrow.h"));
+            let compiled = nvrtc.compile(&source, "sm_90", Output::Loadable);
+            assert_eq!(compiled.unwrap_or_else(|error| panic!("{error}")).log(), "");
         }
     }
 

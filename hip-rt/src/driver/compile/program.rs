@@ -3,6 +3,9 @@
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::ptr;
 
+use hip_rt_toolkit::headers::{Header, configures_headers, macro_name, shielded};
+
+use super::surroundings::Surroundings;
 use super::{Compiled, Output, Source, refusal};
 use crate::base::library;
 use crate::types::{Error, Result};
@@ -37,6 +40,8 @@ pub(super) enum Call<'a> {
 
 pub(super) trait Interface {
     const NAME: &str;
+    /// Without it, definitions reach those of our headers that only the source includes.
+    const HAS_PUSH_MACRO: bool;
 
     /// Only creating and destroying change `program`.
     ///
@@ -74,34 +79,50 @@ impl Texts {
     }
 }
 
-/// What a compiler adds to a [`Source`].
+/// How a compiler is to build a [`Source`].
 pub(super) struct Setup<'a> {
     pub target: &'a str,
     pub output: Output,
-    /// Comes before the source.
-    pub prelude: &'a str,
-    /// The source's own headers of these names win.
-    pub headers: &'a [(&'a str, &'a str)],
     pub options: Vec<String>,
+}
+
+/// Compiles in `usual`, and if that fails in `bare`: what we add to a compiler's own headers may
+/// clash with a source that makes up for them itself. The error is that of `usual`.
+pub(super) fn compile_in_either<I: Interface>(
+    interface: &I,
+    source: &Source,
+    setup: &Setup,
+    [usual, bare]: [&Surroundings; 2],
+) -> Result<Compiled> {
+    compile(interface, source, setup, usual).or_else(|error| match error {
+        Error::Compile { .. } => compile(interface, source, setup, bare).or(Err(error)),
+        _ => Err(error),
+    })
 }
 
 pub(super) fn compile<I: Interface>(
     interface: &I,
     source: &Source,
-    mut setup: Setup,
+    setup: &Setup,
+    surroundings: &Surroundings,
 ) -> Result<Compiled> {
+    let mut options = setup.options.clone();
     if !source.has_option(&["-std", "--std"]) {
-        setup.options.push("-std=c++17".to_owned());
+        options.push("-std=c++17".to_owned());
     }
-    let options = Texts::new(
-        setup
-            .options
-            .iter()
-            .chain(&source.options)
-            .map(String::as_str),
-    )?;
+    // An option would also rewrite the compiler's own header, which has templates of `T`.
+    let mut prelude = surroundings.prelude.clone();
+    for (name, value) in &source.definitions {
+        if configures_headers(name) {
+            options.push(format!("-D{name}={value}"));
+        } else {
+            let (bare, value) = (macro_name(name), value.lines().next().unwrap_or_default());
+            prelude += &format!("#undef {bare}\n#define {name} {value}\n\n");
+        }
+    }
+    let options = Texts::new(options.iter().chain(&source.options).map(String::as_str))?;
     let expressions = Texts::new(source.instances.iter().map(String::as_str))?;
-    let mut program = Program::create(interface, source, &setup)?;
+    let mut program = Program::create(interface, source, &prelude, &surroundings.headers)?;
     for &expression in &expressions.pointers {
         // SAFETY: the program is live and not yet compiled, and the expression is a C string.
         unsafe { program.call("AddNameExpression", Call::AddNameExpression(expression)) }?;
@@ -141,17 +162,15 @@ struct Program<'a, I: Interface> {
 }
 
 impl<'a, I: Interface> Program<'a, I> {
-    fn create(interface: &'a I, source: &Source, setup: &Setup) -> Result<Self> {
-        let mut headers: Vec<_> = source
-            .headers
-            .iter()
-            .map(|(name, text)| (&**name, &**text))
-            .collect();
-        let is_free = |(name, _): &&(&str, &str)| source.headers.iter().all(|(own, _)| own != name);
-        headers.extend(setup.headers.iter().filter(is_free));
-        let names = Texts::new(headers.iter().map(|(name, _)| *name))?;
-        let headers = Texts::new(headers.iter().map(|(name, text)| labelled(name, text)))?;
-        let main = Texts::new([setup.prelude.to_owned() + &labelled(&source.name, &source.text)])?;
+    fn create(interface: &'a I, source: &Source, prelude: &str, ours: &[Header]) -> Result<Self> {
+        let definitions = source.definitions.iter().filter(|_| I::HAS_PUSH_MACRO);
+        let defined = || definitions.clone().map(|(name, _)| &**name);
+        let theirs = (source.headers.iter()).map(|(name, text)| (&**name, labelled(name, text)));
+        let ours = (ours.iter().filter(|(name, _)| !source.has_header(name)))
+            .map(|&(name, text)| (name, shielded(&labelled(name, text), defined())));
+        let (names, headers): (Vec<_>, Vec<_>) = theirs.chain(ours).unzip();
+        let (names, headers) = (Texts::new(names)?, Texts::new(headers)?);
+        let main = Texts::new([prelude.to_owned() + &labelled(&source.name, &source.text)])?;
 
         let create = Call::Create {
             text: main.pointers[0],

@@ -48,7 +48,7 @@ const REFUSED: &[(&[&str], &str)] = &[
     ),
 ];
 
-/// HIP source to compile at run time, with its headers and options.
+/// HIP or CUDA source to compile at run time, with its headers and options.
 ///
 /// It is C++17. `<hip/hip_runtime.h>` may be included or left out, and the same source serves AMD
 /// and NVIDIA devices.
@@ -74,8 +74,11 @@ const REFUSED: &[(&[&str], &str)] = &[
 pub struct Source {
     pub(super) name: String,
     pub(super) text: String,
+    pub(super) is_cuda: bool,
     /// Names and contents.
     pub(super) headers: Vec<(String, String)>,
+    /// Names and values.
+    pub(super) definitions: Vec<(String, String)>,
     pub(super) options: Vec<String>,
     pub(super) instances: Vec<String>,
     /// None of these has any of its own.
@@ -84,12 +87,15 @@ pub struct Source {
 }
 
 impl Source {
-    /// Starts from the text of one file.
+    /// Starts from the text of one HIP file. If it includes one of CUDA's headers, such as
+    /// `<cuda_fp16.h>`, it is taken as [`Source::cuda`] takes it.
     pub fn new(text: impl Into<String>) -> Self {
         Self {
             name: "kernel.hip".to_owned(),
             text: text.into(),
+            is_cuda: false,
             headers: Vec::new(),
+            definitions: Vec::new(),
             options: Vec::new(),
             instances: Vec::new(),
             linked: Vec::new(),
@@ -97,7 +103,19 @@ impl Source {
         }
     }
 
-    /// Sets the file name that messages show, instead of `kernel.hip`.
+    /// Starts from the text of one CUDA file, which needs no change for an AMD device.
+    ///
+    /// It gets CUDA's types and intrinsics, a `__CUDA_ARCH__` of 890, and warps of 32 lanes on
+    /// every GPU. Inline PTX and tensor cores are compile errors there.
+    pub fn cuda(text: impl Into<String>) -> Self {
+        let source = Self::new(text).name("kernel.cu");
+        Self {
+            is_cuda: true,
+            ..source
+        }
+    }
+
+    /// Sets the file name that messages show, instead of `kernel.hip` or `kernel.cu`.
     pub fn name(mut self, name: impl Into<String>) -> Self {
         self.name = name.into();
         self
@@ -116,9 +134,12 @@ impl Source {
         self.option(format!("-I{}", folder.as_ref().display()))
     }
 
-    /// Defines a preprocessor macro.
-    pub fn define(self, name: &str, value: impl Display) -> Self {
-        self.option(format!("-D{name}={value}"))
+    /// Defines a preprocessor macro, for the source and its own headers.
+    ///
+    /// The compiler's headers see it only if it is `NDEBUG`, or starts with `_`, `HIP_` or `CUDA_`.
+    pub fn define(mut self, name: &str, value: impl Display) -> Self {
+        self.definitions.push((name.to_owned(), value.to_string()));
+        self
     }
 
     /// Passes an option to the device's compiler, joined to its value: `-O2`, `-std=c++20`.
@@ -167,6 +188,10 @@ impl Source {
     /// Itself, and what it is linked with.
     pub(crate) fn parts(&self) -> impl Iterator<Item = &Self> {
         [self].into_iter().chain(&self.linked)
+    }
+
+    pub(super) fn has_header(&self, name: &str) -> bool {
+        self.headers.iter().any(|(own, _)| own == name)
     }
 
     pub(super) fn has_option(&self, beginnings: &[&str]) -> bool {

@@ -80,7 +80,8 @@ pub(crate) fn open() -> Result<Opened> {
             .map(|error| format!(" ({error})"))
             .unwrap_or_default();
         return Err(Backend::Cuda.unavailable(format!(
-            "{description} finds no device{cause}; check `nvidia-smi` and CUDA_VISIBLE_DEVICES"
+            "{description} finds no device{cause}; check `nvidia-smi`{}",
+            Backend::Cuda.hiding()
         )));
     }
     let driver = |ordinal| {

@@ -69,8 +69,9 @@ pub(crate) fn open() -> Result<Opened> {
             .map(|error| format!(" ({error})"))
             .unwrap_or_default();
         return Err(Backend::Rocm.unavailable(format!(
-            "{description} finds no device{cause}; check that the amdgpu driver is loaded, that \
-             you may open /dev/kfd, and HIP_VISIBLE_DEVICES"
+            "{description} finds no device{cause}; check that the amdgpu driver is loaded, and \
+             that you may open /dev/kfd{}",
+            Backend::Rocm.hiding()
         )));
     }
     let driver = |ordinal| {

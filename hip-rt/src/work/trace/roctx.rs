@@ -2,7 +2,6 @@
 
 #![allow(unsafe_code)]
 
-use std::env;
 use std::ffi::{CString, c_char};
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
@@ -12,12 +11,11 @@ use libloading::Library;
 
 use crate::base::process::DriverCall;
 
-/// `rocprofv3` prefers the first, and both generations of profiler take the others.
-const FILES: [&str; 4] = [
-    "librocprofiler-sdk-roctx.so.1",
-    "librocprofiler-sdk-roctx.so.0",
-    "libroctx64.so.4",
-    "libroctx64.so",
+/// `rocprofv3` prefers the first, and both generations of profiler take the second. Each has the
+/// endings of its files, for the system's loader.
+const LIBRARIES: [(&str, [&str; 2]); 2] = [
+    ("rocprofiler-sdk-roctx", ["so.1", "so.0"]),
+    ("roctx64", ["so.4", "so"]),
 ];
 
 #[derive(Clone, Copy, Debug)]
@@ -30,14 +28,11 @@ impl Roctx {
     fn get() -> Option<Self> {
         static LOADED: OnceLock<Option<Roctx>> = OnceLock::new();
         *LOADED.get_or_init(|| {
-            let rocm = env::var_os("ROCM_PATH").filter(|path| !path.is_empty());
-            let rocm = rocm
-                .map_or_else(|| PathBuf::from("/opt/rocm"), PathBuf::from)
-                .join("lib");
-            FILES
-                .into_iter()
-                .flat_map(|file| [file.into(), rocm.join(file)])
-                .find_map(Self::open)
+            let files = |(stem, endings): (&'static str, [&str; 2])| {
+                let in_system = endings.map(|ending| format!("lib{stem}.{ending}").into());
+                hip_rt_toolkit::libraries(stem, None).chain(in_system)
+            };
+            LIBRARIES.into_iter().flat_map(files).find_map(Self::open)
         })
     }
 
