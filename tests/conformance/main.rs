@@ -28,6 +28,7 @@ mod programs;
 mod random_programs;
 mod releases;
 mod stack;
+mod storage;
 mod streams;
 mod support;
 #[cfg(unix)]

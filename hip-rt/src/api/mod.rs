@@ -38,7 +38,7 @@ pub use launch::{
 pub use macros::{KernelArg, kernels};
 pub use memory::{
     ChunksMut, DeviceBuffer, DeviceSlice, DeviceView, DeviceViewMut, Extent, GrowableBuffer,
-    ManagedBuffer, MemoryPool, PinnedBuffer, Pitched, ReadGuard, WriteGuard,
+    ManagedBuffer, MemoryPool, PinnedBuffer, Pitched, ReadGuard, SharedView, WriteGuard,
 };
 pub use module::{Function, Global, Module};
 pub use recording::Recording;

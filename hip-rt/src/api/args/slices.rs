@@ -6,7 +6,7 @@ use hip_rt_codeobj::Constness;
 use super::{KernelArg, Writer};
 use crate::api::{
     DeviceBuffer, DeviceSlice, DeviceView, DeviceViewMut, GrowableBuffer, ManagedBuffer,
-    PinnedBuffer,
+    PinnedBuffer, SharedView,
 };
 use crate::order::Use;
 use crate::types::{Kind, Pointee, Shape};
@@ -50,7 +50,7 @@ macro_rules! borrowed {
 borrowed!(false: &DeviceSlice<T>, &DeviceBuffer<T>, &PinnedBuffer<T>, &ManagedBuffer<T>);
 borrowed!(false: DeviceView<'_, T>, &DeviceView<'_, T>, &mut DeviceView<'_, T>, &DeviceViewMut<'_, T>);
 borrowed!(true: &mut DeviceSlice<T>, &mut DeviceBuffer<T>, &mut PinnedBuffer<T>, &mut ManagedBuffer<T>);
-borrowed!(false: &GrowableBuffer<T>);
+borrowed!(false: &GrowableBuffer<T>, &SharedView<T>);
 borrowed!(true: &mut GrowableBuffer<T>, DeviceViewMut<'_, T>, &mut DeviceViewMut<'_, T>);
 
 /// Null for `None`, and for an empty slice too: a kernel that tests the pointer and a contract

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use bytemuck::Pod;
 
 use super::work::{Kind, Work};
-use crate::api::launch::{Launch, sealed};
+use crate::api::launch::{Launch, Transfer, sealed};
 use crate::api::{Device, DeviceSlice, Global, Graph, LaunchTarget, Node, Pitched};
 use crate::base::sync::Mutex;
 use crate::types::Result;
@@ -49,7 +49,7 @@ impl GraphBuilder {
     /// Fails if the lengths differ, or the device cannot reach a slice.
     #[doc(alias = "hipGraphAddMemcpyNode1D")]
     pub fn copy<T: Pod>(&self, from: &DeviceSlice<T>, to: &mut DeviceSlice<T>) -> Result<Node> {
-        Ok(self.add(Work::copy(&self.device, from, to)?))
+        LaunchTarget::copy(self, from, to)
     }
 
     /// Adds a copy between two grids, which leaves gaps alone.
@@ -97,7 +97,7 @@ impl GraphBuilder {
     /// Fails if `slice` is another device's.
     #[doc(alias = "hipGraphAddMemsetNode")]
     pub fn fill<T: Pod>(&self, slice: &mut DeviceSlice<T>, value: T) -> Result<Node> {
-        Ok(self.add(Work::fill(&self.device, slice, value)?))
+        LaunchTarget::fill(self, slice, value)
     }
 
     /// Adds a host function, which runs after all earlier nodes and before all later ones.
@@ -170,6 +170,14 @@ impl sealed::Sealed for GraphBuilder {}
 
 impl LaunchTarget for GraphBuilder {
     type Output = Node;
+
+    fn device(&self) -> &Device {
+        &self.device
+    }
+
+    fn accept_transfer(&self, transfer: Transfer<'_>) -> Result<Node> {
+        Ok(self.add(Work::transfer(&self.device, transfer)?))
+    }
 
     unsafe fn accept(&self, launch: Launch<'_>) -> Result<Node> {
         // SAFETY: passed on to the caller.

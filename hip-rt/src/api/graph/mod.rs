@@ -21,6 +21,7 @@ pub use builder::GraphBuilder;
 use replay::Replay;
 pub use update::NodeUpdate;
 use work::Work;
+pub(crate) use work::steps_of;
 
 use crate::api::{Device, Stream};
 use crate::base::sync::{Mutex, MutexGuard};

@@ -8,7 +8,7 @@ use std::ops::{Deref, DerefMut};
 use bytemuck::Pod;
 
 use super::work::Work;
-use crate::api::launch::{Launch, sealed};
+use crate::api::launch::{Launch, Transfer, sealed};
 use crate::api::{Device, DeviceSlice, Global, Graph, LaunchTarget, Node, Pitched};
 use crate::base::sync::Mutex;
 use crate::types::Result;
@@ -43,7 +43,7 @@ impl<'a> NodeUpdate<'a> {
     /// Fails as [`GraphBuilder::copy`](crate::GraphBuilder::copy) does.
     #[doc(alias = "hipGraphExecMemcpyNodeSetParams1D")]
     pub fn copy<T: Pod>(&self, from: &DeviceSlice<T>, to: &mut DeviceSlice<T>) -> Result<()> {
-        self.replace(Work::copy(&self.device, from, to)?)
+        LaunchTarget::copy(self, from, to)
     }
 
     /// Makes the node a copy between two grids.
@@ -91,7 +91,7 @@ impl<'a> NodeUpdate<'a> {
     /// Fails as [`GraphBuilder::fill`](crate::GraphBuilder::fill) does.
     #[doc(alias = "hipGraphExecMemsetNodeSetParams")]
     pub fn fill<T: Pod>(&self, slice: &mut DeviceSlice<T>, value: T) -> Result<()> {
-        self.replace(Work::fill(&self.device, slice, value)?)
+        LaunchTarget::fill(self, slice, value)
     }
 
     /// Makes the node a host function.
@@ -139,6 +139,14 @@ impl sealed::Sealed for NodeUpdate<'_> {}
 
 impl LaunchTarget for NodeUpdate<'_> {
     type Output = ();
+
+    fn device(&self) -> &Device {
+        &self.device
+    }
+
+    fn accept_transfer(&self, transfer: Transfer<'_>) -> Result<()> {
+        self.replace(Work::transfer(&self.device, transfer)?)
+    }
 
     unsafe fn accept(&self, launch: Launch<'_>) -> Result<()> {
         // SAFETY: passed on to the caller.

@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use crate::api::launch::Launch;
-use crate::api::stream::{Grid, check_lengths, plan_fill};
+use crate::api::launch::{Launch, Source, Transfer};
+use crate::api::stream::{Grid, plan_fill};
 use crate::api::{Device, DeviceSlice, Function, Global, Graph, Module, PinnedBuffer, Pitched};
 use crate::base::sync::Mutex;
 use crate::base::user_value::UserValue;
@@ -59,13 +59,13 @@ impl Work {
         Ok(Self::new(Kind::Kernel(launch.function.clone()), step))
     }
 
-    pub(super) fn copy<T: Pod>(
-        device: &Device,
-        from: &DeviceSlice<T>,
-        to: &mut DeviceSlice<T>,
-    ) -> Result<Self> {
-        check_lengths("copy", from.len(), to.len())?;
-        Self::copy_bytes(device, Use::read(from), Use::write(to), None)
+    pub(super) fn transfer(device: &Device, transfer: Transfer<'_>) -> Result<Self> {
+        let bytes = transfer.to.byte_len();
+        let kind = match transfer.from {
+            Source::Memory(_) => Kind::Copy { bytes },
+            Source::Value(_) => Kind::Fill { bytes },
+        };
+        Ok(Self::new(kind, steps_of(device, transfer)?))
     }
 
     pub(super) fn copy_to_global<T: Pod>(
@@ -94,13 +94,9 @@ impl Work {
         to: Use<'_>,
         module: Option<&Module>,
     ) -> Result<Self> {
-        check_path(device, from, to)?;
-        let bytes = to.byte_len();
         let module = module.map(|module| Arc::clone(&module.0));
-        let step = match bytes {
-            0 => None,
-            _ => Some(copy_step(device, from, to)?.keeping(module)),
-        };
+        let step = copy_step(device, from, to)?.map(|step| step.keeping(module));
+        let bytes = to.byte_len();
         Ok(Self::new(Kind::Copy { bytes }, step))
     }
 
@@ -118,24 +114,6 @@ impl Work {
             from.plan_copy(to, device, |op| op.keep().map(|step| steps.push(step)))?;
             Ok(Self::new(Kind::Copy { bytes }, steps))
         })
-    }
-
-    pub(super) fn fill<T: Pod>(device: &Device, to: &mut DeviceSlice<T>, value: T) -> Result<Self> {
-        let to = Use::write(to);
-        let steps = RefCell::new(Vec::new());
-        let add = |step: Result<OwnedOp>| step.map(|step| steps.borrow_mut().push(step));
-        let upload = |bytes: &[u8], to: Use<'_>| {
-            add(copy_step(
-                device,
-                Use::read(&PinnedBuffer::from_slice(device, bytes)?),
-                to,
-            ))
-        };
-        plan_fill(device, to, bytemuck::bytes_of(&value), upload, |op| {
-            add(op.keep())
-        })?;
-        let bytes = to.byte_len();
-        Ok(Self::new(Kind::Fill { bytes }, steps.into_inner()))
     }
 
     pub(super) fn callback(device: &Device, code: impl FnMut() + Send + 'static) -> Result<Self> {
@@ -219,8 +197,29 @@ pub(super) fn enabled_steps(nodes: &[Work]) -> impl Iterator<Item = &Arc<OwnedOp
     enabled.flat_map(|work| &work.steps)
 }
 
-fn copy_step(device: &Device, from: Use<'_>, to: Use<'_>) -> Result<OwnedOp> {
-    Op::copy(device.core(), &[from, to])?.keep()
+/// The operations of a copy or a fill that is submitted later.
+pub(crate) fn steps_of(device: &Device, transfer: Transfer<'_>) -> Result<Vec<OwnedOp>> {
+    let value = match transfer.from {
+        Source::Memory(from) => return copy_step(device, from, transfer.to).map(Vec::from_iter),
+        Source::Value(value) => value,
+    };
+    let steps = RefCell::new(Vec::new());
+    let add = |step: Option<OwnedOp>| steps.borrow_mut().extend(step);
+    let upload = |bytes: &[u8], to: Use<'_>| {
+        let staged = PinnedBuffer::from_slice(device, bytes)?;
+        copy_step(device, Use::read(&staged), to).map(add)
+    };
+    plan_fill(device, transfer.to, value, upload, |op| {
+        op.keep().map(Some).map(add)
+    })?;
+    Ok(steps.into_inner())
+}
+
+/// `None` if there are no bytes.
+fn copy_step(device: &Device, from: Use<'_>, to: Use<'_>) -> Result<Option<OwnedOp>> {
+    check_path(device, from, to)?;
+    let keep = || Op::copy(device.core(), &[from, to])?.keep();
+    (to.byte_len() != 0).then(keep).transpose()
 }
 
 /// Fails unless `device` can copy between the two by itself.

@@ -84,7 +84,7 @@ impl Stream {
             managed,
             _layout: layout,
             loan: Loan {
-                stream: self.share(),
+                stream: self.clone(),
                 buffer: buffer.retain(),
             },
         });

@@ -4,13 +4,17 @@
 
 mod multi;
 mod occupancy;
+mod pointers;
 mod timed;
+mod transfer;
 
+use bytemuck::Pod;
 pub use multi::{MultiLaunch, MultiLaunchEntry};
 pub use occupancy::{BlockSuggestion, FunctionAttributes, Occupancy};
 pub use timed::{LaunchTime, TimedStream};
+pub(crate) use transfer::{Source, Transfer};
 
-use crate::api::{Device, Function, Stream};
+use crate::api::{Device, DeviceSlice, Function, Stream};
 use crate::driver::RawLaunch;
 use crate::order::Use;
 use crate::types::{Feature, LaunchConfig, Parameters, Result};
@@ -31,10 +35,56 @@ pub struct Launch<'a> {
 }
 
 /// Where a launch goes: a [`Stream`], a [`TimedStream`], a [`GraphBuilder`](crate::GraphBuilder), a
-/// [`NodeUpdate`](crate::NodeUpdate) or a [`MultiLaunchEntry`].
+/// [`NodeUpdate`](crate::NodeUpdate) or a [`MultiLaunchEntry`]. A reference, a `Box`, an `Rc` or an
+/// `Arc` of a target is one too.
+///
+/// ```
+/// use hip_rt::{DeviceSlice, LaunchTarget, Result};
+///
+/// fn shift(target: &impl LaunchTarget, x: &mut DeviceSlice<f32>) -> Result<()> {
+///     let (mut front, mut back) = x.split_at_mut(x.len() / 2);
+///     target.copy(&back, &mut front)?;
+///     target.fill(&mut back, 0.0).map(drop)
+/// }
+///
+/// let stream = std::sync::Arc::new(hip_rt::Device::new(0)?.stream()?);
+/// let mut x = stream.upload(&[1.0, 2.0])?;
+/// shift(&stream, &mut x)?;
+/// assert_eq!(stream.download(&x)?, [2.0, 0.0]);
+/// # Ok::<(), hip_rt::Error>(())
+/// ```
 pub trait LaunchTarget: sealed::Sealed {
     /// What a launch returns.
     type Output;
+
+    /// The device that runs what it is given.
+    fn device(&self) -> &Device;
+
+    /// Gives it a copy, as [`Stream::copy`] or [`GraphBuilder::copy`](crate::GraphBuilder::copy).
+    ///
+    /// # Errors
+    /// Fails if the lengths differ. A target that keeps its work for later also fails if its device
+    /// cannot reach a slice.
+    fn copy<T: Pod>(&self, from: &DeviceSlice<T>, to: &mut DeviceSlice<T>) -> Result<Self::Output>
+    where
+        Self: Sized,
+    {
+        self.accept_transfer(Transfer::copy(from, to)?)
+    }
+
+    /// Has it set every element of `slice` to `value`.
+    ///
+    /// # Errors
+    /// Fails if `slice` is another device's.
+    fn fill<T: Pod>(&self, slice: &mut DeviceSlice<T>, value: T) -> Result<Self::Output>
+    where
+        Self: Sized,
+    {
+        self.accept_transfer(Transfer::fill(slice, &value))
+    }
+
+    #[doc(hidden)]
+    fn accept_transfer(&self, transfer: Transfer<'_>) -> Result<Self::Output>;
 
     /// # Safety
     /// The kernel must touch only `uses` and its module's variables, and write only where they
@@ -51,6 +101,15 @@ impl sealed::Sealed for Stream {}
 
 impl LaunchTarget for Stream {
     type Output = ();
+
+    #[inline]
+    fn device(&self) -> &Device {
+        Self::device(self)
+    }
+
+    fn accept_transfer(&self, transfer: Transfer<'_>) -> Result<()> {
+        transfer.submit(self)
+    }
 
     // In the launcher, most of the checks fold into constants or into the contract's.
     #[cfg_attr(not(debug_assertions), inline(always))]

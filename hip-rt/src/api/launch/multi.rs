@@ -5,8 +5,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Launch, sealed};
-use crate::api::{LaunchTarget, Stream, recording};
+use super::{Launch, Transfer, sealed};
+use crate::api::graph::steps_of;
+use crate::api::{Device, LaunchTarget, Stream, recording};
 use crate::base::sync::Mutex;
 use crate::driver::RawLaunch;
 use crate::order::{Borrows, Joint, Mark, Use};
@@ -40,7 +41,7 @@ pub struct MultiLaunch<'a>(Mutex<Vec<Entry<'a>>>);
 
 struct Entry<'a> {
     stream: &'a Stream,
-    /// `None` if it covers no items.
+    /// A launch, or a part of a copy or a fill. `None` if it covers no items.
     launch: Option<OwnedOp>,
 }
 
@@ -107,6 +108,10 @@ impl<'a> MultiLaunch<'a> {
     #[doc(alias = "hipModuleLaunchCooperativeKernelMultiDevice")]
     pub fn launch_cooperative(self) -> Result<()> {
         let mut entries = self.0.into_inner();
+        if (entries.iter()).any(|entry| entry.launch.is_some() && entry.raw().is_none()) {
+            let reason = "it takes only kernels; make a copy or a fill on the stream itself";
+            return Err(Error::invalid("launch_cooperative", reason));
+        }
         entries.sort_by_key(|entry| entry.stream.device().ordinal());
         let feature = Feature::MultiDeviceCooperativeLaunch;
         for entry in &entries {
@@ -236,6 +241,17 @@ impl sealed::Sealed for MultiLaunchEntry<'_, '_> {}
 
 impl LaunchTarget for MultiLaunchEntry<'_, '_> {
     type Output = ();
+
+    fn device(&self) -> &Device {
+        self.stream.device()
+    }
+
+    fn accept_transfer(&self, transfer: Transfer<'_>) -> Result<()> {
+        let (stream, steps) = (self.stream, steps_of(self.device(), transfer)?);
+        let entries = (steps.into_iter().map(Some)).map(|launch| Entry { stream, launch });
+        self.all.0.lock().extend(entries);
+        Ok(())
+    }
 
     unsafe fn accept(&self, launch: Launch<'_>) -> Result<()> {
         // SAFETY: passed on to the caller.

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Launch, LaunchTarget, sealed};
+use super::{Launch, LaunchTarget, Transfer, sealed};
 use crate::api::{Device, Stream};
 use crate::driver::{Driver, EventKind, RawStream};
-use crate::order::{PooledEvent, Timeline};
+use crate::order::{PooledEvent, Timeline, Use};
 use crate::types::Result;
 use crate::work::Op;
 use crate::work::trace::{What, traced};
@@ -59,6 +59,34 @@ impl sealed::Sealed for TimedStream<'_> {}
 
 impl LaunchTarget for TimedStream<'_> {
     type Output = LaunchTime;
+
+    fn device(&self) -> &Device {
+        self.0.device()
+    }
+
+    fn accept_transfer(&self, transfer: Transfer<'_>) -> Result<LaunchTime> {
+        let device = self.0.device().clone();
+        let record = |uses: &[Use<'_>]| {
+            let event = device.context().event(EventKind::Timed)?;
+            let record = |_: &dyn Driver, stream: &RawStream| event.record(stream);
+            (self.0.submit(&Op::nothing(uses).through(&record))).map(|()| event)
+        };
+        // The start follows the waits for other streams.
+        let is_local = |memory: &Use<'_>| device.check_local("copy", *memory).is_ok();
+        let start = record(
+            &transfer
+                .uses()
+                .into_iter()
+                .filter(is_local)
+                .collect::<Vec<_>>(),
+        )?;
+        transfer.submit(self.0)?;
+        Ok(LaunchTime {
+            events: Some([start, record(&[])?]),
+            timeline: Arc::clone(self.0.queue().timeline()),
+            device,
+        })
+    }
 
     unsafe fn accept(&self, launch: Launch<'_>) -> Result<LaunchTime> {
         let device = self.0.device().clone();

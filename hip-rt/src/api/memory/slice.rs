@@ -203,7 +203,7 @@ impl<T: Pod> DeviceSlice<T> {
         self.region_as::<U>().map(DeviceViewMut::new)
     }
 
-    fn region_as<U>(&self) -> Result<ManuallyDrop<Region>> {
+    pub(super) fn region_as<U>(&self) -> Result<ManuallyDrop<Region>> {
         let mut region = self.index(..);
         region.len = self.region.len_as::<T, U>()?;
         Ok(region)

@@ -1,8 +1,6 @@
 //! Streams that other code queues work on too.
 
-use std::mem;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::api::{Device, Stream};
@@ -13,21 +11,11 @@ use crate::work::Op;
 impl Stream {
     /// `raw` is a stream of `device` that something else owns.
     pub(crate) fn foreign(device: &Device, raw: RawStream, priority: Priority) -> Self {
-        Self {
-            device: device.clone(),
-            queue: device.streams().adopt(device.context(), raw),
-            priority,
-            is_pooled: false,
-            is_exposed: AtomicBool::new(true),
-        }
-    }
-
-    /// Another handle to the same stream, which keeps it from being destroyed but not reused.
-    #[cfg(feature = "dlpack")]
-    pub(crate) fn share(&self) -> Self {
-        let mut shared = Self::new(self.device.clone(), Arc::clone(&self.queue), self.priority);
-        shared.is_pooled = false;
-        shared
+        let queue = device.streams().adopt(device.context(), raw);
+        let mut stream = Self::new(device.clone(), queue, priority);
+        stream.pooled = None;
+        stream.expose();
+        stream
     }
 
     /// The raw stream, for other code to queue work on.
@@ -46,14 +34,13 @@ impl Stream {
 
     /// Makes the device forget this stream, whose work has finished.
     pub(crate) fn unregister(mut self) -> Result<(), Self> {
-        let is_pooled = mem::replace(&mut self.is_pooled, false);
+        let (pooled, is_exposed) = (self.pooled.take(), Arc::clone(&self.is_exposed));
         let (device, queue, priority) =
             (self.device.clone(), Arc::clone(&self.queue), self.priority);
         drop(self);
         device.streams().forget(queue).map_err(|queue| {
             let mut stream = Self::new(device, queue, priority);
-            stream.is_pooled = is_pooled;
-            stream.expose();
+            (stream.pooled, stream.is_exposed) = (pooled, is_exposed);
             stream
         })
     }

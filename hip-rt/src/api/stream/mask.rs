@@ -35,7 +35,7 @@ impl Device {
         })?;
         let queue = self.streams().add_single_use(self.context(), raw);
         let mut stream = Stream::new(self.clone(), queue, Priority::Normal);
-        stream.is_pooled = false;
+        stream.pooled = None;
         Ok(stream)
     }
 

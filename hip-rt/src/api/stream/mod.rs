@@ -46,16 +46,17 @@ use crate::work::{self, Op};
 /// # Ok::<(), hip_rt::Error>(())
 /// ```
 ///
-/// Dropping a stream does not wait, and its work still runs.
+/// Clones are the same stream. Dropping one does not wait, and its work still runs.
+#[derive(Clone)]
 #[doc(alias("hipStream_t", "hipStreamDestroy"))]
 pub struct Stream {
     device: Device,
     queue: Arc<Queue>,
     priority: Priority,
-    /// Whether dropping this handle gives the queue back to the device, for reuse.
-    is_pooled: bool,
+    /// Present if the last clone gives the queue back to the device, for reuse.
+    pooled: Option<Arc<()>>,
     /// Whether other code has the raw stream, and may queue work that the timeline has not counted.
-    is_exposed: AtomicBool,
+    is_exposed: Arc<AtomicBool>,
 }
 
 impl Stream {
@@ -64,8 +65,8 @@ impl Stream {
             device,
             queue,
             priority,
-            is_pooled: true,
-            is_exposed: AtomicBool::new(false),
+            pooled: Some(Arc::default()),
+            is_exposed: Arc::default(),
         }
     }
 
@@ -214,7 +215,8 @@ pub(crate) fn check_lengths(call: &'static str, from: usize, to: usize) -> Resul
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        if self.is_pooled && !process::is_forked() {
+        let is_last = self.pooled.take().and_then(Arc::into_inner).is_some();
+        if is_last && !process::is_forked() {
             self.device
                 .streams()
                 .put_back(self.priority, Arc::clone(&self.queue));
