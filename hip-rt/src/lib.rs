@@ -33,6 +33,7 @@
 //! | load or compile code at run time | [`Module`], [`Function::launch`] |
 //! | wait, time or `await` | [`Event`] |
 //! | replay a sequence of work | [`Graph`] |
+//! | wrap a vendor's library | [`library`]; `hip-rt-libs` has BLAS, FFTs and more |
 //! | see what happened | [`trace`], [`Recording`] |
 //!
 //! Searching these pages for a HIP function's name finds what stands for it.
@@ -46,6 +47,7 @@
 //! | `emulator` | devices that run AMD machine code on the CPU, and check what it does |
 //! | `remote` | devices in another machine |
 //! | `half` | `f16` and `bf16` |
+//! | `fp8` | 8-bit floats, in the Open Compute Project's encodings and in gfx942's |
 //! | `dlpack` | DLPack export and import |
 //! | `tracing` | a bridge to the `tracing` crate |
 
@@ -77,6 +79,8 @@ pub use dlpk;
 pub use driver::compile::{Compiled, Source};
 #[cfg(feature = "emulator")]
 pub use driver::emulator::{Emulator, EmulatorCall, Verdict};
+#[cfg(feature = "fp8")]
+pub use float8::{F8E4M3, F8E5M2};
 #[cfg(feature = "half")]
 pub use half::{bf16, f16};
 pub use hip_rt_codeobj as codeobj;

@@ -14,6 +14,7 @@ mod graph;
 mod interop;
 pub mod ipc;
 pub(crate) mod launch;
+pub mod library;
 mod macros;
 pub(crate) mod memory;
 mod module;
@@ -21,6 +22,8 @@ pub(crate) mod recording;
 mod stream;
 pub mod texture;
 
+#[cfg(feature = "fp8")]
+pub use args::fp8::{F8E4M3Fnuz, F8E5M2Fnuz};
 pub use args::{Args, DevicePtr, DynamicArg, KernelArg, vector};
 pub use declared::Declared;
 #[doc(hidden)]

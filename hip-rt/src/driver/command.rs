@@ -4,8 +4,8 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use super::{
-    ArrayCopy, Driver, Pattern, Place, RawLaunch, RawSemaphore, RawStream, RawTemplate, RowCopy,
-    Rows, Span, Word,
+    ArrayCopy, Driver, HostWork, Pattern, Place, RawLaunch, RawSemaphore, RawStream, RawTemplate,
+    RowCopy, Rows, Span, Word,
 };
 use crate::types::placement::Location;
 use crate::types::{Condition, Feature, Result};
@@ -27,6 +27,8 @@ pub(crate) enum Command<'a> {
     },
     /// With the memory that it writes, for a driver that checks accesses.
     Host(&'a Arc<HostFunction>, Option<Span>),
+    /// Only for a driver that has [`Driver::host_work`].
+    Emulated(&'a Arc<HostWork>),
     /// It is only ordered.
     Nothing,
     /// Only a graph takes this, and takes a copy of it.
@@ -72,6 +74,9 @@ impl Command<'_> {
                         Some(_) => driver.add_callback_on_memory(stream, callback),
                         None => driver.add_callback(stream, callback),
                     }
+                }
+                Self::Emulated(work) => {
+                    driver.host_work().map_or(Ok(()), |it| it.run(stream, work))
                 }
                 Self::Nothing => Ok(()),
                 Self::Template(_) => return Err(Feature::NativeGraphs),

@@ -1,9 +1,11 @@
 //! The parts of a driver that share its resources with other libraries, processes and APIs.
 
 use std::ffi::{c_int, c_void};
+use std::path::PathBuf;
 use std::ptr;
+use std::sync::Arc;
 
-use super::{RawEvent, RawFunction, RawModule, RawStream};
+use super::{RawEvent, RawFunction, RawModule, RawStream, Span};
 use crate::types::{Priority, Result};
 
 /// Shares streams and events with other libraries.
@@ -16,6 +18,37 @@ pub(crate) trait HandleDriver {
     /// # Safety
     /// `stream` must be a live stream of this runtime, and not null.
     unsafe fn inspect_stream(&self, stream: &RawStream) -> Result<ForeignStream>;
+    /// Where a library with one of these names may be, best first.
+    fn library_candidates(&self, files: &[&str]) -> Vec<PathBuf>;
+    /// Why a library cannot be given this driver's handles, if it cannot.
+    fn objection_to(&self, _: &libloading::Library) -> Option<String> {
+        None
+    }
+    /// Clears the thread's last error, which a library may take for a failure of its own.
+    fn forget_last_error(&self) {}
+}
+
+/// Runs host code where a vendor's library would run kernels.
+pub(crate) trait HostWorkDriver {
+    fn run(&self, stream: &RawStream, work: &Arc<HostWork>) -> Result<()>;
+}
+
+#[cfg_attr(not(feature = "emulator"), allow(dead_code))]
+pub(crate) struct HostWork {
+    pub name: &'static str,
+    pub shape: String,
+    /// All that it touches. None is empty.
+    pub spans: Vec<Span>,
+    pub code: HostCode,
+}
+
+/// It is given its spans. An error is a device fault.
+type HostCode = Box<dyn Fn(&dyn HostMemory, &[Span]) -> Result<()> + Send + Sync>;
+
+/// A device's memory, for [`HostWork`].
+pub(crate) trait HostMemory {
+    fn read(&self, address: u64, bytes: &mut [u8]) -> Result<()>;
+    fn write(&self, address: u64, bytes: &[u8]) -> Result<()>;
 }
 
 #[derive(Clone, Copy, Debug)]

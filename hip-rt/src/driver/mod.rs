@@ -31,8 +31,8 @@ pub(crate) use grids::{
     ArrayCopy, ArrayEnd, Backing, PitchedDriver, RawArray, RowCopy, Rows, TextureDriver,
 };
 pub(crate) use interop::{
-    ExternalMemoryDriver, ForeignStream, HandleDriver, IpcDriver, RawExternal, RawSemaphore,
-    SemaphoreDriver, Token,
+    ExternalMemoryDriver, ForeignStream, HandleDriver, HostMemory, HostWork, HostWorkDriver,
+    IpcDriver, RawExternal, RawSemaphore, SemaphoreDriver, Token,
 };
 pub(crate) use memory::{
     ALIGNMENT, BatchedCopy, Checker, CoherentDriver, MemoryDriver, MemoryKind, Pattern, Place,
@@ -103,6 +103,9 @@ pub(crate) trait Driver: MemoryDriver + ModuleDriver + StreamDriver + Send + Syn
         None
     }
     fn handles(&self) -> Option<&dyn HandleDriver> {
+        None
+    }
+    fn host_work(&self) -> Option<&dyn HostWorkDriver> {
         None
     }
     fn attributes(&self) -> Option<&dyn AttributeDriver> {

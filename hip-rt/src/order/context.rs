@@ -168,7 +168,14 @@ impl Context {
     }
 
     pub(crate) fn synchronize_stream(&self, stream: &RawStream) -> Result<()> {
-        self.call_or_poison(|driver| driver.synchronize_stream(stream))
+        self.observe(|driver| driver.synchronize_stream(stream))
+    }
+
+    /// Asks whether work has finished. It also ends if its device is abandoned meanwhile.
+    #[inline]
+    fn observe<T>(&self, call: impl FnOnce(&dyn Driver) -> Result<T>) -> Result<T> {
+        let answer = self.call_or_poison(call)?;
+        self.check_health().map(|()| answer)
     }
 }
 
@@ -211,12 +218,12 @@ impl PooledEvent {
 
     pub(crate) fn query(&self) -> Result<bool> {
         self.context
-            .call_or_poison(|driver| driver.query_event(self.raw()))
+            .observe(|driver| driver.query_event(self.raw()))
     }
 
     pub(crate) fn synchronize(&self) -> Result<()> {
         self.context
-            .call_or_poison(|driver| driver.synchronize_event(self.raw()))
+            .observe(|driver| driver.synchronize_event(self.raw()))
     }
 
     pub(crate) fn is_of_same_device(&self, other: &Self) -> bool {

@@ -71,7 +71,29 @@ pub enum Error {
         symbol: &'static str,
     },
 
-    /// The vendor's runtime refused a call.
+    /// A vendor's library is not installed, or cannot be used with this runtime.
+    #[error("cannot load a library; install {package}. Tried:{tried}")]
+    #[non_exhaustive]
+    MissingLibrary {
+        /// What has it.
+        package: String,
+        /// A line for each file, with the reason.
+        tried: String,
+    },
+
+    /// Another process or device did not answer in time.
+    #[error("`{call}` gave up on {peer} after {limit:?}; see whether it runs, or allow longer")]
+    #[non_exhaustive]
+    TimedOut {
+        /// The method.
+        call: &'static str,
+        /// What it waited for.
+        peer: String,
+        /// How long it waited.
+        limit: std::time::Duration,
+    },
+
+    /// The vendor's runtime, or one of its libraries, refused a call.
     #[error("`{call}` failed with {name} ({code})")]
     #[non_exhaustive]
     #[doc(alias("hipError_t", "hipGetErrorName"))]
@@ -366,8 +388,33 @@ pub enum Error {
 }
 
 impl Error {
+    /// An [`Error::Driver`], for the wrapper of a library.
     #[cold]
-    pub(crate) fn invalid(call: &'static str, reason: impl Into<String>) -> Self {
+    pub fn driver(call: &'static str, code: u32, name: impl Into<String>) -> Self {
+        let name = name.into();
+        Self::Driver { call, code, name }
+    }
+
+    /// An [`Error::MissingSymbol`], for the wrapper of a library.
+    #[cold]
+    pub fn missing_symbol(symbol: &'static str) -> Self {
+        Self::MissingSymbol { symbol }
+    }
+
+    /// An [`Error::TimedOut`], for the wrapper of a library.
+    #[cold]
+    pub fn timed_out(
+        call: &'static str,
+        peer: impl Into<String>,
+        limit: std::time::Duration,
+    ) -> Self {
+        let peer = peer.into();
+        Self::TimedOut { call, peer, limit }
+    }
+
+    /// An [`Error::Invalid`]. `reason` gives the cause and the remedy.
+    #[cold]
+    pub fn invalid(call: &'static str, reason: impl Into<String>) -> Self {
         Self::Invalid {
             call,
             reason: reason.into(),

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use crate::driver::{
-    Command, Driver, HostFunction, Pattern, RawLaunch, RawStream, RowCopy, StreamCommand,
+    Command, Driver, HostFunction, HostWork, Pattern, RawLaunch, RawStream, RowCopy, StreamCommand,
 };
 use crate::order::{Borrows, Context, DeviceCore, Lease, LoadedKernel, Mark, Use};
 use crate::types::{Error, Parameters, Result};
@@ -114,6 +114,11 @@ impl<'a> Op<'a> {
     ) -> Self {
         let command = Command::Host(function, memory.as_ref().map(Use::span));
         Self::new(name, command, memory.as_slice())
+    }
+
+    /// Host code in a library's place, whose spans are among `uses`.
+    pub(crate) fn emulated(work: &'a Arc<HostWork>, uses: &'a [Use<'a>]) -> Self {
+        Self::new(work.name, Command::Emulated(work), uses)
     }
 
     /// # Safety

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Code, Op};
 use crate::base::process;
 use crate::base::sync::Mutex;
-use crate::driver::{Command, GraphDriver, HostFunction, RawLaunch, RawTemplate};
+use crate::driver::{Command, GraphDriver, HostFunction, HostWork, RawLaunch, RawTemplate};
 use crate::order::{Access, DeviceCore, LoadedKernel, LoadedModule, OwnedUse, Use};
 use crate::types::{Error, Mode, Parameters, Result};
 
@@ -24,6 +24,7 @@ enum Kept {
     Plain(Command<'static>),
     Launch(Launch),
     Host(Arc<HostFunction>),
+    Emulated(Arc<HostWork>),
     Template(Template),
 }
 
@@ -70,6 +71,7 @@ impl Op<'_> {
                 return Err(Error::Graph { reason });
             }
             (Command::Host(function, _), ..) => Kept::Host(Arc::clone(function)),
+            (Command::Emulated(work), ..) => Kept::Emulated(Arc::clone(work)),
             (Command::Copy { from, to, bytes }, ..) => {
                 Kept::Plain(Command::Copy { from, to, bytes })
             }
@@ -138,6 +140,7 @@ impl OwnedOp {
                 Command::Host(function, uses.first().map(Use::span)),
                 None,
             )),
+            Kept::Emulated(work) => call(&op(Command::Emulated(work), None)),
             Kept::Template(template) => template.with(|raw| {
                 call(&Op {
                     command: Command::Template(raw),
@@ -201,7 +204,7 @@ impl OwnedOp {
         match &self.kept {
             Kept::Launch(launch) => launch.unchecked_pointers,
             Kept::Template(_) | Kept::Plain(Command::Stream(_)) => true,
-            Kept::Host(_) | Kept::Plain(_) => self.uses.is_empty(),
+            Kept::Host(_) | Kept::Emulated(_) | Kept::Plain(_) => self.uses.is_empty(),
         }
     }
 

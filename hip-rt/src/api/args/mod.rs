@@ -4,6 +4,8 @@
 mod block;
 mod describe;
 mod dynamic;
+#[cfg(feature = "fp8")]
+pub(super) mod fp8;
 mod launch;
 mod list;
 mod pointer;
@@ -28,6 +30,7 @@ pub use pointer::{DevicePtr, RawPointer};
 /// |---|---|
 /// | integers, `f32`, `f64`, `bool` | the same; `usize` is `size_t` |
 /// | `f16`, `bf16` (feature `half`) | `__half` or `_Float16`, `__hip_bfloat16` or `__bf16` |
+/// | `F8E4M3`, `F8E5M2`, and each with `Fnuz` (feature `fp8`) | `__hip_fp8_e4m3` and its kin |
 /// | [`vector`] types | `float3`, `int4` and the rest |
 /// | `&` of a buffer, a view or a [`DeviceSlice`](crate::DeviceSlice) | `const T*` |
 /// | `&mut` of one | `T*` |

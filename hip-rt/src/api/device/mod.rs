@@ -257,7 +257,8 @@ impl Device {
         }
     }
 
-    pub(crate) fn unsupported(&self, feature: impl Into<String>) -> Error {
+    /// The [`Error::Unsupported`] that says that this device lacks `feature`.
+    pub fn unsupported(&self, feature: impl Into<String>) -> Error {
         Error::Unsupported {
             device: self.to_string(),
             feature: feature.into(),

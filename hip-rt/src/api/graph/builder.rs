@@ -11,7 +11,8 @@ use bytemuck::Pod;
 
 use super::work::{Kind, Work};
 use crate::api::launch::{Launch, Transfer, sealed};
-use crate::api::{Device, DeviceSlice, Global, Graph, LaunchTarget, Node, Pitched};
+use crate::api::library::Foreign;
+use crate::api::{Device, DeviceBuffer, DeviceSlice, Global, Graph, LaunchTarget, Node, Pitched};
 use crate::base::sync::Mutex;
 use crate::types::Result;
 use crate::work::OwnedOp;
@@ -26,6 +27,8 @@ pub struct GraphBuilder {
     id: u64,
     device: Device,
     nodes: Mutex<Vec<Work>>,
+    /// That of libraries' calls, which run one after another.
+    workspace: Mutex<Option<DeviceBuffer<u8>>>,
 }
 
 impl Device {
@@ -37,6 +40,7 @@ impl Device {
             id: NEXT_ID.fetch_add(1, Relaxed),
             device: self.clone(),
             nodes: Mutex::default(),
+            workspace: Mutex::default(),
         }
     }
 }
@@ -177,6 +181,10 @@ impl LaunchTarget for GraphBuilder {
 
     fn accept_transfer(&self, transfer: Transfer<'_>) -> Result<Node> {
         Ok(self.add(Work::transfer(&self.device, transfer)?))
+    }
+
+    fn accept_foreign(&self, call: Foreign<'_>) -> Result<Node> {
+        Ok(self.add(Work::foreign(call, &mut self.workspace.lock())?))
     }
 
     unsafe fn accept(&self, launch: Launch<'_>) -> Result<Node> {

@@ -8,8 +8,8 @@ use std::thread;
 
 use super::work::{Kind, Work};
 use crate::api::{Device, Graph, Lend};
-use crate::driver::{CaptureDriver, RawStream};
-use crate::order::{OwnedUse, Use};
+use crate::driver::{CaptureDriver, Driver, RawStream};
+use crate::order::Use;
 use crate::types::{Feature, Priority, Result};
 use crate::work::{OwnedOp, Template};
 
@@ -37,48 +37,64 @@ impl Device {
         record: impl FnOnce(*mut c_void, M::Pointers) -> R,
     ) -> Result<(Graph, R)> {
         let (uses, pointers) = self.prepare_capture("capture", &memory)?;
+        let (step, result) = self.record_step(&uses, |_, raw| record(raw.as_ptr(), pointers))?;
+        Ok((self.graph_of(step)?, result))
+    }
+
+    /// Records work that touches `uses`, with the device current. `None` if nothing was queued.
+    pub(crate) fn record_step<R>(
+        &self,
+        uses: &[Use<'_>],
+        record: impl FnOnce(&dyn Driver, &RawStream) -> R,
+    ) -> Result<(Option<OwnedOp>, R)> {
         let context = self.context();
+        self.retired().release_finished(context)?;
         let stream = context.call(|driver| driver.create_stream(Priority::Normal))?;
-        let captured = self.while_capturing(&stream, || record(stream.as_ptr(), pointers));
+        let captured = self.while_capturing(&stream, |driver| record(driver, &stream));
         let destroyed = context.call(|driver| driver.destroy_stream(stream));
         let (template, outcome) = captured?;
         let result = outcome.unwrap_or_else(|panic| panic::resume_unwind(panic));
         destroyed?;
-        Ok((self.graph_of(template?, uses)?, result))
+        Ok((self.step_of(template?, uses)?, result))
     }
 
     /// Ends the capture even if `record` panics.
     fn while_capturing<R>(
         &self,
         stream: &RawStream,
-        record: impl FnOnce() -> R,
+        record: impl FnOnce(&dyn Driver) -> R,
     ) -> Result<(Result<Template>, thread::Result<R>)> {
         let _deferral = self.context().defer_releases();
         self.capturer(|driver| driver.begin_capture(stream))?;
-        let record = || panic::catch_unwind(AssertUnwindSafe(record));
-        let outcome = (self.context()).call(|driver| self.while_current(driver, record));
+        let outcome = self.context().call(|driver| {
+            self.while_current(driver, || {
+                panic::catch_unwind(AssertUnwindSafe(|| record(driver)))
+            })
+        });
         let raw = self.capturer(|driver| driver.end_capture(stream));
         let template = raw.map(|raw| Template::new(self.core(), raw));
         Ok((template, outcome?))
     }
 
-    fn prepare_capture<M: Lend>(
+    fn prepare_capture<'a, M: Lend>(
         &self,
         call: &str,
-        memory: &M,
-    ) -> Result<(Vec<OwnedUse>, M::Pointers)> {
+        memory: &'a M,
+    ) -> Result<(Vec<Use<'a>>, M::Pointers)> {
         self.require(Feature::Capture)?;
         let mut uses = Vec::new();
         let pointers = memory.lend(&mut uses);
         self.check_visible(call, &uses)?;
-        self.retired().release_finished(self.context())?;
-        Ok((uses.iter().map(Use::retain).collect(), pointers))
+        Ok((uses, pointers))
     }
 
-    fn graph_of(&self, template: Template, memory: Vec<OwnedUse>) -> Result<Graph> {
+    fn step_of(&self, template: Template, uses: &[Use<'_>]) -> Result<Option<OwnedOp>> {
         let has_nodes =
             template.with(|raw| self.capturer(|driver| driver.prepare_template(raw)))?;
-        let step = has_nodes.then(|| OwnedOp::captured(template, memory));
+        Ok(has_nodes.then(|| OwnedOp::captured(template, uses.iter().map(Use::retain).collect())))
+    }
+
+    fn graph_of(&self, step: Option<OwnedOp>) -> Result<Graph> {
         let builder = self.graph();
         builder.add(Work::new(Kind::Captured, step));
         builder.build()
@@ -104,8 +120,9 @@ impl Graph {
     #[doc(alias = "hipGraphClone")]
     pub unsafe fn from_raw(device: &Device, raw: *mut c_void, memory: impl Lend) -> Result<Self> {
         let (uses, _) = device.prepare_capture("from_raw", &memory)?;
+        device.retired().release_finished(device.context())?;
         // SAFETY: passed on to the caller.
         let raw = device.capturer(|driver| unsafe { driver.clone_template(raw) })?;
-        device.graph_of(Template::new(device.core(), raw), uses)
+        device.graph_of(device.step_of(Template::new(device.core(), raw), &uses)?)
     }
 }

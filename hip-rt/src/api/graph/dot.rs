@@ -44,6 +44,7 @@ fn label(work: &Work) -> String {
         Kind::Barrier => "barrier".to_owned(),
         Kind::Host => "host function".to_owned(),
         Kind::Child { nodes } => format!("child graph\n{nodes} nodes"),
+        Kind::Library(label) => label.clone(),
         Kind::Captured => "captured work".to_owned(),
     }
 }

@@ -9,6 +9,7 @@ use bytemuck::Pod;
 
 use super::work::Work;
 use crate::api::launch::{Launch, Transfer, sealed};
+use crate::api::library::Foreign;
 use crate::api::{Device, DeviceSlice, Global, Graph, LaunchTarget, Node, Pitched};
 use crate::base::sync::Mutex;
 use crate::types::Result;
@@ -146,6 +147,10 @@ impl LaunchTarget for NodeUpdate<'_> {
 
     fn accept_transfer(&self, transfer: Transfer<'_>) -> Result<()> {
         self.replace(Work::transfer(&self.device, transfer)?)
+    }
+
+    fn accept_foreign(&self, call: Foreign<'_>) -> Result<()> {
+        self.replace(Work::foreign(call, &mut None)?)
     }
 
     unsafe fn accept(&self, launch: Launch<'_>) -> Result<()> {

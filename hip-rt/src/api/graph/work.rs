@@ -11,8 +11,11 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use crate::api::launch::{Launch, Source, Transfer};
+use crate::api::library::Foreign;
 use crate::api::stream::{Grid, plan_fill};
-use crate::api::{Device, DeviceSlice, Function, Global, Graph, Module, PinnedBuffer, Pitched};
+use crate::api::{
+    Device, DeviceBuffer, DeviceSlice, Function, Global, Graph, Module, PinnedBuffer, Pitched,
+};
 use crate::base::sync::Mutex;
 use crate::base::user_value::UserValue;
 use crate::order::Use;
@@ -31,12 +34,20 @@ pub(super) struct Work {
 #[derive(Clone)]
 pub(super) enum Kind {
     Kernel(Function),
-    Copy { bytes: usize },
-    Fill { bytes: usize },
+    Copy {
+        bytes: usize,
+    },
+    Fill {
+        bytes: usize,
+    },
     Host,
     Barrier,
-    Child { nodes: usize },
+    Child {
+        nodes: usize,
+    },
     Captured,
+    /// With its name and its shape.
+    Library(String),
 }
 
 impl Work {
@@ -66,6 +77,16 @@ impl Work {
             Source::Value(_) => Kind::Fill { bytes },
         };
         Ok(Self::new(kind, steps_of(device, transfer)?))
+    }
+
+    pub(super) fn foreign(
+        call: Foreign<'_>,
+        workspace: &mut Option<DeviceBuffer<u8>>,
+    ) -> Result<Self> {
+        Ok(Self::new(
+            Kind::Library(call.label()),
+            call.keep(workspace)?,
+        ))
     }
 
     pub(super) fn copy_to_global<T: Pod>(

@@ -14,6 +14,7 @@ pub use occupancy::{BlockSuggestion, FunctionAttributes, Occupancy};
 pub use timed::{LaunchTime, TimedStream};
 pub(crate) use transfer::{Source, Transfer};
 
+use crate::api::library::Foreign;
 use crate::api::{Device, DeviceSlice, Function, Stream};
 use crate::driver::RawLaunch;
 use crate::order::Use;
@@ -86,6 +87,14 @@ pub trait LaunchTarget: sealed::Sealed {
     #[doc(hidden)]
     fn accept_transfer(&self, transfer: Transfer<'_>) -> Result<Self::Output>;
 
+    /// The stream on which that is queued at once; `None` if it is kept for later, as by a graph.
+    fn as_stream(&self) -> Option<&Stream> {
+        None
+    }
+
+    #[doc(hidden)]
+    fn accept_foreign(&self, call: Foreign<'_>) -> Result<Self::Output>;
+
     /// # Safety
     /// The kernel must touch only `uses` and its module's variables, and write only where they
     /// allow it; or, given raw pointers, memory that its caller keeps alive and ordered.
@@ -109,6 +118,15 @@ impl LaunchTarget for Stream {
 
     fn accept_transfer(&self, transfer: Transfer<'_>) -> Result<()> {
         transfer.submit(self)
+    }
+
+    fn as_stream(&self) -> Option<&Stream> {
+        Some(self)
+    }
+
+    #[inline]
+    fn accept_foreign(&self, call: Foreign<'_>) -> Result<()> {
+        call.submit(self, None)
     }
 
     // In the launcher, most of the checks fold into constants or into the contract's.

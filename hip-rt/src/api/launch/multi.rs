@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::{Launch, Transfer, sealed};
 use crate::api::graph::steps_of;
+use crate::api::library::Foreign;
 use crate::api::{Device, LaunchTarget, Stream, recording};
 use crate::base::sync::Mutex;
 use crate::driver::RawLaunch;
@@ -251,6 +252,11 @@ impl LaunchTarget for MultiLaunchEntry<'_, '_> {
         let entries = (steps.into_iter().map(Some)).map(|launch| Entry { stream, launch });
         self.all.0.lock().extend(entries);
         Ok(())
+    }
+
+    fn accept_foreign(&self, _: Foreign<'_>) -> Result<()> {
+        let reason = "it takes no library's call; make that on the stream itself";
+        Err(Error::invalid("MultiLaunch", reason))
     }
 
     unsafe fn accept(&self, launch: Launch<'_>) -> Result<()> {

@@ -4,7 +4,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::{Launch, LaunchTarget, Transfer, sealed};
-use crate::api::Device;
+use crate::api::library::Foreign;
+use crate::api::{Device, Stream};
 use crate::types::Result;
 
 macro_rules! forward {
@@ -21,6 +22,15 @@ macro_rules! forward {
 
             fn accept_transfer(&self, transfer: Transfer<'_>) -> Result<T::Output> {
                 T::accept_transfer(self, transfer)
+            }
+
+            fn as_stream(&self) -> Option<&Stream> {
+                T::as_stream(self)
+            }
+
+            #[inline]
+            fn accept_foreign(&self, call: Foreign<'_>) -> Result<T::Output> {
+                T::accept_foreign(self, call)
             }
 
             #[inline(always)]

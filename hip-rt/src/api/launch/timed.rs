@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Launch, LaunchTarget, Transfer, sealed};
+use crate::api::library::Foreign;
 use crate::api::{Device, Stream};
 use crate::driver::{Driver, EventKind, RawStream};
 use crate::order::{PooledEvent, Timeline, Use};
@@ -85,6 +86,21 @@ impl LaunchTarget for TimedStream<'_> {
             events: Some([start, record(&[])?]),
             timeline: Arc::clone(self.0.queue().timeline()),
             device,
+        })
+    }
+
+    fn as_stream(&self) -> Option<&Stream> {
+        Some(self.0)
+    }
+
+    fn accept_foreign(&self, call: Foreign<'_>) -> Result<LaunchTime> {
+        let event = || self.0.device().context().event(EventKind::Timed);
+        let events = [event()?, event()?];
+        call.submit(self.0, Some(&events))?;
+        Ok(LaunchTime {
+            device: self.0.device().clone(),
+            timeline: Arc::clone(self.0.queue().timeline()),
+            events: Some(events),
         })
     }
 

@@ -50,19 +50,7 @@ impl Nvrtc {
 
     /// Looks in `toolkit`, then where the system looks, then in the usual place.
     fn load(toolkit: Option<&Path>) -> Result<Self> {
-        let inside = |root: &Path| {
-            let folders = ["lib64", "lib", "bin/x64", "bin"].map(|folder| root.join(folder));
-            let files = folders
-                .into_iter()
-                .flat_map(|folder| NAMES.map(|name| folder.join(name)));
-            files.filter(|file| file.is_file())
-        };
-        let candidates = (toolkit
-            .filter(|root| root.is_absolute())
-            .into_iter()
-            .flat_map(inside))
-        .chain(NAMES.map(PathBuf::from))
-        .chain(inside(Path::new("/usr/local/cuda")));
+        let candidates = crate::driver::cuda::toolkit_candidates(toolkit, &NAMES);
         // SAFETY: a library of such a name is NVRTC.
         let (library, path) = unsafe { library::load_first(candidates) }.map_err(|tried| {
             refusal(format_args!(

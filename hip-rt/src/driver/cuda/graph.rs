@@ -63,7 +63,7 @@ impl GraphDriver for Cuda {
                     add!(cuGraphAddMemcpyNode(&CUDA_MEMCPY3D::from(copy), context))
                 }
                 Command::Nothing => add!(cuGraphAddEmptyNode()),
-                Command::Stream(_) => unreachable!("no graph takes it"),
+                Command::Stream(_) | Command::Emulated(_) => unreachable!("no graph takes it"),
                 Command::Template(child) => add!(cuGraphAddChildGraphNode(child.0)),
             }
         }?;
@@ -130,7 +130,8 @@ impl GraphDriver for Cuda {
                 Command::CopyRows(_)
                 | Command::Nothing
                 | Command::Template(_)
-                | Command::Stream(_) => {
+                | Command::Stream(_)
+                | Command::Emulated(_) => {
                     return Ok(false);
                 }
             }

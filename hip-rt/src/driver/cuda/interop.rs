@@ -2,6 +2,7 @@
 
 use std::ffi::{c_int, c_uint};
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use super::Cuda;
 use super::api::*;
@@ -9,9 +10,32 @@ use super::call::call;
 use crate::driver::{ForeignStream, HandleDriver, PointerDriver, RawStream};
 use crate::types::{Error, Result};
 
+/// Where a library of CUDA's toolkit may be: in `toolkit`, where the system looks, or in the usual
+/// folder.
+pub(crate) fn toolkit_candidates(toolkit: Option<&Path>, files: &[&str]) -> Vec<PathBuf> {
+    let inside = |root: &Path| {
+        let folders = ["lib64", "lib", "bin/x64", "bin"].map(|folder| root.join(folder));
+        let paths = (folders.into_iter())
+            .flat_map(|folder| files.iter().map(move |file| folder.join(file)));
+        paths.filter(|path| path.is_file())
+    };
+    (toolkit
+        .filter(|root| root.is_absolute())
+        .into_iter()
+        .flat_map(inside))
+    .chain(files.iter().map(PathBuf::from))
+    .chain(inside(Path::new("/usr/local/cuda")))
+    .collect()
+}
+
 impl HandleDriver for Cuda {
     fn while_current(&self, call: &mut dyn FnMut()) -> Result<()> {
         self.make_current().map(|_current| call())
+    }
+
+    fn library_candidates(&self, files: &[&str]) -> Vec<PathBuf> {
+        let toolkit = std::env::var_os("CUDA_PATH");
+        toolkit_candidates(toolkit.as_deref().map(Path::new), files)
     }
 
     unsafe fn inspect_stream(&self, stream: &RawStream) -> Result<ForeignStream> {

@@ -21,6 +21,8 @@ mod stream;
 mod textures;
 mod virtual_memory;
 
+pub(crate) use interop::toolkit_candidates;
+
 use std::ffi::c_int;
 use std::sync::OnceLock;
 

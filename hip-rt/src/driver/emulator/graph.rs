@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::mem;
 use std::sync::Arc;
 
+use super::host_work::host_job;
 use super::memory::{copy_job, fill_job};
 use super::pitched::row_copy_job;
 use super::scheduler::Milestone;
@@ -67,6 +68,10 @@ impl Emulated {
                     (memory.into_iter())
                         .fold(job, |job, (at, bytes)| job.touching(at, bytes, Mode::Write))
                 })
+            }
+            Command::Emulated(work) => {
+                let work = Arc::clone(work);
+                Box::new(move |_| host_job(&work))
             }
             Command::CopyRows(copy) => Box::new(move |_| row_copy_job(copy)),
             Command::Nothing => Box::new(|_| Job::new(JobKind::Transfer, "a barrier", |_| Ok(()))),

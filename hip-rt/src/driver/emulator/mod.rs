@@ -9,6 +9,7 @@ mod buffers;
 mod checker;
 mod clocks;
 mod graph;
+mod host_work;
 mod job;
 mod memory;
 mod module;
@@ -185,6 +186,10 @@ impl Driver for Emulated {
             blocks.add_peer(self.ordinal, peer);
         }
         Ok(())
+    }
+
+    fn host_work(&self) -> Option<&dyn super::HostWorkDriver> {
+        Some(self)
     }
 
     fn graphs(&self) -> Option<&dyn GraphDriver> {

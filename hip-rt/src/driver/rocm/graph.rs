@@ -59,7 +59,7 @@ impl GraphDriver for Rocm {
                 [from, to].map(|end| (end.start, end.span(extent)))
             }
             Command::Nothing | Command::Template(_) => return Ok(true),
-            Command::Stream(_) => return Ok(false),
+            Command::Stream(_) | Command::Emulated(_) => return Ok(false),
         };
         if ends
             .iter()
@@ -134,7 +134,7 @@ impl GraphDriver for Rocm {
                 }
                 Command::Nothing => add!(hipGraphAddEmptyNode()),
                 Command::Template(child) => add!(hipGraphAddChildGraphNode(pointer(child.0))),
-                Command::Stream(_) => unreachable!("no graph takes it"),
+                Command::Stream(_) | Command::Emulated(_) => unreachable!("no graph takes it"),
             }
         }?;
         graph.nodes.push(node.expose_provenance());
@@ -212,7 +212,10 @@ impl GraphDriver for Rocm {
                 Command::CopyRows(copy) => set!(hipGraphExecMemcpyNodeSetParams(
                     &mut pitched::parameters(copy)
                 )),
-                Command::Nothing | Command::Template(_) | Command::Stream(_) => return Ok(false),
+                Command::Nothing
+                | Command::Template(_)
+                | Command::Stream(_)
+                | Command::Emulated(_) => return Ok(false),
             }
         })
     }

@@ -1,18 +1,39 @@
 //! The streams and memory of other libraries, on HIP.
 
 use std::ops::Range;
+use std::path::PathBuf;
 use std::{mem, ptr};
 
 use hip_sys::{hipError_t, hipMemoryType, hipPointerAttribute_t, hipStreamCaptureStatus, legacy};
 
 use super::Rocm;
 use super::call::{call, pointer};
+use crate::base::library;
 use crate::driver::{ForeignStream, HandleDriver, PointerDriver, RawStream};
 use crate::types::{Error, Result};
 
 impl HandleDriver for Rocm {
     fn while_current(&self, call: &mut dyn FnMut()) -> Result<()> {
         self.make_current().map(|_current| call())
+    }
+
+    fn library_candidates(&self, files: &[&str]) -> Vec<PathBuf> {
+        let beside = files
+            .iter()
+            .map(|file| self.hip.path().with_file_name(file));
+        beside.chain(files.iter().map(PathBuf::from)).collect()
+    }
+
+    /// Another copy of HIP would take our streams for garbage.
+    fn objection_to(&self, library: &libloading::Library) -> Option<String> {
+        let theirs = library::file_of(library, "hipInit")?;
+        let is_ours = theirs.canonicalize().ok() == self.hip.path().canonicalize().ok();
+        (!is_ours).then(|| format!("it is linked to another HIP, {}", theirs.display()))
+    }
+
+    fn forget_last_error(&self) {
+        // SAFETY: it takes nothing.
+        _ = unsafe { self.hip.hipGetLastError() };
     }
 
     unsafe fn inspect_stream(&self, stream: &RawStream) -> Result<ForeignStream> {

@@ -188,6 +188,7 @@ pub(super) fn details(args: &mut Object<'_>, call: &Call) {
                 buffer,
             );
         }
+        What::Library(_, ref shape) => _ = args.string("shape", shape),
         What::Synchronize(_) | What::Range(_) | What::Other(_) => {}
     }
     if let Some(error) = &call.error {

@@ -89,6 +89,8 @@ pub(crate) enum What {
         buffer: Memory,
     },
     Range(Box<str>),
+    /// A library's call, with its shape.
+    Library(&'static str, Box<str>),
     /// A call with nothing to say but its name.
     Other(&'static str),
 }
@@ -112,6 +114,7 @@ impl What {
                 Self::copy(name, Some(from), Some(to))
             }
             (&Command::Fill { bytes, .. }, ..) => Self::Fill { bytes },
+            (Command::Emulated(work), ..) => Self::Library(name, work.shape.as_str().into()),
             _ => Self::Other(name),
         }
     }
@@ -150,6 +153,7 @@ impl What {
             Self::Synchronize(_) => "synchronize",
             Self::Wait { .. } => "wait",
             Self::Range(_) => "range",
+            Self::Library(..) => "library",
             Self::Other(_) => "other",
         }
     }
@@ -158,9 +162,10 @@ impl What {
         match self {
             Self::Launch(launch) => launch.kernel.signature().instance_name(),
             Self::Range(name) => name.to_string(),
-            Self::Copy { call, .. } | Self::Synchronize(call) | Self::Other(call) => {
-                call.to_string()
-            }
+            Self::Copy { call, .. }
+            | Self::Synchronize(call)
+            | Self::Library(call, _)
+            | Self::Other(call) => call.to_string(),
             Self::Fill { .. } | Self::Allocate(_) | Self::Free(_) | Self::Wait { .. } => {
                 self.category().to_owned()
             }
