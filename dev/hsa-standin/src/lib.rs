@@ -23,6 +23,7 @@ mod shared;
 mod signal;
 mod sync;
 mod system;
+mod topology;
 mod unsupported;
 mod virtual_memory;
 mod worker;

@@ -56,6 +56,11 @@ impl Stack {
         Self::ALL.into_iter().rev().find_map(Self::or_skip)
     }
 
+    /// Whether `cargo xtask setup --libraries` has put rocBLAS and its kin beside this release.
+    pub fn has_libraries(self) -> bool {
+        self == Self::Hip7 && self.library().with_file_name("librocblas.so").is_file()
+    }
+
     /// The file in which `cargo xtask setup` says why it could not install this release.
     pub fn note_of_absence(self) -> PathBuf {
         toolchains::root().join(format!("hip-{}.absent", self.release()))
@@ -115,7 +120,11 @@ impl Stack {
             .env("HIP_RT_STACK", self.release())
             .env("HIP_RT_BACKEND", "rocm")
             .env("HIP_RT_LIBRARY", self.library())
-            .env("HSA_STANDIN_DEVICES", devices);
+            .env("HSA_STANDIN_DEVICES", devices)
+            // RCCL then asks the stand-in about the GPUs, and keeps its sockets on loopback.
+            .env("RCCL_USE_ROCM_SMI_LIB", "1")
+            .env("NCCL_SOCKET_IFNAME", "lo")
+            .env("NCCL_IB_DISABLE", "1");
         // conda's RPATH would beat a search path, so the stand-in has to be preloaded.
         if !standin.to_string_lossy().contains(' ') {
             return command.env("LD_PRELOAD", standin);

@@ -57,6 +57,11 @@ pub fn cuda() -> PathBuf {
     cuda_wheels().join("nvidia/cu13")
 }
 
+/// The conda environment that holds the headers of cuBLAS, cuFFT and cuRAND.
+pub fn cuda_library_headers() -> PathBuf {
+    root().join("cuda-library-headers-13")
+}
+
 /// The oldest release of Rust that the crates support.
 pub const OLDEST_RUST: &str = env!("CARGO_PKG_RUST_VERSION");
 

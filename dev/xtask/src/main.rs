@@ -31,7 +31,7 @@ use anyhow::Result;
 const USAGE: &str = "\
 usage: cargo xtask COMMAND
 
-  setup                               install the compilers and runtimes that the tests use
+  setup [--libraries]                 install the compilers and runtimes that the tests use
   report [--debug] [NAME...]          try this machine's GPU, and print a report for a bug
   packages                            build and use the packaged crates, on the oldest Rust
   released                            check the API, files and examples of the release
@@ -52,7 +52,8 @@ fn main() -> ExitCode {
     let arguments: Vec<String> = env::args().skip(1).collect();
     let rest = arguments.get(1..).unwrap_or_default();
     let result: Result<()> = match arguments.first().map(String::as_str) {
-        Some("setup") if rest.is_empty() => setup::run(),
+        Some("setup") if rest.is_empty() => setup::run(false),
+        Some("setup") if rest == ["--libraries"] => setup::run(true),
         Some("released") => released::run(rest),
         Some("report") => report::run(rest),
         #[cfg(feature = "packages")]

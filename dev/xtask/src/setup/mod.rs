@@ -55,7 +55,8 @@ const TOOLS: [(&str, &str); 4] = [
 
 const WINDOWS: &str = "x86_64-pc-windows-msvc";
 
-pub fn run() -> Result<()> {
+/// `with_libraries` adds what `hip-rt-libs` is tested on and generated from: a gigabyte to fetch.
+pub fn run(with_libraries: bool) -> Result<()> {
     ensure!(
         toolchains::program("apt-get").is_some(),
         "setup works on Debian 12 only; docs/stacks.md lists what to install elsewhere"
@@ -64,11 +65,20 @@ pub fn run() -> Result<()> {
     thread::scope(|scope| {
         let conda = scope.spawn(conda_packages);
         debian_packages()?;
-        newer_hips()?;
+        newer_hips(with_libraries)?;
         hip_headers()?;
         cuda_compilers()?;
         conda.join().expect("installing does not panic")
     })?;
+    let headers = toolchains::cuda_library_headers();
+    if with_libraries && !headers.join("targets").is_dir() {
+        let packages = [
+            "libcublas-dev=13.1.0.3",
+            "libcufft-dev=12.0.0.61",
+            "libcurand-dev=10.4.0.35",
+        ];
+        conda(&headers, &[&["--no-deps"][..], &packages].concat())?;
+    }
     println!("toolchains are ready in {}", toolchains::root().display());
     Ok(())
 }
@@ -100,16 +110,21 @@ fn debian_packages() -> Result<()> {
     run_command((apt().args(["install", "--no-install-recommends"])).args(missing))
 }
 
-fn newer_hips() -> Result<()> {
+fn newer_hips(with_libraries: bool) -> Result<()> {
     let mut apt = None;
     for stack in [Stack::Hip6_4, Stack::Hip7] {
-        obtain(stack, || {
+        let with_libraries = with_libraries && stack == Stack::Hip7;
+        let mut install = || {
             let apt = match &mut apt {
                 Some(apt) => apt,
                 none => none.insert(PrivateApt::new()?),
             };
-            debian_hip::install(apt, stack)
-        })?;
+            debian_hip::install(apt, stack, with_libraries)
+        };
+        if with_libraries && stack.library().is_file() && !stack.has_libraries() {
+            install()?;
+        }
+        obtain(stack, install)?;
     }
     Ok(())
 }

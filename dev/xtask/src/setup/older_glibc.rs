@@ -10,24 +10,32 @@ use object::read::elf::FileHeader;
 use object::{LittleEndian, Pod, U32};
 
 const ENDIAN: LittleEndian = LittleEndian;
-const SYSTEM_GLIBC: [u32; 2] = [2, 36];
+const SYSTEM: [(&str, [u32; 2]); 2] = [("GLIBC_", [2, 36]), ("GCC_", [12, 0])];
 
 /// Since 2.38, `strtol`, `sscanf` and their kin are imported with this before their names. The
 /// plain ones differ only in not reading `0b` as the start of a binary number.
 const C23_PREFIX: &[u8] = b"__isoc23_";
 
-pub fn adapt(library: &Path) -> Result<()> {
+/// What `newer_runtime.c` defines.
+const SUPPLIED: [&[u8]; 3] = [b"__inet_ntop_chk", b"__inet_pton_chk", b"__truncsfbf2"];
+
+/// Returns whether it needs `newer_runtime.c`.
+pub fn adapt(library: &Path) -> Result<bool> {
     let mut file = fs::read(library)?;
-    let edits = edits(&file).with_context(|| format!("cannot read {}", library.display()))?;
+    let (edits, needs_more) =
+        edits(&file).with_context(|| format!("cannot read {}", library.display()))?;
     for (offset, bytes) in edits {
         file[offset..][..bytes.len()].copy_from_slice(&bytes);
     }
-    Ok(fs::write(library, file)?)
+    fs::write(library, file)?;
+    Ok(needs_more)
 }
 
-/// Offsets in `file`, each with the bytes to put there.
-fn edits(file: &[u8]) -> Result<Vec<(usize, Vec<u8>)>> {
-    fn edit<T: Pod>(file: &[u8], old: &T, new: T) -> (usize, Vec<u8>) {
+/// An offset in a file, with the bytes to put there.
+type Edit = (usize, Vec<u8>);
+
+fn edits(file: &[u8]) -> Result<(Vec<Edit>, bool)> {
+    fn edit<T: Pod>(file: &[u8], old: &T, new: T) -> Edit {
         let offset = object::bytes_of(old).as_ptr().addr() - file.as_ptr().addr();
         (offset, object::bytes_of(&new).to_vec())
     }
@@ -38,10 +46,10 @@ fn edits(file: &[u8]) -> Result<Vec<(usize, Vec<u8>)>> {
         sections.gnu_verneed(ENDIAN, file)?,
         sections.gnu_versym(ENDIAN, file)?,
     ) else {
-        return Ok(Vec::new());
+        return Ok((Vec::new(), false));
     };
 
-    let (mut edits, mut too_new) = (Vec::new(), Vec::new());
+    let (mut edits, mut too_new, mut needs_more) = (Vec::new(), Vec::new(), false);
     while let Some((_, of_one_library)) = needs.next()? {
         let of_one_library: Vec<&Vernaux<_>> = of_one_library.collect::<Result<_, _>>()?;
         let (new, old): (Vec<&Vernaux<_>>, Vec<_>) = (of_one_library.into_iter())
@@ -65,16 +73,23 @@ fn edits(file: &[u8]) -> Result<Vec<(usize, Vec<u8>)>> {
         let mut any = *version;
         any.0.set(ENDIAN, elf::VER_NDX_GLOBAL.into());
         edits.push(edit(file, version, any));
-        if symbols.symbol_name(ENDIAN, symbol)?.starts_with(C23_PREFIX) {
+        let name = symbols.symbol_name(ENDIAN, symbol)?;
+        needs_more |= SUPPLIED.contains(&name);
+        if name.starts_with(C23_PREFIX) {
             let plain = symbol.st_name.get(ENDIAN) + C23_PREFIX.len() as u32;
             edits.push(edit(file, &symbol.st_name, U32::new(ENDIAN, plain)));
         }
     }
-    Ok(edits)
+    Ok((edits, needs_more))
 }
 
 fn is_too_new(version: &[u8]) -> bool {
-    (String::from_utf8_lossy(version).strip_prefix("GLIBC_")).is_some_and(|number| {
-        (number.split('.').map_while(|part| part.parse::<u32>().ok())).gt(SYSTEM_GLIBC)
+    let version = String::from_utf8_lossy(version);
+    SYSTEM.into_iter().any(|(prefix, system)| {
+        version.strip_prefix(prefix).is_some_and(|number| {
+            (number.split('.').map_while(|part| part.parse::<u32>().ok()))
+                .take(2)
+                .gt(system)
+        })
     })
 }
