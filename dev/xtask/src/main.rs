@@ -37,6 +37,7 @@ usage: cargo xtask COMMAND
   released                            check the API, files and examples of the release
   api [--check]                       regenerate the listings in api/, or check them
   bindings [--include DIR] [--check]  regenerate the bindings to HIP and CUDA, or check them
+  bindings --libraries [--check]      the same for the bindings of hip-rt-libs
   coverage [--check]                  regenerate docs/hip-coverage.md, or check it
   gpu-bundle [CARGO OPTION...]        build tests and benchmarks to take to a machine with a GPU
   kernels [NAME...] [--all] [--check] rebuild the stale prebuilt kernels, or check for any

@@ -19,11 +19,12 @@ use sandbox::Sandbox;
 const COMMAND: &str = "hip-rt-cli";
 
 /// Each published library's package, and its name in Rust.
-const LIBRARIES: [(&str, &str); 7] = [
+const LIBRARIES: [(&str, &str); 8] = [
     ("hip-rt", "hip_rt"),
     ("hip-rt-build", "hip_rt_build"),
     ("hip-rt-codeobj", "hip_rt_codeobj"),
     ("hip-rt-emu", "hip_rt_emu"),
+    ("hip-rt-libs", "hip_rt_libs"),
     ("hip-rt-macros", "hip_rt_macros"),
     ("hip-rt-sys", "hip_sys"),
     ("hip-rt-toolkit", "hip_rt_toolkit"),

@@ -1,0 +1,57 @@
+//! A thread that stops a collective whose peer has gone, since its kernel would spin for good.
+
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use hip_rt::{Error, Event, Result};
+
+use super::nccl::Connection;
+use crate::engine::lock;
+
+/// Dropping it lets the thread close the connection, which may take as long as the time limit.
+pub(super) struct Watchdog {
+    queued: mpsc::Sender<(&'static str, Arc<Event>)>,
+    /// The end of the last call, which follows all the others.
+    last: Mutex<Option<Arc<Event>>>,
+}
+
+impl Watchdog {
+    pub fn start(connection: &Arc<Connection>) -> Result<Self> {
+        let (queued, calls) = mpsc::channel::<(_, Arc<Event>)>();
+        let watched = Arc::clone(connection);
+        let watch = move || {
+            for (name, end) in calls {
+                if let Err(cause) = watched.wait(name, &end, Instant::now(), Duration::ZERO) {
+                    watched.device.abandon(cause);
+                    return watched.abort();
+                }
+            }
+            watched.close();
+        };
+        let thread = thread::Builder::new().name("hip-rt collective".to_owned());
+        if let Err(cause) = thread.spawn(watch) {
+            connection.abort();
+            let reason = format!("cannot start a thread: {cause}");
+            return Err(Error::invalid(super::rank::JOIN, reason));
+        }
+        Ok(Self {
+            queued,
+            last: Mutex::default(),
+        })
+    }
+
+    /// `end` follows the call's work.
+    pub fn watch(&self, name: &'static str, end: Event) {
+        let end = Arc::new(end);
+        *lock(&self.last) = Some(Arc::clone(&end));
+        // The thread leaves early only after it has failed the device.
+        _ = self.queued.send((name, end));
+    }
+
+    /// Waits for the calls that are queued, for as long as the thread lets them run.
+    pub fn wait(&self) -> Result<()> {
+        let last = lock(&self.last).take();
+        last.map_or(Ok(()), |end| end.synchronize())
+    }
+}
