@@ -32,7 +32,7 @@ enum Command {
     Run(run::Options),
     /// Sum up a trace, or list its calls
     Trace(trace::Options),
-    /// Run a recorded launch, and compare its outputs
+    /// Run recorded launches, and compare their outputs
     Replay(replay::Options),
     /// Serve this machine's devices on standard input and output, for HIP_RT_REMOTE
     Serve,
@@ -88,6 +88,13 @@ impl Write for Stdout {
 fn name_stdout(error: io::Error) -> io::Error {
     let message = format!("cannot write to standard output: {error}");
     io::Error::new(error.kind(), message)
+}
+
+fn blame_temporary_file(error: io::Error) -> io::Error {
+    io::Error::other(format!(
+        "cannot write a temporary file in {}: {error}; set TMPDIR to a folder with room",
+        std::env::temp_dir().display()
+    ))
 }
 
 fn is_broken_pipe(error: &Error) -> bool {

@@ -1,8 +1,8 @@
-//! `hip-rt replay`: a recorded launch, run again and compared.
+//! `hip-rt replay`: recorded launches, run again and compared.
 
-use std::env;
-use std::io::Write;
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use hip_rt::codeobj::Error as ImageError;
 use hip_rt::{Device, Emulator, Error, Recording, Replayed};
@@ -15,7 +15,7 @@ use crate::text::printable;
     after_help = "This runs the code in FILE. Replay only what you would trust as a program."
 )]
 pub struct Options {
-    /// A recording, from a program run with HIP_RT_RECORD=FOLDER
+    /// A recording, or a folder of them, from a program run with HIP_RT_RECORD=FOLDER
     file: PathBuf,
     /// The device's number [default: the first that can run it, or else the emulator]
     #[arg(long, value_name = "N")]
@@ -23,10 +23,81 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, out: &mut dyn Write) -> Result<()> {
-    let recording = Recording::open(&options.file)?;
-    let (device, verdict) = match options.device {
-        Some(ordinal) => replay(&recording, Device::new(ordinal)?),
-        None => replay_anywhere(&recording),
+    if options.file.is_dir() {
+        return replay_folder(options, out);
+    }
+    let (_, verdict) = compare(&Recording::open(&options.file)?, options.device)?;
+    Ok(writeln!(out, "{verdict}")?)
+}
+
+/// Stops at the first launch that differs, since the later ones may only follow from it.
+fn replay_folder(options: &Options, out: &mut dyn Write) -> Result<()> {
+    let folder = options.file.display();
+    let paths =
+        recordings(&options.file).map_err(|error| format!("cannot read {folder}: {error}"))?;
+    let (mut same, mut uncompared) = (0, 0);
+    for path in &paths {
+        let name = printable(path.display());
+        let verdict = match compare(&Recording::open(path)?, options.device) {
+            Ok((true, _)) => {
+                same += 1;
+                continue;
+            }
+            Ok((false, verdict)) => verdict,
+            Err(error) if matches!(error.downcast_ref(), Some(Error::Recording { .. })) => {
+                printable(error)
+            }
+            Err(error) => {
+                let earlier = launches(same);
+                return Err(
+                    format!("{name}, after {earlier} with the same outputs: {error}").into(),
+                );
+            }
+        };
+        uncompared += 1;
+        writeln!(out, "{name}: {verdict}")?;
+    }
+    match (same, uncompared) {
+        (0, 0) => Err(format!(
+            "{folder} has no `.launch` file; run a program with HIP_RT_RECORD=FOLDER to make some"
+        )
+        .into()),
+        (0, _) => Err(format!("no launch in {folder} could be compared").into()),
+        (_, 0) => Ok(writeln!(out, "{} gave the same outputs", launches(same))?),
+        _ => Ok(writeln!(
+            out,
+            "{} gave the same outputs, and {uncompared} could not be compared",
+            launches(same)
+        )?),
+    }
+}
+
+fn launches(count: usize) -> String {
+    format!("{count} launch{}", if count == 1 { "" } else { "es" })
+}
+
+/// The folder's recordings, by process and then in the order that they were launched.
+fn recordings(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths =
+        (fs::read_dir(folder)?.map(|entry| Ok(entry?.path()))).collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| path.extension().is_some_and(|it| it == "launch") && !path.is_dir());
+    paths.sort_by_cached_key(|path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let mut numbers = name.split('-').map(|part| part.parse::<u64>().ok());
+        (
+            numbers.next().flatten(),
+            numbers.next().flatten(),
+            path.clone(),
+        )
+    });
+    Ok(paths)
+}
+
+/// Whether there were outputs to compare, and the verdict in words. A difference is an error.
+fn compare(recording: &Recording, device: Option<usize>) -> Result<(bool, String)> {
+    let (device, verdict) = match device {
+        Some(ordinal) => replay(recording, Device::new(ordinal)?),
+        None => replay_anywhere(recording),
     }?;
     let launch = printable(format_args!(
         "`{}`, recorded on {},",
@@ -34,20 +105,19 @@ pub fn run(options: &Options, out: &mut dyn Write) -> Result<()> {
         recording.target()
     ));
     match verdict {
-        Replayed::Same => writeln!(out, "{launch} gives the same outputs on {device}")?,
+        Replayed::Same => Ok((true, format!("{launch} gives the same outputs on {device}"))),
         Replayed::Differs(difference) => {
-            return Err(format!("{launch} gives other outputs on {device}: {difference}").into());
+            Err(format!("{launch} gives other outputs on {device}: {difference}").into())
         }
         Replayed::Unfinished { error, .. } => {
             let why = printable(error.as_deref().unwrap_or("its process ended first"));
-            writeln!(
-                out,
+            let verdict = format!(
                 "{launch} finishes on {device}. It did not when recorded, so nothing is compared: {why}"
-            )?;
+            );
+            Ok((false, verdict))
         }
-        other => return Err(format!("{launch} gives {other:?} on {device}").into()),
+        other => Err(format!("{launch} gives {other:?} on {device}").into()),
     }
-    Ok(())
 }
 
 fn replay_anywhere(recording: &Recording) -> hip_rt::Result<(Device, Replayed)> {

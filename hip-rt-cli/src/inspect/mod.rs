@@ -3,12 +3,20 @@
 mod report;
 mod table;
 
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::path::PathBuf;
 
-use report::Report;
+use hip_rt::codeobj::Image;
+use report::CodeObject;
+use serde::Serializer;
 
-use crate::{Result, with_image};
+use crate::{Result, blame_temporary_file, with_image};
+
+/// Raised when a field of the JSON is removed or changes its meaning.
+const FORMAT_VERSION: u32 = 1;
+
+/// A longer report waits in a temporary file.
+const HELD_IN_MEMORY: usize = 16 << 20;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -20,14 +28,37 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, out: &mut dyn Write) -> Result<()> {
-    // Nothing is printed until the whole file has proved valid.
-    let report = with_image(&options.file, |image| Report::of(&image))?;
-    if options.json {
-        let mut out = io::BufWriter::with_capacity(1 << 16, out);
-        serde_json::to_writer(&mut out, &report).map_err(io::Error::from)?;
-        writeln!(out)?;
-        Ok(out.flush()?)
-    } else {
-        Ok(table::write(&report, out)?)
-    }
+    // Nothing is printed until the whole file has proved valid, and a library's report is large.
+    let mut held =
+        io::BufWriter::with_capacity(1 << 16, tempfile::spooled_tempfile(HELD_IN_MEMORY));
+    let written = with_image(&options.file, |image| {
+        let mut objects = report::code_objects(&image);
+        let mut failure = Ok(());
+        let valid =
+            std::iter::from_fn(|| objects.next()?.map_err(|error| failure = Err(error)).ok());
+        let written = match options.json {
+            true => json(&image, valid, &mut held),
+            false => table::write(valid, image.unit_count() > 1, &mut held),
+        };
+        failure.map(|()| written)
+    })?;
+    let mut held = written
+        .and_then(|()| Ok(held.into_inner()?))
+        .map_err(blame_temporary_file)?;
+    held.rewind()?;
+    Ok(io::copy(&mut held, out).map(drop)?)
+}
+
+fn json(
+    image: &Image,
+    objects: impl Iterator<Item = CodeObject>,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let container = report::container(image);
+    write!(
+        out,
+        r#"{{"format_version":{FORMAT_VERSION},"container":"{container}","code_objects":"#
+    )?;
+    serde_json::Serializer::new(&mut *out).collect_seq(objects)?;
+    writeln!(out, "}}")
 }

@@ -1,22 +1,10 @@
-//! All that `inspect` shows, in the shape of its JSON.
-//!
-//! It owns its text, so that each code object can be dropped before the next is read.
+//! All that `inspect` shows of a code object, in the shape of its JSON.
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use hip_rt::codeobj::{self, Container, Format, Image, Parameter};
 use serde::Serialize;
-
-/// Raised when a field is removed or changes its meaning.
-const FORMAT_VERSION: u32 = 1;
-
-#[derive(Serialize)]
-pub struct Report {
-    pub format_version: u32,
-    pub container: String,
-    pub code_objects: Vec<CodeObject>,
-}
 
 #[derive(Serialize)]
 pub struct CodeObject {
@@ -92,30 +80,23 @@ pub struct Global {
     pub managed: bool,
 }
 
-impl Report {
-    pub fn of(image: &Image) -> codeobj::Result<Self> {
-        let container = match image.container() {
-            Container::Bare => "none".to_owned(),
-            Container::Bundle => "bundle".to_owned(),
-            Container::CompressedBundle { version } => format!("ccob{version}"),
-            Container::Fatbin => "fatbin".to_owned(),
-            Container::Host => "host".to_owned(),
-            _ => "other".to_owned(),
-        };
-        Ok(Self {
-            format_version: FORMAT_VERSION,
-            container,
-            code_objects: code_objects(image)?,
-        })
+pub fn container(image: &Image) -> String {
+    match image.container() {
+        Container::Bare => "none".to_owned(),
+        Container::Bundle => "bundle".to_owned(),
+        Container::CompressedBundle { version } => format!("ccob{version}"),
+        Container::Fatbin => "fatbin".to_owned(),
+        Container::Host => "host".to_owned(),
+        _ => "other".to_owned(),
     }
 }
 
-fn code_objects(image: &Image) -> codeobj::Result<Vec<CodeObject>> {
+/// Each is read as the iterator reaches it.
+pub fn code_objects(image: &Image) -> impl Iterator<Item = codeobj::Result<CodeObject>> {
     let mut sources = Sources::default();
     image
         .code_objects()
-        .map(|object| Ok(CodeObject::of(&object?, &mut sources)))
-        .collect()
+        .map(move |object| Ok(CodeObject::of(&object?, &mut sources)))
 }
 
 /// A kernel as its source declares it.
@@ -130,12 +111,21 @@ struct Source {
 /// A mangled name spells out its types, so one target's signature serves for the others of its
 /// translation unit. That spares reading their debug information, which is most of the work.
 #[derive(Default)]
-struct Sources(HashMap<(usize, String), Rc<Source>>);
+struct Sources {
+    unit: usize,
+    by_name: HashMap<String, Rc<Source>>,
+}
 
 impl Sources {
     fn of(&mut self, kernel: &codeobj::Kernel, unit: usize) -> Rc<Source> {
-        let key = (unit, kernel.name.clone());
-        if let Some(source) = self.0.get(&key).filter(|source| source.args == kernel.args) {
+        if std::mem::replace(&mut self.unit, unit) != unit {
+            self.by_name.clear();
+        }
+        if let Some(source) = self
+            .by_name
+            .get(&kernel.name)
+            .filter(|source| source.args == kernel.args)
+        {
             return Rc::clone(source);
         }
         let signature = kernel.signature().clone();
@@ -146,7 +136,7 @@ impl Sources {
             signature,
         });
         if source.demangled != kernel.name {
-            self.0.insert(key, Rc::clone(&source));
+            self.by_name.insert(kernel.name.clone(), Rc::clone(&source));
         }
         source
     }

@@ -2,19 +2,19 @@
 
 use std::io::{Result, Write};
 
-use super::report::{Arg, CodeObject, Global, Kernel, Report};
+use super::report::{Arg, CodeObject, Global, Kernel};
 use crate::text::{counted, printable};
 
-pub fn write(report: &Report, out: &mut dyn Write) -> Result<()> {
-    let has_units = report
-        .code_objects
-        .iter()
-        .any(|object| object.bundle_index > 0);
-    for (index, object) in report.code_objects.iter().enumerate() {
+pub fn write(
+    objects: impl Iterator<Item = CodeObject>,
+    has_units: bool,
+    out: &mut dyn Write,
+) -> Result<()> {
+    for (index, object) in objects.enumerate() {
         if index > 0 {
             writeln!(out)?;
         }
-        heading(object, has_units, out)?;
+        heading(&object, has_units, out)?;
         object
             .kernels
             .iter()

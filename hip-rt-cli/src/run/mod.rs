@@ -1,9 +1,9 @@
 //! `hip-rt run`: one launch, from files to files.
 
 mod argument;
+mod files;
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use argument::Argument;
@@ -74,8 +74,7 @@ pub fn run(options: &Options) -> Result<()> {
     // No file is touched unless the kernel succeeded.
     for (arg, buffer) in options.args.iter().zip(&buffers) {
         if let (Some(path), Some(buffer)) = (arg.destination(), buffer) {
-            fs::write(path, stream.download(buffer)?)
-                .map_err(|error| cannot("write", path, error))?;
+            files::save(&stream, buffer, path).map_err(|error| cannot("write", path, error))?;
         }
     }
     Ok(())
@@ -138,7 +137,7 @@ fn find(module: &Module, options: &Options) -> Result<Function> {
 fn buffer(arg: &Argument, stream: &Stream) -> Result<Option<DeviceBuffer<u8>>> {
     Ok(Some(match arg {
         Argument::In(path) | Argument::InOut(path) => {
-            stream.upload(&fs::read(path).map_err(|error| cannot("read", path, error))?)?
+            files::load(stream, path).map_err(|error| cannot("read", path, error))?
         }
         Argument::Out(_, size) => stream.zeros(*size)?,
         _ => return Ok(None),

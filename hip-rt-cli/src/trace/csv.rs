@@ -2,7 +2,9 @@
 
 use std::io::{self, Write};
 
-use super::read::{Call, gb_per_second};
+use super::call::{Call, gb_per_second};
+use super::join::Calls;
+use super::ranges::{Range, Ranges};
 use crate::Result;
 
 type Column = (&'static str, fn(&Call) -> Option<String>);
@@ -41,27 +43,38 @@ const COLUMNS: &[Column] = &[
     ("vgprs", |call| integer(call.details.vgprs)),
     ("address", |call| text(call.details.address.as_ref()?)),
     ("on_stream", |call| integer(call.details.on_stream)),
-    ("arguments", |call| {
-        text(call.details.arguments.as_ref()?.get())
-    }),
+    ("arguments", |call| text(call.details.arguments.as_ref()?)),
     ("error", |call| text(call.details.error.as_ref()?)),
 ];
 
-pub fn write(calls: &[Call], out: &mut dyn Write) -> Result<()> {
+type RangeColumn = (&'static str, fn(&Range) -> Option<String>);
+
+/// Of the innermost range around a call.
+const RANGE_COLUMNS: &[RangeColumn] = &[
+    ("range", |range| text(&range.name)),
+    ("range_id", |range| integer(Some(range.id))),
+];
+
+pub fn write(calls: Calls, out: &mut dyn Write) -> Result<()> {
     // As `io::Error`, so that a closed pipe is recognised.
     let unwrapped = |error: csv::Error| match error.into_kind() {
         csv::ErrorKind::Io(error) => error,
         other => io::Error::other(format!("{other:?}")),
     };
     let mut table = csv::Writer::from_writer(out);
-    table
-        .write_record(COLUMNS.iter().map(|(name, _)| name))
-        .map_err(unwrapped)?;
+    let headings =
+        (COLUMNS.iter().map(|(name, _)| name)).chain(RANGE_COLUMNS.iter().map(|(name, _)| name));
+    table.write_record(headings).map_err(unwrapped)?;
+    let mut ranges = Ranges::default();
     for call in calls {
-        let cells = COLUMNS
-            .iter()
-            .map(|(_, cell)| cell(call).unwrap_or_default());
-        table.write_record(cells).map_err(unwrapped)?;
+        let call = call?;
+        let range = ranges.advance(&call, drop);
+        let cells = (COLUMNS.iter().map(|(_, cell)| cell(&call)))
+            .chain(RANGE_COLUMNS.iter().map(|(_, cell)| cell(range?)));
+        table
+            .write_record(cells.map(Option::unwrap_or_default))
+            .map_err(unwrapped)?;
+        ranges.add(&call);
     }
     Ok(table.flush()?)
 }

@@ -1,6 +1,5 @@
-//! Reads a trace, one event at a time, and joins each call with its times on the device.
+//! Reads a trace, one event at a time.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -8,81 +7,27 @@ use std::path::Path;
 
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
+
+use super::call::{Call, Details, Span};
+use super::join::{Calls, Joiner};
 
 const VERSION: u64 = 1;
 const NOT_A_TRACE: &str =
     "it is not a trace of hip-rt; run a program with HIP_RT_TRACE=FILE to make one";
 
 pub struct Trace {
-    /// In the order that they began.
-    pub calls: Vec<Call>,
+    pub calls: Calls,
     pub is_cut_off: bool,
 }
 
-/// Times are in microseconds.
-pub struct Call {
-    pub kind: String,
-    pub name: String,
-    pub thread: u64,
-    pub host: Span,
-    /// From the start of its first piece, and the sum of their durations.
-    pub device: Option<Span>,
-    pub details: Details,
-}
-
-#[derive(Clone, Copy)]
-pub struct Span {
-    pub start: f64,
-    pub duration: f64,
-}
-
-#[derive(Default, Deserialize)]
-pub struct Details {
-    version: Option<u64>,
-    pub id: Option<u64>,
-    pub backend: Option<String>,
-    pub device: Option<u64>,
-    pub stream: Option<u64>,
-    pub bytes: Option<u64>,
-    pub direction: Option<String>,
-    pub from: Option<String>,
-    pub to: Option<String>,
-    pub address: Option<String>,
-    pub memory: Option<String>,
-    pub on_stream: Option<u64>,
-    pub grid: Option<[u64; 3]>,
-    pub block: Option<[u64; 3]>,
-    pub shared_bytes: Option<u64>,
-    pub sgprs: Option<u64>,
-    pub vgprs: Option<u64>,
-    pub arguments: Option<Box<RawValue>>,
-    pub error: Option<String>,
-}
-
-impl Call {
-    /// `pageable` or `pinned`, for a copy that has an end on the host.
-    pub fn host_memory(&self) -> Option<&str> {
-        let ends = [&self.details.from, &self.details.to];
-        ends.into_iter()
-            .flatten()
-            .map(String::as_str)
-            .find(|kind| matches!(*kind, "pageable" | "pinned"))
-    }
-}
-
-/// Bytes over microseconds, unless no time was measured.
-pub fn gb_per_second(bytes: f64, micros: f64) -> Option<f64> {
-    (micros > 0.0).then(|| bytes / micros / 1e3)
-}
-
-pub fn open(path: &Path) -> Result<Trace, String> {
+/// `memory` is how many bytes of calls are sorted without a temporary file.
+pub fn open(path: &Path, memory: usize) -> Result<Trace, String> {
     File::open(path)
         .map_err(|error| error.to_string())
-        .and_then(|file| parse(BufReader::new(file)))
+        .and_then(|file| parse(BufReader::new(file), memory))
 }
 
-fn parse(mut reader: impl BufRead) -> Result<Trace, String> {
+fn parse(mut reader: impl BufRead, memory: usize) -> Result<Trace, String> {
     const BOM: &[u8] = "\u{feff}".as_bytes();
     match reader.fill_buf().map_err(|error| error.to_string())? {
         start if start.starts_with(BOM) => reader.consume(BOM.len()),
@@ -96,11 +41,18 @@ fn parse(mut reader: impl BufRead) -> Result<Trace, String> {
         reader,
         has_ended: false,
     };
-    let mut events = Events::default();
+    let mut events = Events {
+        version: None,
+        joiner: Joiner::new(memory),
+        failure: None,
+    };
     let mut json = serde_json::Deserializer::from_reader(&mut reader);
     let parsed = (&mut events)
         .deserialize(&mut json)
         .and_then(|()| json.end());
+    if let Some(error) = events.failure {
+        return Err(error.to_string());
+    }
     match (events.version, &parsed) {
         (_, Err(error)) if error.is_io() => Err(error.to_string()),
         (None, _) => Err(NOT_A_TRACE.to_owned()),
@@ -111,7 +63,7 @@ fn parse(mut reader: impl BufRead) -> Result<Trace, String> {
             "it is damaged: {error}; cut the file off before that place to read the calls up to it"
         )),
         _ => Ok(Trace {
-            calls: events.into_calls(),
+            calls: events.joiner.finish().map_err(|error| error.to_string())?,
             is_cut_off: parsed.is_err(),
         }),
     }
@@ -148,61 +100,36 @@ struct Event {
     args: Details,
 }
 
-#[derive(Default)]
 struct Events {
     version: Option<u64>,
-    calls: Vec<Call>,
-    /// By call.
-    device_times: HashMap<u64, Span>,
+    joiner: Joiner,
+    /// What stopped the reading, if the trace is not to blame.
+    failure: Option<io::Error>,
 }
 
 impl Events {
-    fn add(
-        &mut self,
-        Event {
-            ph,
-            cat,
-            name,
-            tid,
-            ts,
-            dur,
-            args,
-        }: Event,
-    ) {
+    fn add(&mut self, event: Event) -> io::Result<()> {
         let span = Span {
-            start: ts,
-            duration: dur,
+            start: event.ts,
+            duration: event.dur,
         };
-        match (ph.as_str(), args.id) {
-            ("M", _) if name == "hip-rt" => self.version = args.version,
-            ("X", Some(id)) if cat == "device" => {
-                let sum = self.device_times.entry(id).or_insert(Span {
-                    start: ts,
-                    duration: 0.0,
-                });
-                *sum = Span {
-                    start: sum.start.min(ts),
-                    duration: sum.duration + dur,
+        match (event.ph.as_str(), event.args.id) {
+            ("M", _) if event.name == "hip-rt" => self.version = event.args.version,
+            ("X", Some(id)) if event.cat == "device" => self.joiner.add_piece(id, span)?,
+            ("X", Some(id)) => {
+                let call = Call {
+                    kind: event.cat,
+                    name: event.name,
+                    thread: event.tid,
+                    host: span,
+                    device: None,
+                    details: event.args,
                 };
+                self.joiner.add_call(id, call)?;
             }
-            ("X", Some(_)) => self.calls.push(Call {
-                kind: cat,
-                name,
-                thread: tid,
-                host: span,
-                device: None,
-                details: args,
-            }),
             _ => {}
         }
-    }
-
-    fn into_calls(mut self) -> Vec<Call> {
-        for call in &mut self.calls {
-            call.device = call.details.id.and_then(|id| self.device_times.remove(&id));
-        }
-        self.calls.sort_by_key(|call| call.details.id);
-        self.calls
+        Ok(())
     }
 }
 
@@ -224,7 +151,10 @@ impl<'de> Visitor<'de> for &mut Events {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut events: A) -> Result<(), A::Error> {
         while let Some(event) = events.next_element()? {
-            self.add(event);
+            if let Err(error) = self.add(event) {
+                self.failure = Some(error);
+                return Err(de::Error::custom("the calls cannot be kept"));
+            }
             if self.version.is_some_and(|version| version != VERSION) {
                 return Err(de::Error::custom("another version"));
             }
@@ -248,6 +178,7 @@ impl<'de> Visitor<'de> for &mut Events {
 mod tests {
     use std::fs;
 
+    use super::super::{MEMORY, csv, summary};
     use super::*;
 
     fn sample() -> Vec<u8> {
@@ -266,9 +197,9 @@ mod tests {
                 .strip_suffix(b",")
                 .unwrap_or(line.trim_ascii_end());
             for cut in (0..event.len()).step_by(7) {
-                let trace = parse(&sample[..end + cut]).unwrap();
+                let trace = parse(&sample[..end + cut], MEMORY).unwrap();
                 assert!(
-                    trace.is_cut_off && trace.calls.len() == calls,
+                    trace.is_cut_off && trace.calls.count() == calls,
                     "cut at {}",
                     end + cut
                 );
@@ -279,8 +210,28 @@ mod tests {
                     && !line.starts_with(br#"{"ph":"X","cat":"device""#),
             );
         }
-        let whole = parse(&sample[..]).unwrap();
-        assert!(!whole.is_cut_off && whole.calls.len() == calls && calls > 10);
+        let whole = parse(&sample[..], MEMORY).unwrap();
+        assert!(!whole.is_cut_off && whole.calls.count() == calls && calls > 10);
+    }
+
+    #[test]
+    fn neither_the_order_of_events_nor_a_temporary_file_changes_the_rows() {
+        let rows = |text: &[u8], memory| {
+            let mut rows = Vec::new();
+            csv::write(parse(text, memory).unwrap().calls, &mut rows).unwrap();
+            String::from_utf8(rows).unwrap()
+        };
+        let (sample, mut random) = (sample(), fastrand::Rng::with_seed(3));
+        let expected = rows(&sample, MEMORY);
+        let mut events: Vec<Box<serde_json::value::RawValue>> =
+            serde_json::from_slice(&sample).unwrap();
+        for memory in [0, 100, 500, 2000, MEMORY] {
+            random.shuffle(&mut events);
+            assert_eq!(
+                rows(&serde_json::to_vec(&events).unwrap(), memory),
+                expected
+            );
+        }
     }
 
     #[test]
@@ -303,10 +254,11 @@ mod tests {
                 at..at + random.usize(..2),
                 insertions[random.usize(..7)].iter().copied(),
             );
-            match parse(&damaged[..]) {
+            let open = || parse(&damaged[..], MEMORY);
+            match open() {
                 Ok(trace) => {
-                    super::super::summary::write(&trace.calls, &mut io::sink()).unwrap();
-                    super::super::csv::write(&trace.calls, &mut io::sink()).unwrap();
+                    summary::write(trace.calls, &mut io::sink()).unwrap();
+                    csv::write(open().unwrap().calls, &mut io::sink()).unwrap();
                 }
                 Err(_) => refused += 1,
             }

@@ -1,15 +1,41 @@
-//! Totals by kernel, by direction and by kind of call.
+//! Totals by kernel, by direction, by kind of call, by device and by range.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use super::read::{Call, gb_per_second};
+use super::call::{Call, gb_per_second};
+use super::join::Calls;
+use super::ranges::{Range, Ranges};
 use crate::text::{counted, printable};
+
+/// The bytes that one table's rows may take. A program may name each range differently.
+const TABLE_SIZE: usize = 4 << 20;
+const ROW_SIZE: usize = 200;
+const LEFT_OVER: &str = "(all further names)";
+
+#[derive(Default)]
+struct Table {
+    rows: BTreeMap<String, Total>,
+    size: usize,
+}
+
+impl Table {
+    fn row(&mut self, mut name: String) -> &mut Total {
+        if !self.rows.contains_key(&name) {
+            self.size = self.size.saturating_add(name.len() + ROW_SIZE);
+            if self.size > TABLE_SIZE {
+                name = LEFT_OVER.to_owned();
+            }
+        }
+        self.rows.entry(name).or_default()
+    }
+}
 
 /// Times are in microseconds.
 #[derive(Default)]
 struct Total {
     calls: usize,
+    launches: usize,
     bytes: u128,
     host: f64,
     /// The calls that have device times, and their share of the rest.
@@ -22,6 +48,7 @@ impl Total {
     fn add(&mut self, call: &Call) {
         let bytes = u128::from(call.details.bytes.unwrap_or(0));
         self.calls += 1;
+        self.launches += usize::from(call.kind == "launch");
         self.bytes += bytes;
         self.host += call.host.duration;
         if let Some(span) = call.device {
@@ -29,6 +56,14 @@ impl Total {
             self.timed_bytes += bytes;
             self.device += span.duration;
         }
+    }
+
+    fn add_range(&mut self, range: &Range) {
+        self.calls += 1;
+        self.host += range.host;
+        self.launches += range.work.launches;
+        self.timed_calls += range.work.timed_calls;
+        self.device += range.work.device;
     }
 
     fn device_millis(&self) -> Option<f64> {
@@ -39,6 +74,7 @@ impl Total {
 type Column = (&'static str, fn(&Total) -> String);
 
 const CALLS: Column = ("calls", |total| total.calls.to_string());
+const LAUNCHES: Column = ("launches", |total| total.launches.to_string());
 const BYTES: Column = ("bytes", |total| {
     if total.bytes == 0 {
         "-".into()
@@ -63,31 +99,37 @@ fn decimal(value: Option<f64>) -> String {
     value.map_or_else(|| "-".to_owned(), |value| format!("{value:.3}"))
 }
 
-pub fn write(calls: &[Call], out: &mut dyn Write) -> io::Result<()> {
-    let [mut kernels, mut copies, mut ranges, mut others] =
-        [(); 4].map(|()| BTreeMap::<String, Total>::new());
-    let mut failed = 0;
+pub fn write(calls: Calls, out: &mut dyn Write) -> io::Result<()> {
+    let [mut kernels, mut copies, mut others, mut devices, mut ranges] =
+        [(); 5].map(|()| Table::default());
+    let mut closed = |range: Range| ranges.row(range.name.clone()).add_range(&range);
+    let (mut count, mut failed, mut open) = (0_u64, 0_u64, Ranges::default());
     for call in calls {
-        let (table, row) = match (call.kind.as_str(), &call.details.direction) {
-            _ if call.details.error.is_some() => {
-                failed += 1;
-                continue;
-            }
-            ("launch", _) => (&mut kernels, call.name.clone()),
-            ("range", _) => (&mut ranges, call.name.clone()),
-            (_, Some(direction)) => {
-                let memory = call
-                    .host_memory()
-                    .map(|memory| format!(" ({memory})"))
-                    .unwrap_or_default();
-                (&mut copies, format!("{direction}{memory}"))
-            }
-            _ => (&mut others, call.name.clone()),
+        let call = call?;
+        count += 1;
+        if call.details.error.is_some() {
+            failed += 1;
+            continue;
+        }
+        open.advance(&call, &mut closed);
+        open.add(&call);
+        let row = match (call.kind.as_str(), &call.details.direction) {
+            ("range", _) => continue,
+            ("launch", _) => kernels.row(call.name.clone()),
+            (_, Some(direction)) => copies.row(match call.host_memory() {
+                Some(memory) => format!("{direction} ({memory})"),
+                None => direction.clone(),
+            }),
+            _ => others.row(call.name.clone()),
         };
-        table.entry(row).or_default().add(call);
+        row.add(&call);
+        if let (Some(backend), Some(device)) = (&call.details.backend, call.details.device) {
+            devices.row(format!("{backend} device {device}")).add(&call);
+        }
     }
+    open.close_all(closed);
 
-    write!(out, "{}", counted(calls.len(), "call"))?;
+    write!(out, "{}", counted(count, "call"))?;
     if failed != 0 {
         write!(out, ", of which {failed} failed and are left out")?;
     }
@@ -95,14 +137,15 @@ pub fn write(calls: &[Call], out: &mut dyn Write) -> io::Result<()> {
     table(out, "kernel", &kernels, &[CALLS, DEVICE, MEAN, HOST])?;
     table(out, "copy", &copies, &[CALLS, BYTES, DEVICE, RATE, HOST])?;
     table(out, "other call", &others, &[CALLS, BYTES, DEVICE, HOST])?;
-    table(out, "range", &ranges, &[CALLS, HOST])
+    table(out, "range", &ranges, &[CALLS, HOST, LAUNCHES, DEVICE])?;
+    table(out, "device", &devices, &[CALLS, LAUNCHES, DEVICE, HOST])
 }
 
 /// Rows come longest first.
 fn table(
     out: &mut dyn Write,
     title: &str,
-    totals: &BTreeMap<String, Total>,
+    Table { rows: totals, .. }: &Table,
     columns: &[Column],
 ) -> io::Result<()> {
     /// A longer name pushes its own row to the right, rather than every row.

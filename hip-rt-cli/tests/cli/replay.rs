@@ -37,6 +37,16 @@ fn record(folder: &Path, file: &str, target: &str) -> PathBuf {
         .path()
 }
 
+/// Makes an edited recording's checksum right.
+fn seal(bytes: &mut [u8]) {
+    let (contents, checksum) = bytes.split_last_chunk_mut().unwrap();
+    let fnv = |hash: u64, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    *checksum = contents
+        .iter()
+        .fold(0xcbf2_9ce4_8422_2325, fnv)
+        .to_le_bytes();
+}
+
 #[test]
 fn the_stored_recording_replays_on_every_stack() {
     let path = fixture("formats/recording-v1.launch");
@@ -86,12 +96,7 @@ fn a_difference_and_damage_are_told_apart() {
     fs::write(&path, &bytes).unwrap();
     assert_fails(&mut replay(&path), 1, &["damaged"]);
 
-    let (contents, checksum) = bytes.split_last_chunk_mut().unwrap();
-    let fnv = |hash: u64, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    *checksum = contents
-        .iter()
-        .fold(0xcbf2_9ce4_8422_2325, fnv)
-        .to_le_bytes();
+    seal(&mut bytes);
     fs::write(&path, &bytes).unwrap();
     assert_fails(
         &mut replay(&path),
@@ -112,6 +117,39 @@ fn a_difference_and_damage_are_told_apart() {
         1,
         &["not a recording"],
     );
-    assert_fails(&mut replay(folder.path()), 1, &["a folder", ".launch"]);
+    assert_fails(&mut replay(folder.path()), 1, &["no `.launch` file"]);
     assert_fails(&mut replay(&folder.path().join("missing")), 1, &["missing"]);
+}
+
+#[test]
+fn a_folder_is_replayed_up_to_the_first_difference() {
+    let folder = tempfile::tempdir().unwrap();
+    let same = fs::read(record(folder.path(), "axpy_v4_xnack.co", "gfx90a")).unwrap();
+    let save = |name: &str, bytes: &[u8]| fs::write(folder.path().join(name), bytes).unwrap();
+    let on_emulator = || {
+        let mut command = replay(folder.path());
+        command.env("HIP_RT_BACKEND", "emulator");
+        command
+    };
+    save("7-000002-b.launch", &same);
+    save("7-000010-a.launch", &same);
+    assert_eq!(
+        stdout(&mut on_emulator()),
+        "2 launches gave the same outputs\n"
+    );
+
+    let mut differs = same.clone();
+    let results = [0.5f32, 1.0, 1.5, 2.0].map(f32::to_le_bytes);
+    let at = (same.windows(16)).position(|window| window == results.as_flattened());
+    differs[at.unwrap()] = 1;
+    seal(&mut differs);
+    // As text, both of these would come before the first that differs.
+    save("7-1000000-a.launch", &differs);
+    save("12-000001-a.launch", &differs);
+    save("7-999999-c.launch", &differs);
+    let words = ["7-999999-c.launch, after 2 launches", "`axpy", "argument 2"];
+    assert_fails(&mut on_emulator(), 1, &words);
+
+    save("7-000003-a.launch", &same[..100]);
+    assert_fails(&mut on_emulator(), 1, &["7-000003-a.launch"]);
 }

@@ -269,3 +269,17 @@ fn dynamic_shared_memory_is_passed_on() {
     ));
     assert_eq!(folder.read("x"), floats((0..100_u8).rev().map(f32::from)));
 }
+
+#[test]
+fn a_file_of_several_pieces_goes_through_whole() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("data");
+    let mut bytes = (0..=250).collect::<Vec<u8>>().repeat(150_000);
+    fs::write(&path, &bytes).unwrap();
+    let mut run = hip_rt();
+    run.arg("run").arg(fixture("foreign/regular.co"));
+    run.args("store --grid 1 --block 1 u32:41 inout:data".split(' '));
+    stdout(run.current_dir(&folder).env("HIP_RT_BACKEND", "emulator"));
+    bytes[..4].copy_from_slice(&42_u32.to_le_bytes());
+    assert!(fs::read(&path).unwrap() == bytes);
+}

@@ -177,3 +177,119 @@ fn a_full_disk_is_blamed_on_the_output() {
     let mut command = trace(&fixture("formats/trace-v1.json"));
     assert_fails(command.stdout(full), 1, &["standard output", "No space"]);
 }
+
+fn made_of(events: impl Iterator<Item = String>) -> tempfile::NamedTempFile {
+    let header = r#"[{"ph":"M","name":"hip-rt","args":{"version":1}}"#.to_owned();
+    let lines: Vec<_> = std::iter::once(header).chain(events).collect();
+    saved(lines.join(",\n") + "]")
+}
+
+fn event(kind: &str, name: &str, id: usize, thread: usize, span: [usize; 2], args: &str) -> String {
+    let [start, duration] = span;
+    format!(
+        r#"{{"ph":"X","cat":"{kind}","name":"{name}","tid":{thread},"ts":{start},"dur":{duration},"args":{{"id":{id}{args}}}}}"#
+    )
+}
+
+fn cells<'a>(summary: &'a str, name: &str) -> Vec<&'a str> {
+    let mut rows = summary.lines().filter_map(|line| line.strip_prefix(name));
+    let row = rows.find(|row| row.starts_with(' ')).expect(name);
+    row.split_whitespace().collect()
+}
+
+#[test]
+fn work_is_summed_by_device_and_by_range() {
+    let launch = |id, thread, start, device: u32| {
+        let on = format!(r#","backend":"rocm","device":{device}"#);
+        event("launch", "k", id, thread, [start, 1], &on)
+    };
+    let work = |id, micros| event("device", "k", id, 0, [500, micros], "");
+    // `outer` holds `inner`, and `late` outlasts both. Thread 2 has no range.
+    let events = [
+        launch(1, 1, 0, 0),
+        launch(3, 1, 11, 0),
+        launch(5, 1, 21, 1),
+        launch(6, 2, 22, 1),
+        event("range", "inner", 4, 1, [20, 10], ""),
+        event("range", "outer", 2, 1, [10, 40], ""),
+        launch(8, 1, 60, 0),
+        event("range", "late", 7, 1, [40, 60], ""),
+        launch(9, 1, 100, 0),
+    ];
+    let pieces = [
+        (1, 1000),
+        (3, 2000),
+        (5, 4000),
+        (6, 8000),
+        (8, 16000),
+        (5, 32000),
+    ];
+    let file = made_of(
+        events
+            .into_iter()
+            .chain(pieces.map(|(id, micros)| work(id, micros))),
+    );
+
+    let summary = stdout(&mut trace(file.path()));
+    assert_eq!(cells(&summary, "outer"), ["1", "0.040", "2", "38.000"]);
+    assert_eq!(cells(&summary, "inner"), ["1", "0.010", "1", "36.000"]);
+    assert_eq!(cells(&summary, "late"), ["1", "0.060", "1", "16.000"]);
+    assert_eq!(
+        cells(&summary, "rocm device 0"),
+        ["4", "4", "19.000", "0.004"]
+    );
+    assert_eq!(
+        cells(&summary, "rocm device 1"),
+        ["2", "2", "44.000", "0.002"]
+    );
+
+    let ranges: Vec<_> = (rows(file.path()).iter())
+        .map(|row| format!("{} {}{}", row["id"], row["range"], row["range_id"]))
+        .collect();
+    let expected = "1 ,2 ,3 outer2,4 outer2,5 inner4,6 ,7 outer2,8 late7,9 ";
+    assert_eq!(ranges.join(","), expected);
+}
+
+#[test]
+fn the_csv_of_the_stored_trace_keeps_its_rows_and_columns() {
+    let released = fs::read_to_string(fixture("formats/trace-v1.csv")).unwrap();
+    let now = stdout(trace(&fixture("formats/trace-v1.json")).arg("--csv"));
+    assert_eq!(now.lines().count(), released.lines().count());
+    for (now, released) in now.lines().zip(released.lines()) {
+        assert!(now.starts_with(&format!("{released},")), "{now}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_trace_may_be_larger_than_memory() {
+    const CALLS: usize = 4000;
+    // Each range has its own long name, and they end in the reverse of their order.
+    let padding = "x".repeat(12_000);
+    let range = |id| event("range", &format!("{id}{padding}"), id, 1, [10 * id, 5], "");
+    let file = made_of((0..CALLS).rev().map(range));
+    assert!(file.as_file().metadata().unwrap().len() > 45 << 20);
+    let capped = |options: &str| {
+        let mut shell = Command::new("sh");
+        let script = format!(r#"ulimit -c 0; ulimit -d 40960; exec "$0" trace "$1" {options}"#);
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_hip-rt")]);
+        shell.arg(file.path());
+        shell
+    };
+
+    let summary = stdout(&mut capped(""));
+    let named = summary.lines().filter(|line| line.contains("xxx")).count();
+    let further: usize = cells(&summary, "(all further names)")[0].parse().unwrap();
+    assert_eq!(named + further, CALLS);
+    let csv = stdout(&mut capped("--csv"));
+    let ids = csv
+        .lines()
+        .skip(1)
+        .map(|row| row.split(',').next().unwrap());
+    assert!(ids.map(|id| id.parse::<usize>().unwrap()).eq(0..CALLS));
+    assert_fails(
+        capped("").env("TMPDIR", "/missing"),
+        1,
+        &["/missing", "TMPDIR"],
+    );
+}
