@@ -96,6 +96,8 @@ fn expand_struct(item: &DeriveInput, fields: &Fields, repr: &Repr) -> TokenStrea
                 None => quote!(#as_argument::write(&self.#member, __offset + #offset, __writer);),
             });
 
+    let registration = item.generics.params.is_empty().then(|| register(ident));
+
     quote! {
         #[allow(dead_code, missing_debug_implementations, unnameable_types, unused_imports)]
         const _: () = {
@@ -131,7 +133,27 @@ fn expand_struct(item: &DeriveInput, fields: &Fields, repr: &Repr) -> TokenStrea
                     #(#writes)*
                 }
             }
+
+            #registration
         };
+    }
+}
+
+/// Lists the struct in `Derived` as the program starts.
+///
+/// The `inventory` crate does the same, but its `cfg`s make rustc warn in the user's crate.
+fn register(ident: &Ident) -> TokenStream {
+    quote! {
+        static __DERIVED: ::hip_rt::__private::Derived = ::hip_rt::__private::Derived::of::<#ident>();
+
+        extern "C" fn __register() {
+            ::hip_rt::__private::Derived::register(&__DERIVED);
+        }
+
+        #[used]
+        #[cfg_attr(target_os = "linux", unsafe(link_section = ".init_array"))]
+        #[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
+        static __REGISTER: extern "C" fn() = __register;
     }
 }
 

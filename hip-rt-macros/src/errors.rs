@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote_spanned};
+use syn::parse::ParseStream;
 
 #[derive(Default)]
 pub struct Errors(Vec<syn::Error>);
@@ -37,6 +38,22 @@ impl ToTokens for Errors {
 /// Fails with `message` and `tokens` underlined.
 pub fn refuse<T>(tokens: impl ToTokens, message: impl Display) -> syn::Result<T> {
     Err(syn::Error::new_spanned(tokens, message))
+}
+
+/// Replaces syn's errors, which say what is missing but not what to write.
+pub trait OrSay<T> {
+    fn or_say(self, message: impl Display) -> syn::Result<T>;
+}
+
+impl<T> OrSay<T> for syn::Result<T> {
+    fn or_say(self, message: impl Display) -> Self {
+        self.map_err(|error| syn::Error::new(error.span(), message))
+    }
+}
+
+/// Fails with `message` at the next token, or at the end of the input.
+pub fn refuse_next<T>(input: ParseStream, message: impl Display) -> syn::Result<T> {
+    Err(input.error("")).or_say(message)
 }
 
 /// The tokens that an error from the compiler should underline.

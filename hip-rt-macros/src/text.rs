@@ -48,8 +48,21 @@ pub fn expression(expr: &Expr) -> String {
             let receiver = expression(&e.receiver);
             format!("{receiver}.{}({})", e.method, arguments.join(", "))
         }
+        Expr::Call(e) if is_if(e) => {
+            let words = ["if ", " { ", " } else { "];
+            let parts = words.iter().zip(&e.args);
+            let text: String = parts
+                .map(|(word, part)| format!("{word}{}", expression(part)))
+                .collect();
+            text + " }"
+        }
         other => tokens(other),
     }
+}
+
+/// Whether it is `r#if(test, then, otherwise)`, as which a contract's `if` is parsed.
+pub fn is_if(call: &syn::ExprCall) -> bool {
+    matches!(&*call.func, Expr::Path(path) if path.path.is_ident("r#if"))
 }
 
 /// Items in backticks, with commas between.

@@ -3,7 +3,7 @@
 use std::fs;
 
 use hip_rt::codeobj::Scalar;
-use hip_rt::{DynamicArg, Function, LaunchConfig, Module, Result};
+use hip_rt::{Declared, DynamicArg, Function, LaunchConfig, Module, Result};
 use hip_rt_testkit::{Stack, fixture};
 
 use crate::bad_images::gfx90a;
@@ -44,6 +44,40 @@ fn each_loads_and_runs() -> Result<()> {
             assert_stores(&rig, &module?.function("store")?, LaunchConfig::new(1, 1))?;
         }
     }
+    Ok(())
+}
+
+#[hip_rt::kernels(Packed, image = "fixtures/foreign/pointer_at_4.co")]
+unsafe extern "C" {
+    #[requires(threads.x == 1, !out.is_empty())]
+    safe fn store(value: u32, out: &mut [u32]);
+}
+
+#[test]
+fn typed_launches_put_a_pointer_at_its_stated_offset() -> Result<()> {
+    let Some(rig) = gfx90a()? else { return Ok(()) };
+    let (kernels, one) = (Packed::load(&rig.device)?, LaunchConfig::new(1, 1));
+    let mut out = rig.stream.zeros::<u32>(4)?;
+    kernels.store(&rig.stream, one, 9, &mut out)?;
+    assert_refused(
+        kernels.store(&rig.stream, one, 0, &mut out.slice_mut(..0)),
+        &["is_empty"],
+    );
+    let store = kernels.function("store")?;
+    for index in [1, 2] {
+        // SAFETY: one thread writes one element.
+        unsafe {
+            store.launch(
+                &rig.stream,
+                one,
+                (10 * index as u32, out.slice_mut(index..)),
+            )
+        }?;
+    }
+    let builder = rig.device.graph();
+    kernels.store(&builder, one, 30, &mut out.slice_mut(3..))?;
+    builder.build()?.launch(&rig.stream)?;
+    assert_eq!(rig.stream.download(&out)?, [10, 11, 21, 31]);
     Ok(())
 }
 

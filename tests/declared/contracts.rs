@@ -97,6 +97,12 @@ clauses! {
     casts_keep_the_value: [a as usize <= b as u8] {
         (255, 255) => OK, (-1, 255) => LOSSY, (0, 256) => LOSSY,
     }
+    only_the_chosen_branch_counts: [a == if b == 0 { -1 } else if b < 10 { 100 / b } else { b - 20 }] {
+        (-1, 0) => OK, (25, 4) => OK, (5, 25) => OK, (0, 0) => FALSE, (-5, 15) => BELOW_ZERO,
+    }
+    an_if_needs_no_else: [if 12 / b == 4 { a > 0 }] {
+        (1, 3) => OK, (0, 3) => FALSE, (0, 4) => OK, (1, 0) => BY_ZERO,
+    }
     constants: [STRICT && b == TILE * size_of::<f64>(), a == Mode::Backwards as i8, b < u32::MAX] {
         (-1, 128) => OK, (-1, 64) => FALSE, (255, 128) => FALSE,
     }

@@ -5,6 +5,8 @@ mod bind;
 mod contracts;
 mod files;
 mod hygiene;
+mod launch_demands;
+mod pod_structs;
 mod random;
 mod rustc;
 mod ui;

@@ -6,15 +6,15 @@ use syn::parse::{Parse, ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{
     Attribute, Expr, ExprLit, Generics, Ident, Lit, LitStr, Token, Type, Visibility, bracketed,
-    parenthesized,
+    parenthesized, parse_quote,
 };
 
-use super::contract::Contract;
+use super::contract::{Conditions, Contract};
 use super::syntax::{RawBlock, RawItem};
 use super::templates;
 use super::tree::{Block, Global, Header, Item, Kernel, Param, Source};
-use crate::errors::{Errors, refuse};
-use crate::types::ParamType;
+use crate::errors::{Errors, OrSay, refuse, refuse_next};
+use crate::types::{self, ParamType};
 
 syn::custom_keyword!(safe);
 
@@ -30,22 +30,27 @@ const FORWARDED: [&str; 8] = [
     "rustfmt",
 ];
 
+const SOURCES: &str = "expected `image = \"PATH\"` or `built = \"NAME\"`";
+
 impl Parse for Header {
     fn parse(input: ParseStream) -> syn::Result<Self> {
         let vis = input.parse()?;
         if !input.peek(Ident) || input.peek2(Token![=]) {
-            return Err(input.error(
+            return refuse_next(
+                input,
                 "name the type to generate, as in `#[kernels(pub Blas, image = \"blas.co\")]`",
-            ));
+            );
         }
         let name = input.parse()?;
         let mut source = None;
         while !input.is_empty() {
-            input.parse::<Token![,]>()?;
+            input
+                .parse::<Token![,]>()
+                .or_say("put a comma here, as in `#[kernels(pub Blas, image = \"blas.co\")]`")?;
             if input.is_empty() {
                 break;
             }
-            let key: Ident = input.parse()?;
+            let key: Ident = input.parse().or_say(SOURCES)?;
             if source.replace(parse_source(&key, input)?).is_some() {
                 return refuse(
                     key,
@@ -59,18 +64,24 @@ impl Parse for Header {
 
 fn parse_source(key: &Ident, input: ParseStream) -> syn::Result<Source> {
     if key != "image" && key != "built" {
-        return refuse(key, "expected `image = \"PATH\"` or `built = \"NAME\"`");
+        return refuse(key, SOURCES);
     }
-    input.parse::<Token![=]>()?;
+    let example = match key == "built" {
+        true => "write the name that the build script gives it in quotes, as in `built = \"blas\"`",
+        false => "write the path in quotes, as in `image = \"gpu/blas.co\"`",
+    };
+    input.parse::<Token![=]>().or_say(example)?;
     if key == "built" {
-        return input.parse().map(Source::Built);
+        return input.parse().or_say(example).map(Source::Built);
     }
     if !input.peek(syn::token::Bracket) {
-        return Ok(Source::Images(vec![input.parse()?]));
+        return Ok(Source::Images(vec![input.parse().or_say(example)?]));
     }
     let list;
     bracketed!(list in input);
-    let paths = Punctuated::<LitStr, Token![,]>::parse_terminated(&list)?;
+    let paths = Punctuated::<LitStr, Token![,]>::parse_terminated(&list).or_say(
+        "write each path in quotes, with commas between, as in `image = [\"a.co\", \"a.ptx\"]`",
+    )?;
     if paths.is_empty() {
         return refuse(
             key,
@@ -92,6 +103,9 @@ pub fn block(header: Header, mut raw: RawBlock, errors: &mut Errors) -> Block {
     if let Some(abi) = raw.abi.name.as_ref().filter(|abi| abi.value() != "C") {
         errors.report(abi, "write `extern \"C\"`; it finds C++ kernels too");
     }
+    let definitions;
+    (definitions, raw.attrs) = take_attributes(raw.attrs, "condition");
+    let conditions = Conditions::parse(&definitions, errors);
     let (docs, others): (Vec<_>, Vec<_>) = raw.attrs.iter().partition(|a| a.path().is_ident("doc"));
     let mut block = Block {
         header,
@@ -107,7 +121,7 @@ pub fn block(header: Header, mut raw: RawBlock, errors: &mut Errors) -> Block {
         globals: Vec::new(),
     };
     for RawItem { attrs, tokens } in raw.items {
-        let parser = |input: ParseStream| parse_item(attrs, input, &mut block, errors);
+        let parser = |input: ParseStream| parse_item(attrs, input, &conditions, &mut block, errors);
         let parsed = parser.parse2(tokens);
         errors.keep(parsed);
     }
@@ -117,6 +131,7 @@ pub fn block(header: Header, mut raw: RawBlock, errors: &mut Errors) -> Block {
 fn parse_item(
     attrs: Vec<Attribute>,
     input: ParseStream,
+    conditions: &Conditions,
     block: &mut Block,
     errors: &mut Errors,
 ) -> syn::Result<()> {
@@ -124,13 +139,20 @@ fn parse_item(
     let is_safe = input.parse::<Option<safe>>()?.is_some();
     let is_unsafe = !is_safe && input.parse::<Option<Token![unsafe]>>()?.is_some();
     if input.parse::<Option<Token![fn]>>()?.is_some() {
-        let kernel = parse_kernel(attrs, vis, is_safe, input, errors)?;
+        let kernel = parse_kernel(attrs, vis, is_safe, input, conditions, errors)?;
         block.kernels.push(kernel);
     } else if input.parse::<Option<Token![static]>>()?.is_some() {
         let mutable = input.parse::<Option<Token![mut]>>()?.is_some();
-        let item = parse_common(attrs, vis, input.parse()?, errors);
-        input.parse::<Token![:]>()?;
-        let ty = input.parse()?;
+        const FORM: &str = "write a module global as `static NAME: Type;`";
+        let item = parse_common(attrs, vis, input.parse().or_say(FORM)?, errors);
+        input.parse::<Token![:]>().or_say(FORM)?;
+        let ty = input.parse().or_say(FORM)?;
+        if input.peek(Token![=]) {
+            return refuse_next(
+                input,
+                "a global's first value is in the image; remove this one",
+            );
+        }
         block.globals.push(Global {
             item,
             mutable,
@@ -138,9 +160,13 @@ fn parse_item(
             ty,
         });
     } else {
-        return Err(input.error("expected a kernel (`fn`) or a module global (`static`)"));
+        return refuse_next(
+            input,
+            "expected a kernel (`fn`) or a module global (`static`)",
+        );
     }
-    input.parse::<Token![;]>().map(drop)
+    let end = input.parse::<Token![;]>();
+    end.map(drop).or_say("end the declaration here, with `;`")
 }
 
 fn parse_kernel(
@@ -148,29 +174,41 @@ fn parse_kernel(
     vis: Visibility,
     is_safe: bool,
     input: ParseStream,
+    conditions: &Conditions,
     errors: &mut Errors,
 ) -> syn::Result<Kernel> {
     let (requires, attrs) = take_attributes(attrs, "requires");
     let (instantiate, attrs) = take_attributes(attrs, "instantiate");
-    let item = parse_common(attrs, vis, input.parse()?, errors);
-    let generics: Generics = input.parse()?;
+    const FORM: &str = "write a kernel as `fn name(n: u32, x: &[f32]);`";
+    let item = parse_common(attrs, vis, input.parse().or_say(FORM)?, errors);
+    let generics: Generics = (input.parse())
+        .or_say("write the parameters of a template as in `fn scan<T, const N: u32>(...)`")?;
     let list;
     let params_span = parenthesized!(list in input).span.join();
     let params = parse_params(&list)?;
+    let mut clauses = length_clauses(&params)?;
     if input.peek(Token![->]) {
-        return Err(input.error("a kernel returns nothing; write results through a `&mut [T]`"));
+        return refuse_next(
+            input,
+            "a kernel returns nothing; write results through a `&mut [T]`",
+        );
     }
     if input.peek(Token![where]) {
-        return Err(input.error("`#[instantiate]` gives the bounds; remove the `where` clause"));
+        return refuse_next(
+            input,
+            "`#[instantiate]` gives the bounds; remove the `where` clause",
+        );
     }
     if input.peek(syn::token::Brace) {
-        return Err(input.error("a kernel's code is in the image; end the declaration with `;`"));
+        return refuse_next(
+            input,
+            "a kernel's code is in the image; end the declaration with `;`",
+        );
     }
 
     let templates = templates::parse(&generics, &instantiate)?;
-    let mut clauses = Vec::new();
     for attr in requires {
-        clauses.extend(attr.parse_args_with(Punctuated::<Expr, Token![,]>::parse_terminated)?);
+        clauses.extend(conditions.clauses(&attr)?);
     }
     Ok(Kernel {
         contract: Contract::new(&clauses, &params, &templates, is_safe, errors),
@@ -186,25 +224,68 @@ fn parse_kernel(
 fn parse_params(input: ParseStream) -> syn::Result<Vec<Param>> {
     let mut params = Vec::new();
     while !input.is_empty() {
-        if let Some(attr) = input.call(Attribute::parse_outer)?.first() {
-            return refuse(attr, "a kernel's parameter cannot have attributes");
+        let (lengths, others) = take_attributes(input.call(Attribute::parse_outer)?, "len_of");
+        if let Some(attr) = others.first().or(lengths.get(1)) {
+            return refuse(
+                attr,
+                "a kernel's parameter can have one `#[len_of]`, and no other attribute",
+            );
         }
+        let length_of = lengths.first().map(parse_len_of).transpose()?;
         let name = if let Some(blank) = input.parse::<Option<Token![_]>>()? {
             format_ident!("{}{}", Param::UNNAMED, params.len(), span = blank.span)
         } else if input.peek(Ident) && input.peek2(Token![:]) {
             input.parse()?
         } else {
-            return Err(input.error("expected a parameter, written `name: Type`"));
+            return refuse_next(input, "expected a parameter, written `name: Type`");
         };
         input.parse::<Token![:]>()?;
-        let written: Type = input.parse()?;
+        let written: Type =
+            (input.parse()).or_say("give the parameter a type, such as `u32` or `&[f32]`")?;
         let ty = ParamType::parse(&written)?;
-        params.push(Param { name, ty, written });
+        params.push(Param {
+            name,
+            ty,
+            written,
+            length_of: length_of.unwrap_or_default(),
+        });
         if !input.is_empty() {
-            input.parse::<Token![,]>()?;
+            (input.parse::<Token![,]>()).or_say("put a comma between parameters")?;
         }
     }
     Ok(params)
+}
+
+fn parse_len_of(attr: &Attribute) -> syn::Result<Vec<Ident>> {
+    let names = attr.parse_args_with(Punctuated::<Ident, Token![,]>::parse_terminated);
+    match names {
+        Ok(names) if !names.is_empty() => Ok(names.into_iter().collect()),
+        _ => refuse(
+            attr,
+            "name the slices of this length, as in `#[len_of(x, y)] n: u32`",
+        ),
+    }
+}
+
+/// `n == x.len()` for each `#[len_of(x)] n`. It also refuses a length that `n`'s type cannot hold.
+fn length_clauses(params: &[Param]) -> syn::Result<Vec<Expr>> {
+    let mut clauses = Vec::new();
+    for param @ Param { name, .. } in params.iter().filter(|param| param.is_filled_in()) {
+        if !types::word(&param.written).is_some_and(types::is_integer) {
+            return refuse(
+                &param.written,
+                "a length needs a primitive integer type, such as `u32`",
+            );
+        }
+        for slice in &param.length_of {
+            let found = params.iter().find(|param| param.is_named(slice));
+            if !found.is_some_and(|param| matches!(param.ty, ParamType::Slice { .. })) {
+                return refuse(slice, format!("this kernel has no slice named `{slice}`"));
+            }
+            clauses.push(parse_quote!(#name == #slice.len()));
+        }
+    }
+    Ok(clauses)
 }
 
 fn parse_common(attrs: Vec<Attribute>, vis: Visibility, name: Ident, errors: &mut Errors) -> Item {
@@ -236,15 +317,13 @@ fn parse_common(attrs: Vec<Attribute>, vis: Visibility, name: Ident, errors: &mu
 }
 
 fn parse_link_name(attr: &Attribute) -> syn::Result<LitStr> {
-    match super::contract::ungroup(&attr.meta.require_name_value()?.value) {
+    const FORM: &str = "expected a string, as in `#[link_name = \"ns::triad\"]`";
+    match super::contract::ungroup(&attr.meta.require_name_value().or_say(FORM)?.value) {
         Expr::Lit(ExprLit {
             lit: Lit::Str(name),
             ..
         }) => Ok(name.clone()),
-        other => refuse(
-            other,
-            "expected a string, as in `#[link_name = \"ns::triad\"]`",
-        ),
+        other => refuse(other, FORM),
     }
 }
 

@@ -5,7 +5,7 @@ use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::{Abi, Attribute, Token};
 
-use crate::errors::refuse;
+use crate::errors::{refuse, refuse_next};
 
 pub struct RawBlock {
     pub attrs: Vec<Attribute>,
@@ -27,7 +27,7 @@ impl Parse for RawBlock {
         let attrs = input.call(Attribute::parse_outer)?;
         let unsafety = input.parse()?;
         if !input.peek(Token![extern]) {
-            return Err(input.error(EXPECTED));
+            return refuse_next(input, EXPECTED);
         }
         let abi = input.parse()?;
         if !input.peek(syn::token::Brace) {

@@ -8,7 +8,7 @@ use syn::{Attribute, Expr, GenericParam, Generics, Ident, Lit, Token, Type, UnOp
 
 use super::contract::ungroup;
 use super::tree::{Template, TemplateArgument};
-use crate::errors::refuse;
+use crate::errors::{OrSay, refuse};
 use crate::{text, types};
 
 /// Each instance is checked while compiling, and a few short lists can multiply to very many.
@@ -39,7 +39,10 @@ impl Parse for Listing {
 pub fn parse(generics: &Generics, attrs: &[Attribute]) -> syn::Result<Vec<Template>> {
     let mut listings = Vec::new();
     for attr in attrs {
-        listings.extend(attr.parse_args_with(Punctuated::<Listing, Token![,]>::parse_terminated)?);
+        let list = attr.parse_args_with(Punctuated::<Listing, Token![,]>::parse_terminated);
+        listings.extend(list.or_say(
+            "list the instances as in `#[instantiate(T = [f32, f64] as Real, N = [32, 64])]`",
+        )?);
     }
     let mut templates = Vec::new();
     for param in &generics.params {
@@ -107,7 +110,13 @@ fn template(name: &Ident, value_type: Option<&Type>, listing: Listing) -> syn::R
         }
     };
     let parse_list = |input: ParseStream| input.parse_terminated(parse_argument, Token![,]);
-    let arguments: Vec<_> = parse_list.parse2(listing.list)?.into_iter().collect();
+    let arguments = parse_list.parse2(listing.list).or_say(match value_type {
+        None => "list types, with commas between, as in `[f32, f64]`",
+        Some(_) => {
+            "list integer or `bool` literals, as in `[32, 64]`: each is part of a kernel's name"
+        }
+    })?;
+    let arguments: Vec<_> = arguments.into_iter().collect();
     if arguments.is_empty() {
         return refuse(listing.name, "list at least one instance");
     }
@@ -149,9 +158,6 @@ fn spelling(expr: &Expr) -> syn::Result<String> {
             lit: Lit::Bool(flag),
             ..
         }) => Ok(flag.value.to_string()),
-        _ => refuse(
-            expr,
-            "expected an integer or `bool` literal: the value is part of the kernel's name",
-        ),
+        _ => refuse(expr, "not a literal"),
     }
 }

@@ -11,7 +11,7 @@ pub struct Block {
     pub header: Header,
     /// The block's documentation, which goes to the generated type.
     pub docs: Vec<Attribute>,
-    /// Its `#[allow]`s, which go to the launchers.
+    /// Its `#[allow]`s, which go to the launchers and the checks.
     pub allowed_lints: Vec<Attribute>,
     /// The user's own `unsafe extern "C" {}`, emptied, for the `unsafe_code` lint to see.
     pub promise: TokenStream,
@@ -107,11 +107,22 @@ pub struct Param {
     pub ty: ParamType,
     /// The type as it was written, for errors to point at.
     pub written: Type,
+    /// The slices of `#[len_of]`.
+    pub length_of: Vec<Ident>,
 }
 
 impl Param {
     /// Begins the names made up for parameters that are written `_`.
     pub const UNNAMED: &str = "__unnamed_";
+
+    /// Whether the launcher works out its value, and so does not take it.
+    pub fn is_filled_in(&self) -> bool {
+        !self.length_of.is_empty()
+    }
+
+    pub fn is_named(&self, name: &Ident) -> bool {
+        text::name(&self.name) == text::name(name)
+    }
 
     /// The name as it was written.
     pub fn label(&self) -> String {

@@ -95,6 +95,7 @@ fn lower(hint: Sort, expr: &syn::Expr, operands: &mut Operands) -> syn::Result<(
             _ => refuse(unary, "a contract cannot read device memory"),
         },
         syn::Expr::Cast(cast) => Ok((lower_cast(cast, operands)?, Sort::Integer)),
+        syn::Expr::Call(call) if text::is_if(call) => lower_if(hint, call, operands),
         syn::Expr::Call(call) => lower_call(call, operands),
         syn::Expr::MethodCall(call) => lower_method(call, operands),
         leaf @ (syn::Expr::Path(_) | syn::Expr::Field(_) | syn::Expr::Index(_)) => {
@@ -106,6 +107,29 @@ fn lower(hint: Sort, expr: &syn::Expr, operands: &mut Operands) -> syn::Result<(
         }
         _ => refuse(expr, "a contract cannot contain this kind of expression"),
     }
+}
+
+/// Without `else`, it is a condition that holds wherever its test does not.
+fn lower_if(hint: Sort, call: &ExprCall, operands: &mut Operands) -> syn::Result<(Expr, Sort)> {
+    let parts: Vec<_> = call.args.iter().collect();
+    let (test, then, otherwise) = match parts[..] {
+        [test, then] => (test, then, None),
+        [test, then, otherwise] => (test, then, Some(otherwise)),
+        _ => return refuse(call, super::rewrite::IF_FORM),
+    };
+    let test = condition(test, operands)?;
+    let (then, sort) = lower(hint, then, operands)?;
+    let otherwise = match (otherwise, sort) {
+        (Some(otherwise), _) => lower_as(sort, otherwise, operands)?,
+        (None, Sort::Condition) => Expr::Literal(1),
+        (None, Sort::Integer) => {
+            return refuse(call, "an `if` that gives an integer needs an `else`");
+        }
+    };
+    Ok((
+        Expr::Apply(Op::Other("choose"), vec![test, then, otherwise]),
+        sort,
+    ))
 }
 
 fn lower_binary(binary: &ExprBinary, operands: &mut Operands) -> syn::Result<(Expr, Sort)> {
@@ -207,8 +231,8 @@ fn lower_call(call: &ExprCall, operands: &mut Operands) -> syn::Result<(Expr, So
         }
         _ => refuse(
             call,
-            "a contract can call only `aligned(slice, bytes)`, `size_of::<T>()` and \
-             `align_of::<T>()`; put other results in a `const`",
+            "a contract can call only `aligned(slice, bytes)`, `size_of::<T>()`, \
+             `align_of::<T>()` and the block's `#[condition]`s; put other results in a `const`",
         ),
     }
 }

@@ -8,8 +8,10 @@
 mod defaults;
 mod lower;
 mod operands;
+mod rewrite;
 
 use proc_macro2::TokenStream;
+pub use rewrite::Conditions;
 use syn::Ident;
 
 use super::tree::{Param, Template};
@@ -85,6 +87,8 @@ pub enum Source {
     /// `grid`, `block` or `threads`, and an axis.
     Geometry(&'static str, usize),
     SharedBytes,
+    WarpSize,
+    Cooperative,
     /// A constant expression for the compiler to evaluate.
     Constant(TokenStream),
 }
@@ -124,7 +128,7 @@ impl Contract {
         for clause in clauses {
             match errors.keep(lower::condition(clause, &mut operands)) {
                 Some(expr) => contract.clauses.push(Clause {
-                    text: text::expression(clause),
+                    text: text::expression(ungroup(clause)),
                     expr,
                 }),
                 None => contract.incomplete = true,

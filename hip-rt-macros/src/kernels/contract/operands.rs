@@ -14,6 +14,16 @@ use crate::types::{self, ParamType};
 const GEOMETRY: [&str; 3] = ["grid", "block", "threads"];
 const AXES: [&str; 3] = ["x", "y", "z"];
 const SHARED_BYTES: &str = "shared_bytes";
+const WARP_SIZE: &str = "warp_size";
+const COOPERATIVE: &str = "cooperative";
+
+/// Whether a contract can use `name` for a property of the launch.
+pub fn names_the_launch(name: &Ident) -> bool {
+    (GEOMETRY
+        .iter()
+        .chain(&[SHARED_BYTES, WARP_SIZE, COOPERATIVE]))
+    .any(|known| name == known)
+}
 
 /// The operands met so far, each once.
 pub struct Operands<'a> {
@@ -43,12 +53,16 @@ impl<'a> Operands<'a> {
                 _ => None,
             };
         }
-        launch_property(expr).map(|_| false)
+        launch_property(expr).map(|(_, source)| matches!(source, Source::Cooperative))
     }
 
     /// A name, a field or an element, read as an integer or a flag.
     pub fn value(&mut self, expr: &syn::Expr, reading: Reading) -> syn::Result<Expr> {
-        if let Some((name, source)) = launch_property(expr) {
+        // Kernels have parameters of these two names, which keep their meaning.
+        let is_parameter = |(name, source): &(&Ident, Source)| {
+            matches!(source, Source::WarpSize | Source::Cooperative) && self.param(name).is_some()
+        };
+        if let Some((name, source)) = launch_property(expr).filter(|found| !is_parameter(found)) {
             if self.param(name).is_some() {
                 let message = format!(
                     "`{name}` could mean the parameter or the launch's own `{name}`; rename the parameter"
@@ -129,7 +143,11 @@ impl<'a> Operands<'a> {
             _ => None,
         });
         let launch = GEOMETRY.map(|name| format!("{name}.x"));
-        let valid = text::list(params.chain(launch).chain([SHARED_BYTES.into()]));
+        let valid = text::list(
+            params
+                .chain(launch)
+                .chain([SHARED_BYTES, WARP_SIZE, COOPERATIVE].map(Into::into)),
+        );
         let message = format!(
             "`{name}` is not a parameter of this kernel; the contract can use {valid}, and \
              constants (in capitals, or by path)"
@@ -138,10 +156,7 @@ impl<'a> Operands<'a> {
     }
 
     fn param(&self, name: &Ident) -> Option<usize> {
-        let name = text::name(name);
-        self.params
-            .iter()
-            .position(|param| text::name(&param.name) == name)
+        self.params.iter().position(|param| param.is_named(name))
     }
 
     /// A name in lower case is more likely a misspelt parameter.
@@ -161,7 +176,9 @@ impl<'a> Operands<'a> {
                 }
                 (Source::Constant(a), Source::Constant(b)) => a.to_string() == b.to_string(),
                 (Source::Geometry(..), Source::Geometry(..)) => operand.text == text,
-                (Source::SharedBytes, Source::SharedBytes) => true,
+                (Source::SharedBytes, Source::SharedBytes)
+                | (Source::WarpSize, Source::WarpSize)
+                | (Source::Cooperative, Source::Cooperative) => true,
                 _ => false,
             });
         Expr::Operand(earlier.unwrap_or_else(|| {
@@ -211,8 +228,14 @@ fn is_float(ty: &syn::Type) -> bool {
 /// Recognises `shared_bytes`, `grid.x` and the like.
 fn launch_property(expr: &syn::Expr) -> Option<(&Ident, Source)> {
     let syn::Expr::Field(field) = ungroup(expr) else {
-        let name = word(expr).filter(|name| *name == SHARED_BYTES)?;
-        return Some((name, Source::SharedBytes));
+        let name = word(expr)?;
+        let source = match name.to_string().as_str() {
+            SHARED_BYTES => Source::SharedBytes,
+            WARP_SIZE => Source::WarpSize,
+            COOPERATIVE => Source::Cooperative,
+            _ => return None,
+        };
+        return Some((name, source));
     };
     let (name, Member::Named(axis)) = (word(&field.base)?, &field.member) else {
         return None;

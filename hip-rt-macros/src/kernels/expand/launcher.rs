@@ -33,10 +33,19 @@ pub fn expand(kernel: &Kernel, first_row: usize, traits: &Traits) -> TokenStream
             }
         }
     });
-    let params = kernel.params.iter().map(|Param { name, ty, written }| {
-        let ty = ty.launcher_type(written);
-        quote!(#name: #ty)
-    });
+    let taken = kernel.params.iter().filter(|param| !param.is_filled_in());
+    let lengths = kernel
+        .params
+        .iter()
+        .filter_map(|param| length(param, kernel));
+    let params = taken.map(
+        |Param {
+             name, ty, written, ..
+         }| {
+            let ty = ty.launcher_type(written);
+            quote!(#name: #ty)
+        },
+    );
     let target_type = target_type(kernel);
     let row = kernel.templates.iter().fold(quote!(0), |outer, template| {
         let (count, position) = (template.arguments.len(), position(template, traits));
@@ -60,6 +69,7 @@ pub fn expand(kernel: &Kernel, first_row: usize, traits: &Traits) -> TokenStream
             #(#params,)*
         ) -> ::hip_rt::Result<<#target_type as ::hip_rt::LaunchTarget>::Output> {
             let __row = #first_row + #row;
+            #(#lengths)*
             let __arguments = #arguments;
             unsafe {
                 ::hip_rt::__private::Bound::launch(
@@ -68,6 +78,25 @@ pub fn expand(kernel: &Kernel, first_row: usize, traits: &Traits) -> TokenStream
             }
         }
     }
+}
+
+/// Defines `param`, if it is a `#[len_of]`. The contract finds a length that the cast cuts short.
+fn length(param: &Param, kernel: &Kernel) -> Option<TokenStream> {
+    let first = param.length_of.first()?;
+    let Param {
+        name: slice, ty, ..
+    } = kernel.params.iter().find(|other| other.is_named(first))?;
+    let len = match ty {
+        ParamType::Slice { optional: true, .. } => quote_spanned! {Span::mixed_site()=>
+            match &#slice {
+                ::core::option::Option::Some(__slice) => ::hip_rt::DeviceSlice::len(__slice),
+                ::core::option::Option::None => 0,
+            }
+        },
+        _ => quote!(::hip_rt::DeviceSlice::len(#slice)),
+    };
+    let (name, ty) = (&param.name, types::canonical(&param.written));
+    Some(quote!(let #name = (#len) as #ty;))
 }
 
 /// `Target`, unless the declaration uses that name.
@@ -119,13 +148,17 @@ fn argument_list(params: &[Param]) -> TokenStream {
         let (first, second) = (argument_list(first), argument_list(second));
         return quote!(::hip_rt::__private::Chain(#first, #second));
     }
-    let values = params.iter().map(|Param { name, ty, written }| match ty {
-        ParamType::Pointer { .. } => {
-            let wrapper = argument_type(ty, written);
-            quote!(<#wrapper>::new(#name))
-        }
-        _ => name.to_token_stream(),
-    });
+    let values = params.iter().map(
+        |Param {
+             name, ty, written, ..
+         }| match ty {
+            ParamType::Pointer { .. } => {
+                let wrapper = argument_type(ty, written);
+                quote!(<#wrapper>::new(#name))
+            }
+            _ => name.to_token_stream(),
+        },
+    );
     quote!((#(#values,)*))
 }
 

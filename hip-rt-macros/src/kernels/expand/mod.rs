@@ -88,6 +88,7 @@ pub fn block(block: &Block, images: &Images, errors: &mut Errors) -> TokenStream
             #(#accessors)*
         }
 
+        #(#allowed_lints)*
         const _: () = {
             #[allow(unused_imports)]
             use ::hip_rt::__private::NoShape as _;

@@ -109,6 +109,8 @@ fn operand(operand: &Operand) -> TokenStream {
             quote!(::hip_rt::__private::Source::#extent(#axis))
         }
         Source::SharedBytes => quote!(::hip_rt::__private::Source::SharedBytes),
+        Source::WarpSize => quote!(::hip_rt::__private::Source::WarpSize),
+        Source::Cooperative => quote!(::hip_rt::__private::Source::Cooperative),
         Source::Constant(value) => written.call(
             "Source::constant",
             quote!(#value, #value as ::core::primitive::i128),

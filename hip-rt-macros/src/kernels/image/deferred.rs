@@ -4,9 +4,12 @@ use std::collections::HashSet;
 
 use hip_rt_codeobj::{ArgKind, Format, Global, Kernel, Scalar, Type, TypeKind};
 use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident, quote};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
 
 use crate::errors::Blame;
+use crate::kernels::tree::Item;
+use crate::{text, types};
 
 /// How many parts of one type are written out. `load` compares the rest.
 const MOST_PARTS: usize = 512;
@@ -41,6 +44,31 @@ impl Checks {
         let real = describe(ty, &mut { MOST_PARTS });
         let arguments = quote!(&__PARAMETERS[#index], #previous_end, #offset, #by_value, &#real);
         self.add(written, "check_parameter", arguments, context);
+    }
+
+    /// Warns if the image has the fields of `real`, and `element` cannot show its own.
+    ///
+    /// Only a lint can warn, and `#[warn(warnings)]` keeps it from ever stopping a build.
+    pub fn fields_of(&mut self, item: &Item, element: &syn::Type, real: &Type) {
+        let has_fields = match real.kind() {
+            TypeKind::Array(real, _) => return self.fields_of(item, element, real),
+            TypeKind::Struct(fields) => !fields.is_empty(),
+            _ => false,
+        };
+        if has_fields
+            && types::primitive(element).is_none()
+            && self.seen.insert(text::tokens(element))
+        {
+            let allowed = item
+                .attrs
+                .iter()
+                .filter(|attr| attr.path().is_ident("allow"));
+            self.items.extend(quote_spanned! {element.span()=>
+                #[warn(warnings)]
+                #(#allowed)*
+                const _: () = <::hip_rt::__private::Probe<#element>>::FIELDS;
+            });
+        }
     }
 
     pub fn global(&mut self, written: &syn::Type, index: usize, global: &Global, context: &str) {

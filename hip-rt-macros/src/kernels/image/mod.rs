@@ -7,7 +7,7 @@ mod deferred;
 mod files;
 
 use hip_rt_codeobj::{
-    self as codeobj, Constness, Declared, Mismatch, MismatchKind, Program, Scalar,
+    self as codeobj, Constness, Declared, Mismatch, MismatchKind, Program, Scalar, TypeKind,
 };
 use proc_macro2::TokenStream;
 use syn::Type;
@@ -75,7 +75,7 @@ impl Images {
                 Err(error) => return not_found(&kernel.item, &error, origin, errors),
             };
             let context = || format!("\n{origin} has `{}`", real.signature());
-            if let Err(mismatches) = real.check(&declared) {
+            if let Err(mismatches) = real.check_placed(&declared) {
                 report(kernel, &mismatches, &context(), errors);
                 return TokenStream::new();
             }
@@ -83,6 +83,12 @@ impl Images {
             for (index, param) in kernel.params.iter().enumerate() {
                 if inner[index] == Declared::UNKNOWN && !is_void(param.ty.inner()) {
                     checks.parameter(&param.written, index, real, format, &context());
+                    if let Some(element) = param.ty.element()
+                        && let TypeKind::Pointer(pointee) =
+                            real.signature().parameters[index].ty.kind()
+                    {
+                        checks.fields_of(&kernel.item, element, pointee);
+                    }
                 }
             }
         }
@@ -95,7 +101,12 @@ impl Images {
         let mut checks = deferred::Checks::default();
         for (program, origin) in &self.programs {
             match program.find_global(&global.item.source_name()) {
-                Ok((_, real)) => checks.global(&global.ty, index, real, &format!("\nin {origin}")),
+                Ok((_, real)) => {
+                    checks.global(&global.ty, index, real, &format!("\nin {origin}"));
+                    if let Some(ty) = real.ty() {
+                        checks.fields_of(&global.item, &global.ty, ty);
+                    }
+                }
                 Err(error) => return not_found(&global.item, &error, origin, errors),
             }
         }

@@ -4,11 +4,13 @@
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::slice;
 
+use hip_rt_codeobj::Kernel;
+
 use super::{KernelArg, Pack};
-use crate::api::Function;
 use crate::api::launch::Launch;
+use crate::api::{Function, LaunchTarget};
 use crate::order::Use;
-use crate::types::{LaunchConfig, Parameters};
+use crate::types::{LaunchConfig, Parameters, Result};
 
 /// Two twins, one after the other.
 #[derive(Debug)]
@@ -90,11 +92,67 @@ pub(crate) struct Packed<'a> {
     has_raw_pointer: bool,
 }
 
+/// Where a kernel takes its arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Places {
+    /// Where C puts them, and so where [`pack`] does.
+    Usual,
+    /// Elsewhere, as a kernel written in assembly may.
+    Stated,
+}
+
 impl<'a> Packed<'a> {
-    /// The arguments must have passed the check against `function`.
+    /// # Safety
+    /// The arguments must have passed the check against `function`, which gave `places`.
+    /// The rest is as for [`LaunchTarget::accept`].
+    #[inline(always)]
+    pub(crate) unsafe fn send<T: LaunchTarget>(
+        self,
+        target: &T,
+        function: &'a Function,
+        places: Places,
+        parameters: &'a Parameters,
+        config: LaunchConfig,
+    ) -> Result<T::Output> {
+        if places == Places::Stated {
+            // SAFETY: passed on to the caller.
+            return unsafe { self.send_moved(target, function, parameters, config) };
+        }
+        let kernarg = &self.block[..function.kernel().explicit_size() as usize];
+        // SAFETY: the block has the kernel's layout, and the rest is the caller's.
+        unsafe { target.accept(self.launch(kernarg, function, parameters, config)) }
+    }
+
+    /// # Safety
+    /// As for [`Packed::send`].
+    #[cold]
+    #[inline(never)]
+    unsafe fn send_moved<T: LaunchTarget>(
+        self,
+        target: &T,
+        function: &'a Function,
+        parameters: &'a Parameters,
+        config: LaunchConfig,
+    ) -> Result<T::Output> {
+        let kernarg = self.moved(function.kernel(), parameters);
+        // SAFETY: each argument is now at the kernel's offset, and the rest is the caller's.
+        unsafe { target.accept(self.launch(&kernarg, function, parameters, config)) }
+    }
+
+    fn moved(self, kernel: &Kernel, parameters: &Parameters) -> Vec<u8> {
+        let (mut kernarg, mut end) = (vec![0; kernel.explicit_size() as usize], 0);
+        for ((_, shape), arg) in parameters.iter().zip(&kernel.args) {
+            let start = shape.offset_after(end);
+            end = start + shape.size;
+            kernarg[arg.offset as usize..][..shape.size].copy_from_slice(&self.block[start..end]);
+        }
+        kernarg
+    }
+
     #[inline(always)]
     pub(crate) fn launch(
         self,
+        kernarg: &'a [u8],
         function: &'a Function,
         parameters: &'a Parameters,
         config: LaunchConfig,
@@ -102,7 +160,7 @@ impl<'a> Packed<'a> {
         Launch {
             function,
             config,
-            kernarg: &self.block[..function.kernel().explicit_size() as usize],
+            kernarg,
             uses: self.uses,
             unchecked_pointers: self.has_raw_pointer,
             parameters,

@@ -6,7 +6,7 @@ use std::ffi::c_void;
 
 use hip_rt_codeobj::{Constness, Declared};
 
-use super::{values, vector};
+use super::{Derived, values, vector};
 use crate::types::{Field, Kind, Pointee, Shape};
 
 /// Calls `then` with a description of each of `shapes`.
@@ -74,7 +74,7 @@ impl<'a> Arena<'a> {
     }
 
     fn describe_pointee(&'a self, pointee: &Pointee) -> Declared<'a> {
-        match pointee.known_shape() {
+        match pointee.known_shape().or_else(|| Derived::shape_of(pointee)) {
             Some(shape) => self.describe(shape),
             None if (pointee.id)() == TypeId::of::<c_void>() => Declared::UNKNOWN,
             None => Declared::bytes(narrow(pointee.size), narrow(pointee.align)),
@@ -116,11 +116,17 @@ pub struct Probe<T>(T);
 #[allow(missing_docs, reason = "public only for the macros, and hidden")]
 impl<T: super::KernelArg> Probe<T> {
     pub const SHAPE: Option<&'static Shape> = Some(T::SHAPE);
+    pub const FIELDS: () = ();
 }
 
 #[allow(missing_docs, reason = "public only for the macros, and hidden")]
 pub trait NoShape {
     const SHAPE: Option<&'static Shape> = None;
+
+    /// Named where the image has the fields of a struct, to warn if Rust's cannot be seen.
+    #[deprecated = "hip-rt checks only this type's size against the kernel's struct; add \
+                    `#[derive(hip_rt::KernelArg)]` to it, and its fields are checked too"]
+    const FIELDS: () = ();
 }
 
 impl<T> NoShape for Probe<T> {}

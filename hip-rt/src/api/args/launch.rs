@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use hip_rt_codeobj::Declared;
 
-use super::{Args, pack, with_declared};
+use super::{Args, Places, pack, with_declared};
 use crate::api::{Function, LaunchTarget};
 use crate::types::{Error, LaunchConfig, Parameters, Result, Shape};
 
@@ -44,37 +44,43 @@ impl Function {
         args: A,
     ) -> Result<T::Output> {
         let shapes = A::SHAPES;
-        if self.loaded.accepted_args.load(Relaxed) != ptr::from_ref(shapes).addr() {
-            self.accept(shapes)?;
-        }
+        let places = match self.loaded.accepted_args.load(Relaxed) == ptr::from_ref(shapes).addr() {
+            true => Places::Usual,
+            false => self.accept(shapes)?,
+        };
         pack(&args, |packed| {
-            // SAFETY: the arguments have the kernel's layout, and the caller vouches for the rest.
-            unsafe { target.accept(packed.launch(self, &Parameters::Unnamed(shapes), config)) }
+            // SAFETY: the arguments have passed the check, and the caller vouches for the rest.
+            unsafe { packed.send(target, self, places, &Parameters::Unnamed(shapes), config) }
         })
     }
 
     /// Checks a list of types, and remembers it by address: constants that share one are equal.
+    /// The address is made odd for a list that has to be moved.
     #[cold]
-    fn accept(&self, shapes: &'static &'static [&'static Shape]) -> Result<()> {
+    fn accept(&self, shapes: &'static &'static [&'static Shape]) -> Result<Places> {
+        let (accepted, address) = (&self.loaded.accepted_args, ptr::from_ref(shapes).addr());
+        if accepted.load(Relaxed) == address | 1 {
+            return Ok(Places::Stated);
+        }
         let name = || self.kernel().signature().instance_name();
-        with_declared(shapes.iter().copied(), |declared| {
+        let places = with_declared(shapes.iter().copied(), |declared| {
             self.check_arguments(name, declared)
         })?;
-        self.loaded
-            .accepted_args
-            .store(ptr::from_ref(shapes).addr(), Relaxed);
-        Ok(())
+        accepted.store(address | usize::from(places == Places::Stated), Relaxed);
+        Ok(places)
     }
 
     pub(crate) fn check_arguments(
         &self,
         name: impl FnOnce() -> String,
         declared: &[Declared<'_>],
-    ) -> Result<()> {
+    ) -> Result<Places> {
         let kernel = self.kernel();
-        kernel
-            .check(declared)
-            .map(drop)
+        if kernel.check(declared).is_ok() {
+            return Ok(Places::Usual);
+        }
+        (kernel.check_placed(declared))
+            .map(|_| Places::Stated)
             .map_err(|mismatches| Error::Arguments {
                 kernel: name(),
                 signature: kernel.signature().to_string(),

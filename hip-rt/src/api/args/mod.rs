@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod block;
+mod derived;
 mod describe;
 mod dynamic;
 #[cfg(feature = "fp8")]
@@ -17,7 +18,8 @@ use crate::types::Shape;
 pub mod vector;
 
 pub use block::{AtLeastOneByte, Writer};
-pub(crate) use block::{Packed, pack};
+pub(crate) use block::{Packed, Places, pack};
+pub use derived::Derived;
 pub use describe::{NoShape, Probe};
 pub(crate) use describe::{with_declared, with_declared_pointee};
 pub use dynamic::DynamicArg;

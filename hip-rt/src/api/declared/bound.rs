@@ -9,7 +9,7 @@ use hip_rt_codeobj::Constness;
 
 use super::contract::Check;
 use super::{Declaration, Kernel, Variable};
-use crate::api::args::{Pack, pack, with_declared, with_declared_pointee};
+use crate::api::args::{Pack, Places, pack, with_declared, with_declared_pointee};
 use crate::api::{Device, Function, Global, LaunchTarget, Module};
 use crate::types::{Error, LaunchConfig, Parameters, Result};
 
@@ -17,7 +17,7 @@ use crate::types::{Error, LaunchConfig, Parameters, Result};
 pub struct Bound<D> {
     module: Module,
     /// One for each row of `D::KERNELS`, checked against it.
-    functions: Arc<[Function]>,
+    functions: Arc<[(Function, Places)]>,
     /// The same for `D::GLOBALS`.
     globals: Arc<[Global<[u8]>]>,
     declaration: PhantomData<fn(D) -> D>,
@@ -58,7 +58,7 @@ impl<D: Declaration> Bound<D> {
         arguments: &impl Pack,
         contract: impl Fn(Check<'_>) -> Check<'_>,
     ) -> Result<T::Output> {
-        let function = &self.functions[row];
+        let (function, places) = &self.functions[row];
         let parameters = Parameters::Declared(D::KERNELS[row].parameters);
         pack(
             arguments,
@@ -68,15 +68,21 @@ impl<D: Declaration> Bound<D> {
                 if let Ok(geometry) = config.geometry()
                     && !geometry.is_empty()
                 {
-                    let check = Check::new(&D::KERNELS[row], packed, geometry);
+                    let check = Check::new(
+                        &D::KERNELS[row],
+                        function,
+                        packed,
+                        geometry,
+                        config.is_cooperative(),
+                    );
                     // Evaluating it twice leaves the search for the broken clause out of the usual path.
                     if !contract(check).holds() {
-                        return Err(contract(check).error(function, config));
+                        return Err(contract(check).error(config));
                     }
                 }
                 // SAFETY: `bind` checked the layout. The contract holds, and under it the block or the
                 // caller promises that the kernel stays within its arguments.
-                unsafe { target.accept(packed.launch(function, &parameters, config)) }
+                unsafe { packed.send(target, function, *places, &parameters, config) }
             },
         )
     }
@@ -97,13 +103,13 @@ impl<D: Declaration> Bound<D> {
             .iter()
             .position(|kernel| letters(kernel.name).eq(letters(name)))
         {
-            Some(row) => Ok(self.functions[row].clone()),
+            Some(row) => Ok(self.functions[row].0.clone()),
             None => self.module.function(name),
         }
     }
 }
 
-fn bind_kernels(module: &Module, kernels: &[Kernel]) -> Result<Arc<[Function]>> {
+fn bind_kernels(module: &Module, kernels: &[Kernel]) -> Result<Arc<[(Function, Places)]>> {
     let bind = |kernel: &Kernel| {
         let shapes = kernel.parameters.iter().map(|parameter| parameter.shape);
         with_declared(shapes, |declared| {
@@ -111,13 +117,13 @@ fn bind_kernels(module: &Module, kernels: &[Kernel]) -> Result<Arc<[Function]>> 
                 .program()
                 .resolve_kernel(kernel.source_name, declared)?;
             let function = module.function_of(code_object, real)?;
-            function.check_arguments(|| kernel.name.to_owned(), declared)?;
+            let places = function.check_arguments(|| kernel.name.to_owned(), declared)?;
             let names = kernel.parameters.iter().map(|parameter| parameter.name);
             function
                 .loaded
                 .argument_names
                 .get_or_init(|| names.collect());
-            Ok(function)
+            Ok((function, places))
         })
     };
     kernels.iter().map(bind).collect()

@@ -53,7 +53,9 @@ pub const fn check_parameter(
     }
     subject.compare_whole(shape, real);
     let given = shape.offset_after(previous_end);
-    if given != offset {
+    // A launch moves these to wherever the kernel takes them.
+    let can_move = shape.is_pointer() || matches!(shape.kind, Kind::Scalar(_) | Kind::Handle);
+    if given != offset && !can_move {
         let message = subject
             .is(shape)
             .text(&[", which goes at offset "])

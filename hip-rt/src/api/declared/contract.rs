@@ -22,8 +22,10 @@ pub struct Clause {
 #[derive(Clone, Copy, Debug)]
 pub struct Check<'a> {
     kernel: &'static Kernel,
+    function: &'a Function,
     packed: Packed<'a>,
     geometry: Geometry,
+    cooperative: bool,
     /// Five multiplications, and each length needs it.
     all_threads: u64,
     /// Whether `first_breach` is `None`, which is cheaper to work out than what it is.
@@ -43,14 +45,22 @@ enum Breach {
 
 impl<'a> Check<'a> {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn new(kernel: &'static Kernel, packed: Packed<'a>, geometry: Geometry) -> Self {
+    pub(super) fn new(
+        kernel: &'static Kernel,
+        function: &'a Function,
+        packed: Packed<'a>,
+        geometry: Geometry,
+        cooperative: bool,
+    ) -> Self {
         let along = |axis: usize| geometry.grid[axis].saturating_mul(geometry.block[axis]);
         Self {
             all_threads: along(0).saturating_mul(along(1)).saturating_mul(along(2)),
             holds: true,
             kernel,
+            function,
             packed,
             geometry,
+            cooperative,
             clauses_done: 0,
             first_breach: None,
         }
@@ -78,6 +88,8 @@ impl<'a> Check<'a> {
             Source::Block(axis) => unsigned(block[axis].into()),
             Source::Threads(axis) => unsigned(self.threads(axis)),
             Source::SharedBytes => unsigned(shared_bytes.into()),
+            Source::WarpSize => unsigned(self.function.kernel().wavefront_size.into()),
+            Source::Cooperative => unsigned(self.cooperative.into()),
             Source::Constant { value, signed } => Term::new(Ok(value), Sign::of(signed)),
         }
     }
@@ -139,10 +151,14 @@ impl<'a> Check<'a> {
     /// Describes the first breach of a contract that does not hold.
     #[cold]
     #[inline(never)]
-    pub(super) fn error(self, function: &Function, config: LaunchConfig) -> Error {
+    pub(super) fn error(self, config: LaunchConfig) -> Error {
+        let function = self.function;
         let breach = self.first_breach.expect("it does not hold");
         // No contract could help a launch that the device cannot run, so say that first.
-        let launch = self.packed.launch(function, &Parameters::UNKNOWN, config);
+        let kernarg = vec![0; function.kernel().explicit_size() as usize];
+        let launch = self
+            .packed
+            .launch(&kernarg, function, &Parameters::UNKNOWN, config);
         if let Err(error @ Error::Geometry { .. }) = launch.check(function.module().device()) {
             return error;
         }
@@ -154,10 +170,18 @@ impl<'a> Check<'a> {
         let (clause, values, remedy): (_, Vec<_>, _) = match breach {
             Breach::Clause(index, _) => {
                 let Clause { text, operands } = self.kernel.clauses[index];
+                let lacks_cooperation = !self.cooperative
+                    && (operands.iter()).any(|&index| {
+                        matches!(self.kernel.operands[index].source, Source::Cooperative)
+                    });
                 (
                     text.to_owned(),
                     operands.iter().filter_map(|&index| value(index)).collect(),
-                    String::new(),
+                    if lacks_cooperation {
+                        "; launch it with `LaunchConfig::cooperative`".to_owned()
+                    } else {
+                        String::new()
+                    },
                 )
             }
             Breach::Negative(index) => {

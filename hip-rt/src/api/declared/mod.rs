@@ -33,7 +33,9 @@ pub mod exports {
     pub use super::operand::{Operand, Source, Step, check_safe};
     pub use super::term::Term;
     pub use super::{Declaration, Kernel, Listed, Variable};
-    pub use crate::api::args::{AtLeastOneByte, Chain, NoShape, Probe, RawPointer, Writer};
+    pub use crate::api::args::{
+        AtLeastOneByte, Chain, Derived, NoShape, Probe, RawPointer, Writer,
+    };
     pub use crate::types::{Field, Parameter, Shape};
 }
 

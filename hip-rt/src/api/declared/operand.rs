@@ -29,6 +29,8 @@ pub enum Source {
     Block(usize),
     Threads(usize),
     SharedBytes,
+    WarpSize,
+    Cooperative,
     Constant {
         value: i128,
         signed: bool,

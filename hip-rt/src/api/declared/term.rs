@@ -4,7 +4,7 @@ use crate::types::Result;
 
 /// An integer, or a condition as 0 or 1.
 ///
-/// A fault spreads to every term computed from it, except through the side of `&&` or `||` that
+/// A fault spreads to every term computed from it, except through the side of `&&`, `||` or `if` that
 /// Rust would not evaluate. All of this is inlined, so what the operands' types rule out costs
 /// nothing.
 #[derive(Clone, Copy, Debug)]
@@ -157,6 +157,16 @@ impl Term {
             other
         } else {
             self
+        }
+    }
+
+    /// `if self { then } else { otherwise }`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn choose(self, then: Self, otherwise: Self) -> Self {
+        match self.value {
+            Err(_) => self,
+            Ok(0) => Self::new(otherwise.value, otherwise.sign.max(then.sign)),
+            Ok(_) => Self::new(then.value, then.sign.max(otherwise.sign)),
         }
     }
 
