@@ -18,6 +18,8 @@ pub enum ParamType {
         element: Type,
         mutable: bool,
         optional: bool,
+        /// Whether it is an `IndexBuffer`.
+        bounded: bool,
     },
     Pointer {
         element: Type,
@@ -32,11 +34,21 @@ impl ParamType {
             Type::Reference(reference) if optional.is_none() && is_texture(&reference.elem) => {
                 Ok(Self::Value(ty.clone()))
             }
+            Type::Reference(reference)
+                if reference.mutability.is_some() && index_element(&reference.elem).is_some() =>
+            {
+                refuse(
+                    ty,
+                    "no kernel may write an `IndexBuffer`, since nothing would check its bound; \
+                     remove `mut`, or write a `&mut [T]`",
+                )
+            }
             Type::Reference(reference) => match slice_element(&reference.elem) {
                 Some(element) => Ok(Self::Slice {
                     element: element.clone(),
                     mutable: reference.mutability.is_some(),
                     optional: optional.is_some(),
+                    bounded: index_element(&reference.elem).is_some(),
                 }),
                 None => refuse(
                     ty,
@@ -74,10 +86,14 @@ impl ParamType {
                 element,
                 mutable,
                 optional,
+                bounded,
             } => {
                 let element = canonical(element);
                 let mutable = mutable.then(|| quote_spanned!(span=> mut));
-                let slice = quote_spanned!(span=> &#mutable ::hip_rt::DeviceSlice<#element>);
+                let slice = match bounded {
+                    true => quote_spanned!(span=> &::hip_rt::IndexBuffer<#element>),
+                    false => quote_spanned!(span=> &#mutable ::hip_rt::DeviceSlice<#element>),
+                };
                 match optional {
                     true => quote_spanned!(span=> ::core::option::Option<#slice>),
                     false => slice,
@@ -102,6 +118,10 @@ impl ParamType {
     /// The type that is pointed to.
     pub fn element(&self) -> Option<&Type> {
         (!matches!(self, Self::Value(_))).then(|| self.inner())
+    }
+
+    pub fn is_bounded(&self) -> bool {
+        matches!(self, Self::Slice { bounded: true, .. })
     }
 
     /// Whether only the compiler can tell what this is: a struct, an alias or a type parameter.
@@ -164,8 +184,12 @@ pub fn ungroup(ty: &Type) -> &Type {
 fn slice_element(ty: &Type) -> Option<&Type> {
     match ungroup(ty) {
         Type::Slice(slice) => Some(&slice.elem),
-        _ => sole_argument(ty, "DeviceSlice"),
+        _ => sole_argument(ty, "DeviceSlice").or(index_element(ty)),
     }
+}
+
+fn index_element(ty: &Type) -> Option<&Type> {
+    sole_argument(ty, "IndexBuffer")
 }
 
 /// Or a surface. Its `KernelArg` decides whether it really is one.

@@ -16,6 +16,8 @@ mod foreign;
 mod geometry;
 mod graphs;
 mod host_memory;
+mod in_place;
+mod indices;
 mod interop;
 mod launches;
 mod memory;

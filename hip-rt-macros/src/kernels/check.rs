@@ -91,4 +91,16 @@ fn check_safe(kernel: &Kernel, errors: &mut Errors) {
             _ => {}
         }
     }
+    let index_buffers = kernel.params.iter().filter(|param| param.ty.is_bounded());
+    for (buffer, param) in index_buffers.enumerate() {
+        if kernel.contract.ignores_bound_of(buffer) {
+            let message = format!(
+                "nothing says how large the values of `{0}` may be, so this `safe fn` could follow \
+                 them out of bounds; add a clause such as `#[requires({0}.bound() <= table.len())]`, \
+                 or remove `safe`",
+                param.label()
+            );
+            errors.report(&param.name, message);
+        }
+    }
 }

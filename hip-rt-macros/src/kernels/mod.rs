@@ -4,6 +4,7 @@ mod check;
 mod contract;
 mod expand;
 mod image;
+mod params;
 mod parse;
 mod syntax;
 mod templates;

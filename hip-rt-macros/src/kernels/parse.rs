@@ -1,20 +1,18 @@
 //! Parses the attribute's arguments and the block's items.
 
 use proc_macro2::TokenStream;
-use quote::format_ident;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{
-    Attribute, Expr, ExprLit, Generics, Ident, Lit, LitStr, Token, Type, Visibility, bracketed,
-    parenthesized, parse_quote,
+    Attribute, Expr, ExprLit, Generics, Ident, Lit, LitStr, Token, Visibility, bracketed,
+    parenthesized,
 };
 
 use super::contract::{Conditions, Contract};
 use super::syntax::{RawBlock, RawItem};
-use super::templates;
-use super::tree::{Block, Global, Header, Item, Kernel, Param, Source};
+use super::tree::{Block, Global, Header, Item, Kernel, Source};
+use super::{params, templates};
 use crate::errors::{Errors, OrSay, refuse, refuse_next};
-use crate::types::{self, ParamType};
 
 syn::custom_keyword!(safe);
 
@@ -185,8 +183,8 @@ fn parse_kernel(
         .or_say("write the parameters of a template as in `fn scan<T, const N: u32>(...)`")?;
     let list;
     let params_span = parenthesized!(list in input).span.join();
-    let params = parse_params(&list)?;
-    let mut clauses = length_clauses(&params)?;
+    let params = params::parse(&list)?;
+    let mut clauses = params::length_clauses(&params)?;
     if input.peek(Token![->]) {
         return refuse_next(
             input,
@@ -219,73 +217,6 @@ fn parse_kernel(
         params,
         params_span,
     })
-}
-
-fn parse_params(input: ParseStream) -> syn::Result<Vec<Param>> {
-    let mut params = Vec::new();
-    while !input.is_empty() {
-        let (lengths, others) = take_attributes(input.call(Attribute::parse_outer)?, "len_of");
-        if let Some(attr) = others.first().or(lengths.get(1)) {
-            return refuse(
-                attr,
-                "a kernel's parameter can have one `#[len_of]`, and no other attribute",
-            );
-        }
-        let length_of = lengths.first().map(parse_len_of).transpose()?;
-        let name = if let Some(blank) = input.parse::<Option<Token![_]>>()? {
-            format_ident!("{}{}", Param::UNNAMED, params.len(), span = blank.span)
-        } else if input.peek(Ident) && input.peek2(Token![:]) {
-            input.parse()?
-        } else {
-            return refuse_next(input, "expected a parameter, written `name: Type`");
-        };
-        input.parse::<Token![:]>()?;
-        let written: Type =
-            (input.parse()).or_say("give the parameter a type, such as `u32` or `&[f32]`")?;
-        let ty = ParamType::parse(&written)?;
-        params.push(Param {
-            name,
-            ty,
-            written,
-            length_of: length_of.unwrap_or_default(),
-        });
-        if !input.is_empty() {
-            (input.parse::<Token![,]>()).or_say("put a comma between parameters")?;
-        }
-    }
-    Ok(params)
-}
-
-fn parse_len_of(attr: &Attribute) -> syn::Result<Vec<Ident>> {
-    let names = attr.parse_args_with(Punctuated::<Ident, Token![,]>::parse_terminated);
-    match names {
-        Ok(names) if !names.is_empty() => Ok(names.into_iter().collect()),
-        _ => refuse(
-            attr,
-            "name the slices of this length, as in `#[len_of(x, y)] n: u32`",
-        ),
-    }
-}
-
-/// `n == x.len()` for each `#[len_of(x)] n`. It also refuses a length that `n`'s type cannot hold.
-fn length_clauses(params: &[Param]) -> syn::Result<Vec<Expr>> {
-    let mut clauses = Vec::new();
-    for param @ Param { name, .. } in params.iter().filter(|param| param.is_filled_in()) {
-        if !types::word(&param.written).is_some_and(types::is_integer) {
-            return refuse(
-                &param.written,
-                "a length needs a primitive integer type, such as `u32`",
-            );
-        }
-        for slice in &param.length_of {
-            let found = params.iter().find(|param| param.is_named(slice));
-            if !found.is_some_and(|param| matches!(param.ty, ParamType::Slice { .. })) {
-                return refuse(slice, format!("this kernel has no slice named `{slice}`"));
-            }
-            clauses.push(parse_quote!(#name == #slice.len()));
-        }
-    }
-    Ok(clauses)
 }
 
 fn parse_common(attrs: Vec<Attribute>, vis: Visibility, name: Ident, errors: &mut Errors) -> Item {
@@ -328,7 +259,7 @@ fn parse_link_name(attr: &Attribute) -> syn::Result<LitStr> {
 }
 
 /// Splits off the attributes called `name`.
-fn take_attributes(attrs: Vec<Attribute>, name: &str) -> (Vec<Attribute>, Vec<Attribute>) {
+pub fn take_attributes(attrs: Vec<Attribute>, name: &str) -> (Vec<Attribute>, Vec<Attribute>) {
     attrs
         .into_iter()
         .partition(|attr| attr.path().is_ident(name))

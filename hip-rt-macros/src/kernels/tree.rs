@@ -68,6 +68,12 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    /// The output whose `#[may_alias]` names `input`, with its position.
+    pub fn output_over(&self, input: &Param) -> Option<(usize, &Param)> {
+        let mut params = self.params.iter().enumerate();
+        params.find(|(_, output)| output.may_alias.iter().any(|name| input.is_named(name)))
+    }
+
     /// Every combination of the listed template arguments; the last one varies fastest.
     /// A kernel that is no template has one instance, with no arguments.
     pub fn instances(&self) -> Vec<Instance<'_>> {
@@ -109,6 +115,8 @@ pub struct Param {
     pub written: Type,
     /// The slices of `#[len_of]`.
     pub length_of: Vec<Ident>,
+    /// The inputs of `#[may_alias]`.
+    pub may_alias: Vec<Ident>,
 }
 
 impl Param {

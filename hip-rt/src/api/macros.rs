@@ -39,6 +39,9 @@
 /// |---|---|
 /// | `safe fn`, `fn` | A launcher, which takes a [`LaunchTarget`](crate::LaunchTarget) and a [`LaunchConfig`](crate::LaunchConfig) first. Without `safe` it is `unsafe` to call. |
 /// | `&[T]`, `&mut [T]`, `Option` of either | A [`DeviceSlice`](crate::DeviceSlice), passed as one pointer. |
+/// | `&IndexBuffer<T>` | An [`IndexBuffer`](crate::IndexBuffer), whose `bound()` the contract can use. |
+/// | `#[may_alias(a, b)] out: &mut [T]` | The launcher also takes [`InPlace`](crate::InPlace) for `a` or `b`, and passes `out` there. |
+/// | `#[len_of(x, y)] n: u32` | The launcher passes the length of `x`, which `y` must share. |
 /// | `*const T`, `*mut T` | A [`DevicePtr`](crate::DevicePtr). Not in a `safe fn`. |
 /// | any other parameter | A [`KernelArg`](trait@crate::KernelArg), by value. |
 /// | `static x: T;`, `static mut x: T;` | A method that gives the [`Global`](crate::Global). Kernels write only a `static mut`. |
@@ -46,15 +49,18 @@
 /// | `#[link_name = "ns::triad<float>"]` | The name in the C++ source, or the linker's. |
 /// | `#[instantiate(T = [f32, f64] as Real, N = [32, 64])]` | The instances of a generic `fn`. `Real` becomes a sealed trait. |
 /// | `#[requires(...)]` | The contract. |
+/// | `#[condition(fits(x, n) = n <= x.len())]` | On the block: a name that its contracts can call. |
 ///
 /// # Contracts
 ///
 /// A clause may use integer and `bool` arguments and fields, `x.len()`, `aligned(x, 16)`,
-/// `shared_bytes`, `grid`, `block` and `threads` (each `.x`, `.y`, `.z`), constants and
-/// `size_of::<T>()`, with Rust's operators. It is evaluated exactly, before each launch; if it is
-/// false or overflows, the launch fails with [`Error::Contract`](crate::Error::Contract).
+/// `ids.bound()`, `grid`, `block` and `threads` (each `.x`, `.y`, `.z`), `shared_bytes`, `warp_size`,
+/// `cooperative`, constants and `size_of::<T>()`, with Rust's operators and `if`. It is evaluated
+/// exactly, before each launch; if it is false or overflows, the launch fails with
+/// [`Error::Contract`](crate::Error::Contract).
 ///
-/// A `safe fn` must mention the length of every slice, and gets three more demands:
+/// A `safe fn` must mention the length of every slice and the bound of every index buffer, and gets
+/// three more demands:
 ///
 /// | Default | Lifted by |
 /// |---|---|

@@ -24,7 +24,7 @@ pub mod texture;
 
 #[cfg(feature = "fp8")]
 pub use args::fp8::{F8E4M3Fnuz, F8E5M2Fnuz};
-pub use args::{Args, DevicePtr, DynamicArg, KernelArg, vector};
+pub use args::{Args, DevicePtr, DynamicArg, InPlace, Input, KernelArg, vector};
 pub use declared::Declared;
 #[doc(hidden)]
 pub use declared::exports as __private;
@@ -41,7 +41,8 @@ pub use launch::{
 pub use macros::{KernelArg, kernels};
 pub use memory::{
     ChunksMut, DeviceBuffer, DeviceSlice, DeviceView, DeviceViewMut, Extent, GrowableBuffer,
-    ManagedBuffer, MemoryPool, PinnedBuffer, Pitched, ReadGuard, SharedView, WriteGuard,
+    IndexBuffer, IndexType, IndexView, ManagedBuffer, MemoryPool, PinnedBuffer, Pitched, ReadGuard,
+    SharedView, WriteGuard,
 };
 pub use module::{Function, Global, Module};
 pub use recording::Recording;

@@ -40,7 +40,7 @@ const METHODS: [(&str, Op, usize, Sort); 8] = [
         Sort::Condition,
     ),
 ];
-const SLICE_METHODS: [&str; 4] = ["len", "is_empty", "is_some", "is_none"];
+const SLICE_METHODS: [&str; 5] = ["len", "is_empty", "is_some", "is_none", "bound"];
 const DIFFERS: Op = Op::Other("differs");
 
 pub fn condition(expr: &syn::Expr, operands: &mut Operands) -> syn::Result<Expr> {
@@ -262,6 +262,9 @@ fn lower_method(call: &ExprMethodCall, operands: &mut Operands) -> syn::Result<(
         let arguments = std::iter::once(&*call.receiver).chain(&call.args);
         let arguments = arguments.map(|argument| integer(argument, operands));
         return Ok((Expr::Apply(op, arguments.collect::<Result<_, _>>()?), sort));
+    }
+    if name == "bound" {
+        return Ok((operands.bound(&call.receiver)?, Sort::Integer));
     }
     let length = operands.argument(&call.receiver, Reading::Length)?;
     // An optional slice is passed as null exactly when its length is zero.

@@ -84,6 +84,8 @@ pub struct Operand {
 
 pub enum Source {
     Argument(Place, Reading),
+    /// That of the index buffer with this place among the kernel's.
+    Bound(usize),
     /// `grid`, `block` or `threads`, and an axis.
     Geometry(&'static str, usize),
     SharedBytes,
@@ -145,6 +147,13 @@ impl Contract {
     pub fn ignores_length_of(&self, param: usize) -> bool {
         let is_length = |operand: &Operand| matches!(&operand.source, Source::Argument(place, Reading::Length) if place.param == param);
         !self.incomplete && !self.operands.iter().any(is_length)
+    }
+
+    /// The same for the bound of the kernel's index buffer number `buffer`.
+    pub fn ignores_bound_of(&self, buffer: usize) -> bool {
+        let is_bound =
+            |operand: &Operand| matches!(operand.source, Source::Bound(own) if own == buffer);
+        !self.incomplete && !self.operands.iter().any(is_bound)
     }
 }
 

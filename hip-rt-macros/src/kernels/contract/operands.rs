@@ -104,6 +104,20 @@ impl<'a> Operands<'a> {
         Ok(self.intern(text, expr, Source::Argument(place, reading)))
     }
 
+    /// The bound of an index buffer.
+    pub fn bound(&mut self, expr: &syn::Expr) -> syn::Result<Expr> {
+        let Place { param, steps } = self.place(expr)?;
+        if !self.params[param].ty.is_bounded() || !steps.is_empty() {
+            return refuse(
+                expr,
+                "only a parameter that is declared as `&IndexBuffer<T>` has a `bound()`",
+            );
+        }
+        let earlier = self.params[..param].iter().filter(|p| p.ty.is_bounded());
+        let text = format!("{}.bound()", text::tokens(ungroup(expr)));
+        Ok(self.intern(text, expr, Source::Bound(earlier.count())))
+    }
+
     fn place(&self, expr: &syn::Expr) -> syn::Result<Place> {
         let (base, step) = match ungroup(expr) {
             syn::Expr::Field(field) => match &field.member {
@@ -175,6 +189,7 @@ impl<'a> Operands<'a> {
                     (a, a_reading) == (b, b_reading)
                 }
                 (Source::Constant(a), Source::Constant(b)) => a.to_string() == b.to_string(),
+                (Source::Bound(a), Source::Bound(b)) => a == b,
                 (Source::Geometry(..), Source::Geometry(..)) => operand.text == text,
                 (Source::SharedBytes, Source::SharedBytes)
                 | (Source::WarpSize, Source::WarpSize)

@@ -38,14 +38,18 @@ pub fn expand(kernel: &Kernel, first_row: usize, traits: &Traits) -> TokenStream
         .params
         .iter()
         .filter_map(|param| length(param, kernel));
-    let params = taken.map(
-        |Param {
-             name, ty, written, ..
-         }| {
-            let ty = ty.launcher_type(written);
-            quote!(#name: #ty)
-        },
-    );
+    let params = taken.map(|param| {
+        let (name, element) = (&param.name, types::canonical(param.ty.inner()));
+        let ty = match kernel.output_over(param) {
+            Some(_) => quote_spanned!(param.written.span()=> impl ::hip_rt::Input<#element>),
+            None => param.ty.launcher_type(&param.written),
+        };
+        quote!(#name: #ty)
+    });
+    let aliases = aliases(kernel);
+    let bounds = (kernel.params.iter())
+        .filter(|param| param.ty.is_bounded())
+        .map(|param| measure(param, "bound"));
     let target_type = target_type(kernel);
     let row = kernel.templates.iter().fold(quote!(0), |outer, template| {
         let (count, position) = (template.arguments.len(), position(template, traits));
@@ -61,7 +65,7 @@ pub fn expand(kernel: &Kernel, first_row: usize, traits: &Traits) -> TokenStream
         #(#attrs)*
         #[doc = #docs]
         #[inline]
-        #[allow(non_snake_case, clippy::too_many_arguments)]
+        #[allow(non_snake_case, clippy::too_many_arguments, clippy::needless_borrow)]
         #vis #unsafety fn #name<#(#lifetimes,)* #(#generics,)* #target_type: ::hip_rt::LaunchTarget>(
             &self,
             target: &#target_type,
@@ -69,11 +73,14 @@ pub fn expand(kernel: &Kernel, first_row: usize, traits: &Traits) -> TokenStream
             #(#params,)*
         ) -> ::hip_rt::Result<<#target_type as ::hip_rt::LaunchTarget>::Output> {
             let __row = #first_row + #row;
+            #aliases
             #(#lengths)*
+            let __bounds = [#(#bounds),*];
             let __arguments = #arguments;
             unsafe {
                 ::hip_rt::__private::Bound::launch(
-                    &self.0, __row, target, config, #list, #[inline(always)] |__check| #contract,
+                    &self.0, __row, target, config, #list, &__bounds,
+                    #[inline(always)] |__check| #contract,
                 )
             }
         }
@@ -83,20 +90,43 @@ pub fn expand(kernel: &Kernel, first_row: usize, traits: &Traits) -> TokenStream
 /// Defines `param`, if it is a `#[len_of]`. The contract finds a length that the cast cuts short.
 fn length(param: &Param, kernel: &Kernel) -> Option<TokenStream> {
     let first = param.length_of.first()?;
-    let Param {
-        name: slice, ty, ..
-    } = kernel.params.iter().find(|other| other.is_named(first))?;
-    let len = match ty {
+    let slice = kernel.params.iter().find(|other| other.is_named(first))?;
+    let len = measure(slice, "len");
+    let (name, ty) = (&param.name, types::canonical(&param.written));
+    Some(quote!(let #name = (#len) as #ty;))
+}
+
+/// Calls `method` of a slice or an index buffer. It gives 0 for `None`.
+fn measure(param: &Param, method: &str) -> TokenStream {
+    let (name, method) = (&param.name, format_ident!("{method}"));
+    let function = match param.ty {
+        ParamType::Slice { bounded: true, .. } => quote!(::hip_rt::IndexBuffer::#method),
+        _ => quote!(::hip_rt::DeviceSlice::#method),
+    };
+    match param.ty {
         ParamType::Slice { optional: true, .. } => quote_spanned! {Span::mixed_site()=>
-            match &#slice {
-                ::core::option::Option::Some(__slice) => ::hip_rt::DeviceSlice::len(__slice),
+            match &#name {
+                ::core::option::Option::Some(__slice) => #function(__slice),
                 ::core::option::Option::None => 0,
             }
         },
-        _ => quote!(::hip_rt::DeviceSlice::len(#slice)),
-    };
-    let (name, ty) = (&param.name, types::canonical(&param.written));
-    Some(quote!(let #name = (#len) as #ty;))
+        _ => quote!(#function(&#name)),
+    }
+}
+
+/// Lets each `#[may_alias]` output be shared, and turns the inputs that it names into slices.
+fn aliases(kernel: &Kernel) -> TokenStream {
+    let outputs = kernel
+        .params
+        .iter()
+        .filter(|param| !param.may_alias.is_empty());
+    let outputs = outputs
+        .map(|Param { name, .. }| quote!(let #name = ::hip_rt::__private::Aliased::new(#name);));
+    let inputs = kernel.params.iter().filter_map(|input| {
+        let (name, output) = (&input.name, &kernel.output_over(input)?.1.name);
+        Some(quote!(let #name = ::hip_rt::__private::Aliased::input(&#output, &#name);))
+    });
+    quote!(#(#outputs)* #(#inputs)*)
 }
 
 /// `Target`, unless the declaration uses that name.
@@ -211,10 +241,17 @@ fn term(expr: &Expr) -> TokenStream {
 
 fn documentation(kernel: &Kernel) -> String {
     let mut docs = format!(
-        "\nQueues the kernel `{}` on `target`, and returns without waiting.\n\n# Errors\n\
-         Fails, with nothing queued, if `config` does not suit the device or the kernel",
+        "\nQueues the kernel `{}` on `target`, and returns without waiting.",
         kernel.item.source_name()
     );
+    for input in &kernel.params {
+        if let Some((_, output)) = kernel.output_over(input) {
+            let (input, output) = (input.label(), output.label());
+            docs += &format!(" `InPlace` for `{input}` passes `{output}` there.");
+        }
+    }
+    docs += "\n\n# Errors\n\
+             Fails, with nothing queued, if `config` does not suit the device or the kernel";
     if !kernel.contract.clauses.is_empty() {
         docs += ", or unless:";
     }

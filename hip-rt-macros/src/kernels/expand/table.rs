@@ -104,6 +104,7 @@ fn operand(operand: &Operand) -> TokenStream {
             });
             written.call(reading, quote!(__PARAMETERS, #param, &[#(#steps),*]))
         }
+        Source::Bound(buffer) => quote!(::hip_rt::__private::Source::Bound(#buffer)),
         Source::Geometry(extent, axis) => {
             let extent = format_ident!("{}{}", extent[..1].to_uppercase(), extent[1..]);
             quote!(::hip_rt::__private::Source::#extent(#axis))

@@ -7,7 +7,7 @@ mod deferred;
 mod files;
 
 use hip_rt_codeobj::{
-    self as codeobj, Constness, Declared, Mismatch, MismatchKind, Program, Scalar, TypeKind,
+    self as codeobj, Access, Constness, Declared, Mismatch, MismatchKind, Program, Scalar, TypeKind,
 };
 use proc_macro2::TokenStream;
 use syn::Type;
@@ -79,6 +79,16 @@ impl Images {
                 report(kernel, &mismatches, &context(), errors);
                 return TokenStream::new();
             }
+            if let Some(param) = restricted_alias(kernel, real) {
+                let message = format!(
+                    "the kernel was compiled on the promise that nothing aliases `{}`; remove its \
+                     `__restrict__`, or the `#[may_alias]`{}",
+                    param.label(),
+                    context()
+                );
+                errors.report(&param.name, message);
+                return TokenStream::new();
+            }
             let format = program.code_objects()[object].format();
             for (index, param) in kernel.params.iter().enumerate() {
                 if inner[index] == Declared::UNKNOWN && !is_void(param.ty.inner()) {
@@ -112,6 +122,22 @@ impl Images {
         }
         checks.finish()
     }
+}
+
+/// A parameter that may be aliased, although it is `__restrict__`. LLVM records that only
+/// indirectly: it gives the access of no other pointer.
+fn restricted_alias<'a>(kernel: &'a Kernel, real: &codeobj::Kernel) -> Option<&'a Param> {
+    let is_restricted = |index: &usize| {
+        let arg = &real.args[*index];
+        matches!(
+            arg.actual_access.or(arg.access),
+            Some(Access::ReadOnly | Access::WriteOnly)
+        )
+    };
+    let pairs = (kernel.params.iter().enumerate())
+        .filter_map(|(index, input)| Some([index, kernel.output_over(input)?.0]));
+    let index = pairs.flatten().find(is_restricted)?;
+    Some(&kernel.params[index])
 }
 
 fn not_found(

@@ -7,6 +7,7 @@ mod describe;
 mod dynamic;
 #[cfg(feature = "fp8")]
 pub(super) mod fp8;
+mod in_place;
 mod launch;
 mod list;
 mod pointer;
@@ -23,6 +24,7 @@ pub use derived::Derived;
 pub use describe::{NoShape, Probe};
 pub(crate) use describe::{with_declared, with_declared_pointee};
 pub use dynamic::DynamicArg;
+pub use in_place::{Aliased, InPlace, Input};
 pub use list::{Args, Chain, Pack};
 pub use pointer::{DevicePtr, RawPointer};
 
@@ -36,7 +38,8 @@ pub use pointer::{DevicePtr, RawPointer};
 /// | [`vector`] types | `float3`, `int4` and the rest |
 /// | `&` of a buffer, a view or a [`DeviceSlice`](crate::DeviceSlice) | `const T*` |
 /// | `&mut` of one | `T*` |
-/// | `Option` of either | the same, null if there are no elements |
+/// | `&` of an [`IndexBuffer`](crate::IndexBuffer) | `const T*` |
+/// | `Option` of any of those | the same, null if there are no elements |
 /// | [`DevicePtr<T>`] | any pointer |
 /// | `&` of a [`Texture`](crate::texture::Texture) | `hipTextureObject_t` |
 /// | `&` or `&mut` of a [`Surface`](crate::texture::Surface) | `hipSurfaceObject_t` |

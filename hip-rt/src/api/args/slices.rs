@@ -3,10 +3,10 @@
 use bytemuck::Pod;
 use hip_rt_codeobj::Constness;
 
-use super::{KernelArg, Writer};
+use super::{Aliased, KernelArg, Writer};
 use crate::api::{
-    DeviceBuffer, DeviceSlice, DeviceView, DeviceViewMut, GrowableBuffer, ManagedBuffer,
-    PinnedBuffer, SharedView,
+    DeviceBuffer, DeviceSlice, DeviceView, DeviceViewMut, GrowableBuffer, IndexBuffer, IndexView,
+    ManagedBuffer, PinnedBuffer, SharedView,
 };
 use crate::order::Use;
 use crate::types::{Kind, Pointee, Shape};
@@ -20,14 +20,18 @@ pub trait Borrowed {
 }
 
 macro_rules! borrowed {
-    ($writes:literal: $($ty:ty),*) => {$(
+    ($writes:literal: $($ty:ty),*) => {
+        borrowed!($writes, |this| this => $($ty),*);
+    };
+    ($writes:literal, |$this:ident| $slice:expr => $($ty:ty),*) => {$(
         impl<T: Pod> Borrowed for $ty {
             type Element = T;
             const WRITES: bool = $writes;
 
             #[inline(always)]
             fn slice(&self) -> &DeviceSlice<T> {
-                self
+                let $this = self;
+                $slice
             }
         }
 
@@ -52,6 +56,8 @@ borrowed!(false: DeviceView<'_, T>, &DeviceView<'_, T>, &mut DeviceView<'_, T>, 
 borrowed!(true: &mut DeviceSlice<T>, &mut DeviceBuffer<T>, &mut PinnedBuffer<T>, &mut ManagedBuffer<T>);
 borrowed!(false: &GrowableBuffer<T>, &SharedView<T>);
 borrowed!(true: &mut GrowableBuffer<T>, DeviceViewMut<'_, T>, &mut DeviceViewMut<'_, T>);
+borrowed!(false, |indices| indices.values() => &IndexBuffer<T>, &IndexView<'_, T>);
+borrowed!(true: Aliased<'_, T>);
 
 /// Null for `None`, and for an empty slice too: a kernel that tests the pointer and a contract
 /// that tests the length then agree.

@@ -47,8 +47,9 @@ impl<D: Declaration> Bound<D> {
     }
 
     /// # Safety
-    /// `arguments` must have the types in `row`, and `contract` must be that row's. Unless the
-    /// kernel is declared `safe`, the caller vouches for it as for [`Function::launch`].
+    /// `arguments` must have the types in `row`, `bounds` must be those of its index buffers, and
+    /// `contract` must be that row's. Unless the kernel is declared `safe`, the caller vouches for
+    /// it as for [`Function::launch`].
     #[inline(always)]
     pub unsafe fn launch<T: LaunchTarget>(
         &self,
@@ -56,6 +57,7 @@ impl<D: Declaration> Bound<D> {
         target: &T,
         config: LaunchConfig,
         arguments: &impl Pack,
+        bounds: &[usize],
         contract: impl Fn(Check<'_>) -> Check<'_>,
     ) -> Result<T::Output> {
         let (function, places) = &self.functions[row];
@@ -72,6 +74,7 @@ impl<D: Declaration> Bound<D> {
                         &D::KERNELS[row],
                         function,
                         packed,
+                        bounds,
                         geometry,
                         config.is_cooperative(),
                     );

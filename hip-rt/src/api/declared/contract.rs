@@ -24,6 +24,7 @@ pub struct Check<'a> {
     kernel: &'static Kernel,
     function: &'a Function,
     packed: Packed<'a>,
+    bounds: &'a [usize],
     geometry: Geometry,
     cooperative: bool,
     /// Five multiplications, and each length needs it.
@@ -49,6 +50,7 @@ impl<'a> Check<'a> {
         kernel: &'static Kernel,
         function: &'a Function,
         packed: Packed<'a>,
+        bounds: &'a [usize],
         geometry: Geometry,
         cooperative: bool,
     ) -> Self {
@@ -59,6 +61,7 @@ impl<'a> Check<'a> {
             kernel,
             function,
             packed,
+            bounds,
             geometry,
             cooperative,
             clauses_done: 0,
@@ -84,6 +87,7 @@ impl<'a> Check<'a> {
                 let len = self.packed.uses[slot].byte_len().checked_div(element_size);
                 unsigned(len.unwrap_or(0) as i128)
             }
+            Source::Bound(index) => unsigned(self.bounds[index] as i128),
             Source::Grid(axis) => unsigned(grid[axis].into()),
             Source::Block(axis) => unsigned(block[axis].into()),
             Source::Threads(axis) => unsigned(self.threads(axis)),

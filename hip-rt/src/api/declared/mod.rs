@@ -34,7 +34,7 @@ pub mod exports {
     pub use super::term::Term;
     pub use super::{Declaration, Kernel, Listed, Variable};
     pub use crate::api::args::{
-        AtLeastOneByte, Chain, Derived, NoShape, Probe, RawPointer, Writer,
+        Aliased, AtLeastOneByte, Chain, Derived, NoShape, Probe, RawPointer, Writer,
     };
     pub use crate::types::{Field, Parameter, Shape};
 }

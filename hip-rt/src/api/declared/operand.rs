@@ -25,6 +25,8 @@ pub enum Source {
         slot: usize,
         element_size: usize,
     },
+    /// The bound with this place among those that the launcher passes.
+    Bound(usize),
     Grid(usize),
     Block(usize),
     Threads(usize),
