@@ -89,7 +89,8 @@ pub use order::{CacheStats, MemoryStats};
 pub use tools::remote;
 pub use tools::{Difference, Replayed};
 pub use types::{
-    Attribute, Axis, Backend, Condition, Dimensions, Error, Feature, GeometryError, HostFlags,
-    LaunchConfig, PeerLink, PoolStats, Priority, Properties, Rejected, Result, placement, settings,
+    Attribute, Axis, Backend, Condition, Dimensions, Error, ErrorKind, Feature, GeometryError,
+    HostFlags, LaunchConfig, PeerLink, PoolStats, Priority, Properties, Rejected, Result,
+    placement, settings,
 };
 pub use work::trace;

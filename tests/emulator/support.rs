@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use hip_rt::{
-    Device, DevicePtr, DeviceSlice, Emulator, EmulatorCall, Error, LaunchConfig, Result, Stream,
-    Verdict,
+    Device, DevicePtr, DeviceSlice, Emulator, EmulatorCall, Error, ErrorKind, LaunchConfig, Result,
+    Stream, Verdict,
 };
 
 /// Long enough to mean that something hangs.
@@ -159,6 +159,7 @@ pub fn assert_fault<T: Debug>(result: Result<T>, words: &[&str]) {
         panic!("not a device failure: {error}");
     };
     assert!(matches!(**cause, Error::Fault { .. }), "{error}");
+    assert!(error.is_device_lost() && error.kind() == ErrorKind::DeviceLost);
     for word in words {
         assert!(
             error.to_string().contains(word),

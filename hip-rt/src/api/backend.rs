@@ -1,8 +1,10 @@
 //! Choosing where work runs, and the devices that the whole process shares.
 
 use std::env;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+
+use once_cell::sync::OnceCell;
 
 use crate::api::Device;
 use crate::base::process;
@@ -29,24 +31,20 @@ impl Backend {
     /// # Errors
     /// Fails if the variable names no backend, or if `auto` finds no device.
     pub fn selected() -> Result<Self> {
-        static SELECTED: OnceLock<Backend> = OnceLock::new();
-        if let Some(&backend) = SELECTED.get() {
-            return Ok(backend);
-        }
-        let name = env::var_os("HIP_RT_BACKEND").unwrap_or_default();
-        let name = name.to_string_lossy().trim().to_ascii_lowercase();
-        let is_auto = name.is_empty() || name == "auto";
-        let backend = if is_auto {
-            Self::first_with_a_device()
-        } else {
-            Self::named(name)
-        }?;
-        Ok(*SELECTED.get_or_init(|| {
-            if is_auto && backend == Self::Emulator {
+        static SELECTED: OnceCell<Backend> = OnceCell::new();
+        let select = || {
+            let name = env::var_os("HIP_RT_BACKEND").unwrap_or_default();
+            let name = name.to_string_lossy().trim().to_ascii_lowercase();
+            if !name.is_empty() && name != "auto" {
+                return Self::named(name);
+            }
+            let backend = Self::first_with_a_device()?;
+            if backend == Self::Emulator {
                 process::warn("found no GPU, so kernels run in the emulator");
             }
-            backend
-        }))
+            Ok(backend)
+        };
+        SELECTED.get_or_try_init(select).copied()
     }
 
     /// Lets [`Backend::selected`] fall back on the emulator where there is no GPU.

@@ -99,6 +99,7 @@ impl Context {
         Error::Unsupported {
             device: self.label.clone(),
             feature: feature.to_string(),
+            missing: Some(feature),
         }
     }
 

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
 use hip_rt_codeobj::{Kernel, Program};
+use once_cell::sync::OnceCell;
 
 use super::{Block, Context, DeviceCore, Lease, Use};
 use crate::base::process;
@@ -96,9 +97,8 @@ impl Drop for Instance {
     }
 }
 
-/// The one instance that each declared type has on a device. A slot is held while loading, so that
-/// threads that ask together load once.
-pub(crate) type SharedModules = Mutex<BTreeMap<TypeId, Arc<Mutex<Option<Arc<Instance>>>>>>;
+/// The one instance that each declared type has on a device.
+pub(crate) type SharedModules = Mutex<BTreeMap<TypeId, Arc<OnceCell<Arc<Instance>>>>>;
 
 /// What the clones of a `Module` share.
 pub(crate) struct LoadedModule {

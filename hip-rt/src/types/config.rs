@@ -91,6 +91,32 @@ impl LaunchConfig {
         }
     }
 
+    /// The blocks along each axis. Sizes are as they were given, so a bad one may be negative.
+    ///
+    /// ```
+    /// let tiles = hip_rt::LaunchConfig::cover((1920, 1080), (16, 16));
+    /// assert_eq!((tiles.grid(), tiles.block()), ([120, 68, 1], [16, 16, 1]));
+    /// ```
+    pub fn grid(&self) -> [i64; 3] {
+        self.grid
+    }
+
+    /// The threads of a block along each axis.
+    pub fn block(&self) -> [i64; 3] {
+        self.block
+    }
+
+    /// What [`shared_bytes`](Self::shared_bytes) has set, or else zero.
+    pub fn dynamic_shared_bytes(&self) -> usize {
+        self.shared_bytes
+    }
+
+    /// Whether it is [`cooperative`](Self::cooperative).
+    #[inline]
+    pub fn is_cooperative(&self) -> bool {
+        self.cooperative
+    }
+
     /// The configuration that a driver was given these numbers for.
     pub(crate) fn from_raw(
         grid: [u32; 3],
@@ -102,11 +128,6 @@ impl LaunchConfig {
             cooperative,
             ..Self::new(grid, block).shared_bytes(shared_bytes as usize)
         }
-    }
-
-    #[inline]
-    pub(crate) fn is_cooperative(&self) -> bool {
-        self.cooperative
     }
 
     /// The sizes, if they mean anything. Only a configuration that covers no items has a zero.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use hip_rt_codeobj::Mismatch;
 
-use super::{Backend, GeometryError};
+use super::{Backend, Feature, GeometryError};
 use crate::base::process::Refusal;
 
 /// The result of a call into hip-rt.
@@ -14,8 +14,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed.
 ///
-/// Only [`Error::DeviceFailed`], [`Error::Forked`] and [`Error::Exiting`] last. After any other,
-/// the device works as before.
+/// [`Error::kind`] sorts the variants by what a program can do about them. Unless
+/// [`Error::is_device_lost`], the device works as before.
 ///
 /// `Debug` prints the message, as `Display` does, so that `unwrap` and `main` show the remedy.
 #[derive(Clone, thiserror::Error)]
@@ -135,6 +135,8 @@ pub enum Error {
         device: String,
         /// What it lacks.
         feature: String,
+        /// The same, if [`Device::supports`](crate::Device::supports) can tell beforehand.
+        missing: Option<Feature>,
     },
 
     /// Memory ran out, even after the caches were emptied.
@@ -418,6 +420,16 @@ impl Error {
         Self::Invalid {
             call,
             reason: reason.into(),
+        }
+    }
+
+    /// The error for lacking something that is no [`Feature`].
+    #[cold]
+    pub(crate) fn unsupported(device: impl ToString, what: impl Into<String>) -> Self {
+        Self::Unsupported {
+            device: device.to_string(),
+            feature: what.into(),
+            missing: None,
         }
     }
 

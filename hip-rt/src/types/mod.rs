@@ -3,6 +3,7 @@
 mod backend;
 mod config;
 mod error;
+mod error_kind;
 mod feature;
 mod geometry;
 mod memory;
@@ -20,6 +21,7 @@ mod stream;
 pub use backend::Backend;
 pub use config::{Dimensions, LaunchConfig};
 pub use error::{Error, Result};
+pub use error_kind::ErrorKind;
 pub use feature::Feature;
 pub(crate) use geometry::Geometry;
 pub use geometry::{Axis, GeometryError};

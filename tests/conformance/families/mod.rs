@@ -20,7 +20,7 @@ use std::fmt::Debug;
 use std::process::Command;
 use std::{env, thread};
 
-use hip_rt::{Backend, Device, Error, Feature, Result};
+use hip_rt::{Backend, Device, Error, ErrorKind, Feature, Result};
 use hip_rt_testkit::Stack;
 
 use crate::support::Rig;
@@ -36,6 +36,10 @@ fn offered<T: Debug>(device: &Device, feature: Feature, first: Result<T>) -> Res
         matches!(&first, Err(Error::Unsupported { feature, .. }) if is_named(feature)),
         "{first:?}"
     );
+    let error = first.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unsupported);
+    assert_eq!(error.missing_feature(), Some(feature));
+    assert!(!error.is_device_lost());
     Ok(None)
 }
 

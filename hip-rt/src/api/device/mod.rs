@@ -158,7 +158,10 @@ impl Device {
     #[doc(alias = "hipDeviceEnablePeerAccess")]
     pub fn enable_peer_access(&self, peer: &Self) -> Result<()> {
         if !self.can_access_peer(peer)? {
-            return Err(self.unsupported(format!("peer access to {peer}; use `Stream::copy`")));
+            return Err(Error::unsupported(
+                self,
+                format!("peer access to {peer}; use `Stream::copy`"),
+            ));
         }
         self.context()
             .call(|driver| driver.enable_peer_access(peer.ordinal()))?;
@@ -259,10 +262,7 @@ impl Device {
 
     /// The [`Error::Unsupported`] that says that this device lacks `feature`.
     pub fn unsupported(&self, feature: impl Into<String>) -> Error {
-        Error::Unsupported {
-            device: self.to_string(),
-            feature: feature.into(),
-        }
+        Error::unsupported(self, feature)
     }
 
     /// The error for using on this device something of `owner`'s.

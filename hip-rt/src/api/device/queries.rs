@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::api::Device;
-use crate::types::{Attribute, Feature, PeerLink, Result};
+use crate::types::{Attribute, Error, Feature, PeerLink, Result};
 
 /// A device's unique name, which other processes and APIs know it by too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -44,7 +44,7 @@ impl Device {
                 self.need(Feature::Attributes, driver.attributes())?
                     .attribute(attribute)
             })?
-            .ok_or_else(|| self.unsupported(format!("the attribute `{attribute:?}`")))
+            .ok_or_else(|| Error::unsupported(self, format!("the attribute `{attribute:?}`")))
     }
 
     /// The device's unique name.

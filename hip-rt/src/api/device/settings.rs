@@ -41,7 +41,7 @@ impl Device {
                 self.need(Feature::Settings, driver.settings())?
                     .limit(limit)
             })?
-            .ok_or_else(|| self.unsupported(format!("the limit `{limit:?}`")))
+            .ok_or_else(|| Error::unsupported(self, format!("the limit `{limit:?}`")))
     }
 
     /// Sets how many bytes the device sets aside for `limit`. The runtime may round the number up.
@@ -65,7 +65,7 @@ impl Device {
             }
             settings.set_limit(limit, bytes)
         })?
-        .ok_or_else(|| self.unsupported(format!("setting the limit `{limit:?}`")))
+        .ok_or_else(|| Error::unsupported(self, format!("setting the limit `{limit:?}`")))
     }
 
     /// The cache preference of kernels that have none of their own. On AMD's GPUs it is always

@@ -13,23 +13,13 @@ impl Module {
     /// The instance that `owner` has on `device`, loaded from the first of `images` that suits it.
     pub(crate) fn shared(device: &Device, images: &[&[u8]], owner: TypeId) -> Result<Self> {
         device.context().check()?;
-        let slot = Arc::clone(
-            device
-                .core()
-                .shared_modules
-                .lock()
-                .entry(owner)
-                .or_default(),
-        );
-        let mut slot = slot.lock();
-        let instance = match &*slot {
-            Some(instance) => instance,
-            None => {
-                let program = select_among(images, device)
-                    .map_err(|cause| wrong_target::explain(cause, device))?;
-                slot.insert(load_inert(device, program)?)
-            }
-        };
+        let all = &device.core().shared_modules;
+        let slot = Arc::clone(all.lock().entry(owner).or_default());
+        let instance = slot.get_or_try_init(|| {
+            let program = select_among(images, device)
+                .map_err(|cause| wrong_target::explain(cause, device))?;
+            load_inert(device, program)
+        })?;
         Ok(Self::new(device, Arc::clone(instance), Ownership::Device))
     }
 }

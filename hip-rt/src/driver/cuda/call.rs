@@ -73,16 +73,8 @@ impl Cuda {
     /// device, so only devices in use get one.
     #[inline]
     pub(super) fn context(&self) -> Result<CUcontext> {
-        match self.context.get() {
-            Some(&context) => Ok(context),
-            None => self.retain_context(),
-        }
-    }
-
-    #[cold]
-    fn retain_context(&self) -> Result<CUcontext> {
-        let context = self.api.retain_primary_context(self.device)?;
-        Ok(*self.context.get_or_init(|| context))
+        let retain = || self.api.retain_primary_context(self.device);
+        self.context.get_or_try_init(retain).copied()
     }
 }
 

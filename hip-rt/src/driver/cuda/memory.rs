@@ -116,10 +116,10 @@ impl Cuda {
     fn allocate_managed(&self, bytes: usize) -> Result<RawMemory> {
         // Without this, as on Windows, the host crashes on managed memory while any kernel runs.
         if self.attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)? == 0 {
-            return Err(Error::Unsupported {
-                device: self.name()?,
-                feature: "managed memory on this system; use a `PinnedBuffer`".to_owned(),
-            });
+            return Err(Error::unsupported(
+                self.name()?,
+                "managed memory on this system; use a `PinnedBuffer`",
+            ));
         }
         let mut address = 0;
         // SAFETY: `address` is valid for a write.

@@ -29,6 +29,8 @@ use std::sync::OnceLock;
 use api::*;
 use call::call;
 
+use once_cell::sync::OnceCell;
+
 use super::{
     AdviceDriver, AttributeDriver, CaptureDriver, CoherentDriver, Driver, ExternalMemoryDriver,
     GraphDriver, HandleDriver, IdentityDriver, IpcDriver, LinkDriver, MultiGridDriver,
@@ -50,7 +52,7 @@ const LIBRARY: &str = if cfg!(windows) {
 struct Cuda {
     api: &'static Api,
     device: CUdevice,
-    context: OnceLock<CUcontext>,
+    context: OnceCell<CUcontext>,
     has_multi_grid: bool,
     offers: queries::Offers,
 }
@@ -91,7 +93,7 @@ pub(crate) fn open() -> Result<Opened> {
         let mut driver = Cuda {
             api,
             device,
-            context: OnceLock::new(),
+            context: OnceCell::new(),
             has_multi_grid: false,
             offers: queries::Offers::default(),
         };

@@ -142,13 +142,13 @@ impl Rocm {
         if code.version() == 4 || self.release.has(Ability::NewerCodeObjects) {
             return Ok(());
         }
-        Err(Error::Unsupported {
-            device: format!("HIP {}", self.release.0),
-            feature: format!(
+        Err(Error::unsupported(
+            format!("HIP {}", self.release.0),
+            format!(
                 "code object version {}; compile with `-mcode-object-version=4`, or install a newer ROCm",
                 code.version()
             ),
-        })
+        ))
     }
 }
 

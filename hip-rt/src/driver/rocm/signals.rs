@@ -9,12 +9,11 @@ use crate::types::{Condition, Error, Result};
 impl SignalDriver for Rocm {
     unsafe fn write_value(&self, stream: &RawStream, word: Word, value: u64) -> Result<()> {
         if cfg!(windows) {
-            return Err(Error::Unsupported {
-                device: "HIP on Windows".to_owned(),
-                feature: "a stream's write to a signal, which never ends another stream's wait \
-                          there; write it from a callback, or use an event"
-                    .to_owned(),
-            });
+            return Err(Error::unsupported(
+                "HIP on Windows",
+                "a stream's write to a signal, which never ends another stream's wait \
+                          there; write it from a callback, or use an event",
+            ));
         }
         let _current = self.make_current()?;
         let (hip, stream, to) = (self.hip, pointer(stream.0), locate(word.place));
