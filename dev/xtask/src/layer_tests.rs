@@ -33,14 +33,12 @@ fn fault(path: &Path, line: &str) -> Option<&'static str> {
     if is_product && code.contains("hip_rt::") {
         return Some("goes through lib.rs; name the layer");
     }
-    // `Backend`'s own methods choose among the backends, and other code may name one to open it.
-    let backends = ["Rocm", "Cuda", "Emulator", "Remote"];
-    let names_a_backend = backends
+    let names =
+        |it| code.contains(&format!("Backend::{it}")) || code.contains(&format!("Self::{it}"));
+    let asks = ["backend() ==", "backend() !=", "backend ==", "backend !="]
         .iter()
-        .any(|it| code.contains(&format!("Backend::{it}")));
-    let asks = code.contains("backend() ==")
-        || code.contains("backend() !=")
-        || (names_a_backend && !code.contains("open_together("));
+        .any(|comparison| code.contains(comparison))
+        || ["Rocm", "Cuda", "Emulator", "Remote"].iter().any(names);
     (asks && is_product && Some(own) > rank("driver"))
         .then_some("asks which backend it has; ask the driver what it can do")
 }
@@ -86,6 +84,8 @@ fn each_way_out_of_a_layer_is_noticed() {
     assert!(is_refused("order/mod.rs", "use super::api::Device;"));
     assert!(is_refused("order/block.rs", "use super::super::api;"));
     assert!(is_refused("api/ipc.rs", "    Backend::Cuda => 1,"));
+    assert!(is_refused("api/backend.rs", "if self != Self::Emulator {"));
+    assert!(is_refused("work/op.rs", "if device.backend == other {"));
     assert!(!is_refused("order/block.rs", "use crate::driver::Driver;"));
     assert!(!is_refused("order/block.rs", "/// [`crate::Device`]"));
 }

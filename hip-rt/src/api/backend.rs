@@ -10,13 +10,14 @@ use crate::api::Device;
 use crate::base::process;
 use crate::base::sync::Mutex;
 use crate::base::variables::enabling_variable;
-use crate::driver::{self, Opened};
+use crate::driver;
 use crate::types::{Backend, Error, Result};
 
 /// A backend that has been opened.
 struct Platform {
     description: String,
     devices: Vec<Device>,
+    is_renewable: bool,
 }
 
 static EMULATOR_ALLOWED: AtomicBool = AtomicBool::new(false);
@@ -38,12 +39,15 @@ impl Backend {
             if !name.is_empty() && name != "auto" {
                 return Self::named(name);
             }
-            let backend = Self::first_with_a_device()?;
-            if backend == Self::Emulator {
-                process::warn("found no GPU, so kernels run in the emulator");
-            }
-            Ok(backend)
+            process::check()?;
+            let may_emulate =
+                EMULATOR_ALLOWED.load(Relaxed) || enabling_variable("HIP_RT_EMULATOR").is_some();
+            driver::choose(may_emulate, |backend| backend.platform().map(drop))
         };
+        if process::is_forked() {
+            // A thread that is gone may have been choosing.
+            return SELECTED.get().copied().map_or_else(select, Ok);
+        }
         SELECTED.get_or_try_init(select).copied()
     }
 
@@ -100,70 +104,24 @@ impl Backend {
             })
     }
 
-    fn first_with_a_device() -> Result<Self> {
-        process::check()?;
-        let mut attempts = Vec::new();
-        for backend in [Self::Rocm, Self::Cuda, Self::Emulator] {
-            let allowed = backend != Self::Emulator
-                || EMULATOR_ALLOWED.load(Relaxed)
-                || enabling_variable("HIP_RT_EMULATOR").is_some();
-            let opened = if allowed {
-                backend.platform()
-            } else {
-                let remedy = if cfg!(feature = "emulator") {
-                    "set HIP_RT_EMULATOR=gfx90a"
-                } else {
-                    "enable hip-rt's feature `emulator` and set HIP_RT_EMULATOR=gfx90a"
-                };
-                Err(backend.unavailable(format_args!("not asked for; {remedy}")))
-            };
-            match opened {
-                Ok(_) => return Ok(backend),
-                Err(error @ Error::BackendUnavailable { .. }) => attempts.push(error),
-                Err(error) => attempts.push(backend.unavailable(error)),
-            }
-        }
-        Err(Error::NoBackend { attempts })
-    }
-
     fn platform(self) -> Result<Arc<Platform>> {
         static PLATFORMS: [Mutex<Option<Arc<Platform>>>; Backend::ALL.len()] =
             [const { Mutex::new(None) }; Backend::ALL.len()];
 
         let _call = process::DriverCall::begin()?;
         let mut slot = PLATFORMS[self as usize].lock();
-        if let Some(platform) = &*slot {
-            // An emulator starts afresh after a fault, so that one bad test does not fail the rest.
-            if self != Self::Emulator || !platform.devices.iter().any(Device::has_failed) {
-                return Ok(Arc::clone(platform));
-            }
+        if let Some(platform) = &*slot
+            && !(platform.is_renewable && platform.devices.iter().any(Device::has_failed))
+        {
+            return Ok(Arc::clone(platform));
         }
-        let Opened {
-            description,
-            drivers,
-        } = self.open()?;
-        let devices = Device::open_together(self, drivers)?;
+        let opened = driver::open(self)?;
+        let platform = Platform {
+            description: opened.description.clone(),
+            is_renewable: opened.is_renewable(),
+            devices: Device::open_together(opened)?,
+        };
         process::watch();
-        Ok(Arc::clone(slot.insert(Arc::new(Platform {
-            description,
-            devices,
-        }))))
-    }
-
-    fn open(self) -> Result<Opened> {
-        match self {
-            Self::Rocm => driver::rocm::open(),
-            #[cfg(feature = "remote")]
-            Self::Remote => driver::remote::open(),
-            #[cfg(not(feature = "remote"))]
-            Self::Remote => Err(self.unavailable("enable hip-rt's feature `remote`")),
-            Self::Cuda => driver::cuda::open(),
-            #[cfg(feature = "emulator")]
-            Self::Emulator => {
-                driver::emulator::open(&crate::driver::emulator::Emulator::from_env()?)
-            }
-            #[cfg(not(feature = "emulator"))]
-            Self::Emulator => Err(self.unavailable("enable hip-rt's feature `emulator`")),
-        }
+        Ok(Arc::clone(slot.insert(Arc::new(platform))))
     }
 }

@@ -4,9 +4,8 @@ use std::sync::Once;
 
 use crate::api::Device;
 use crate::base::process;
-use crate::driver::emulator::Emulator;
-use crate::driver::{self, Opened};
-use crate::types::{Backend, Result};
+use crate::driver::emulator::{self, Emulator};
+use crate::types::Result;
 
 impl Emulator {
     /// New devices, one for each target.
@@ -15,8 +14,7 @@ impl Emulator {
     /// Fails if no target was given, or if one of them cannot be emulated.
     pub fn devices(&self) -> Result<Vec<Device>> {
         process::check()?;
-        let Opened { drivers, .. } = driver::emulator::open(self)?;
-        let devices = Device::open_together(Backend::Emulator, drivers)?;
+        let devices = Device::open_together(emulator::open(self)?)?;
         static FIRST: Once = Once::new();
         FIRST.call_once(process::watch);
         Ok(devices)

@@ -5,9 +5,10 @@
 
 #![allow(unsafe_code)]
 
+mod backends;
 mod command;
 pub(crate) mod compile;
-pub(crate) mod cuda;
+mod cuda;
 #[cfg(feature = "emulator")]
 pub(crate) mod emulator;
 mod functions;
@@ -20,11 +21,12 @@ mod placement;
 mod queries;
 #[cfg(feature = "remote")]
 pub(crate) mod remote;
-pub(crate) mod rocm;
+mod rocm;
 mod stream;
 
 use std::sync::Arc;
 
+pub(crate) use backends::{Opened, choose, open};
 pub(crate) use command::{Command, HostFunction, StreamCommand};
 pub(crate) use graph::{CaptureDriver, GraphDriver, Links, RawGraph, RawTemplate};
 pub(crate) use grids::{
@@ -51,14 +53,6 @@ pub(crate) use stream::{Callback, EventKind, MaskDriver, SignalDriver, StreamDri
 use crate::driver::compile::{Compiler, Hiprtc};
 use crate::types::placement::Coherence;
 use crate::types::{Error, Properties, Result};
-
-/// What opening a backend gives.
-pub(crate) struct Opened {
-    /// What answered, such as a library's version and path.
-    pub description: String,
-    /// One for each device, by ordinal; at least one. Making a driver should cost next to nothing.
-    pub drivers: Vec<Box<dyn Driver>>,
-}
 
 /// One device of one backend.
 ///

@@ -50,7 +50,7 @@ impl Device {
         })
     }
 
-    /// Fails if the device has, or lacks `feature`.
+    /// Fails if the device has failed, or lacks `feature`.
     pub(crate) fn require(&self, feature: Feature) -> Result<()> {
         self.context().check()?;
         if self.supports(feature) {

@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::Release;
 pub use queries::Uuid;
 
 use crate::api::{Stream, recording};
-use crate::driver::Driver;
+use crate::driver::{Driver, Opened};
 use crate::order::{Allocator, Context, DeviceCore, Lease, MemoryStats, Retired, Streams, Use};
 use crate::types::{Backend, Error, Priority, Properties, Result};
 use crate::work::trace::{self, Origin, What, traced};
@@ -171,13 +171,10 @@ impl Device {
 }
 
 impl Device {
-    pub(crate) fn open_together(
-        backend: Backend,
-        drivers: Vec<Box<dyn Driver>>,
-    ) -> Result<Vec<Self>> {
+    pub(crate) fn open_together(opened: Opened) -> Result<Vec<Self>> {
         trace::start_from_env();
         recording::start_from_env();
-        let cores = DeviceCore::open_together(backend, drivers)?;
+        let cores = DeviceCore::open_together(opened.backend, opened.drivers)?;
         Ok(cores.into_iter().map(|core| Self(Arc::new(core))).collect())
     }
 

@@ -24,11 +24,9 @@ mod virtual_memory;
 pub(crate) use interop::toolkit_candidates;
 
 use std::ffi::c_int;
-use std::sync::OnceLock;
 
 use api::*;
 use call::call;
-
 use once_cell::sync::OnceCell;
 
 use super::{
@@ -58,17 +56,18 @@ struct Cuda {
 }
 
 pub(crate) fn open() -> Result<Opened> {
-    static API: OnceLock<(Api, String)> = OnceLock::new();
-    // SAFETY: the library of this name is NVIDIA's driver.
-    let (library, name) = unsafe { library::load_first([LIBRARY.into()]) }.map_err(|tried| {
-        Backend::Cuda.unavailable(format!(
-            "cannot load {LIBRARY}; install NVIDIA's driver. Tried:{tried}"
-        ))
-    })?;
-    let (api, path) = API.get_or_init(|| {
+    static API: OnceCell<(Api, String)> = OnceCell::new();
+    let (api, path) = API.get_or_try_init(|| {
+        // SAFETY: the library of this name is NVIDIA's driver.
+        let (library, name) =
+            unsafe { library::load_first([LIBRARY.into()]) }.map_err(|tried| {
+                Backend::Cuda.unavailable(format!(
+                    "cannot load {LIBRARY}; install NVIDIA's driver. Tried:{tried}"
+                ))
+            })?;
         let path = library::file_of(library, "cuInit").unwrap_or(name);
-        (Api::new(library), path.display().to_string())
-    });
+        Ok::<_, Error>((Api::new(library), path.display().to_string()))
+    })?;
 
     let (mut version, mut count) = (0, 0);
     // SAFETY: both are valid for a write.
@@ -105,6 +104,7 @@ pub(crate) fn open() -> Result<Opened> {
     };
     let drivers = (0..count as usize).map(driver).collect::<Result<_>>()?;
     Ok(Opened {
+        backend: Backend::Cuda,
         description,
         drivers,
     })

@@ -106,6 +106,7 @@ pub(crate) fn open(settings: &Emulator) -> Result<Opened> {
     };
     let drivers = settings.targets.iter().enumerate().map(driver);
     Ok(Opened {
+        backend: Backend::Emulator,
         description: format!("hip-rt's emulator, as {}", settings.targets.join(", ")),
         drivers: drivers.collect::<Result<_>>()?,
     })

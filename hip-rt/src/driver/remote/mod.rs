@@ -63,6 +63,7 @@ pub(crate) fn connect(peer: Peer) -> Result<Opened> {
         }) as _
     };
     Ok(Opened {
+        backend: Backend::Remote,
         description: format!("`{name}`, which serves {description}"),
         drivers: devices.into_iter().enumerate().map(driver).collect(),
     })

@@ -85,6 +85,7 @@ pub(crate) fn open() -> Result<Opened> {
         }) as _
     };
     Ok(Opened {
+        backend: Backend::Rocm,
         description,
         drivers: (0..count).map(driver).collect(),
     })

@@ -12,7 +12,7 @@ impl SignalDriver for Rocm {
             return Err(Error::unsupported(
                 "HIP on Windows",
                 "a stream's write to a signal, which never ends another stream's wait \
-                          there; write it from a callback, or use an event",
+                 there; write it from a callback, or use an event",
             ));
         }
         let _current = self.make_current()?;

@@ -36,7 +36,7 @@ use crate::types::{Backend, Result};
 /// silent, or if the server has another protocol version or no device.
 pub fn connect(command: &mut Command) -> Result<Vec<Device>> {
     process::check()?;
-    Device::open_together(Backend::Remote, driver::remote::start(command)?.drivers)
+    Device::open_together(driver::remote::start(command)?)
 }
 
 /// Serves the [selected backend](Backend::selected)'s devices on standard input and output, as

@@ -17,7 +17,7 @@ use crate::driver::remote::protocol::{
     Answer, Launch, Memory, Notice, Question, Request, Slice, Work,
 };
 use crate::driver::remote::{Peer, connect};
-use crate::types::{Backend, LaunchConfig, Priority, Result};
+use crate::types::{LaunchConfig, Priority, Result};
 
 /// Keeps a copy of what passes through.
 #[derive(Clone, Default)]
@@ -97,8 +97,7 @@ fn session(
         child: None,
         patience: Duration::from_secs(60),
     };
-    let result = connect(peer)
-        .and_then(|opened| program(&Device::open_together(Backend::Remote, opened.drivers)?));
+    let result = connect(peer).and_then(|opened| program(&Device::open_together(opened)?));
     _ = server.join().unwrap();
     assert_freed(&served);
     (result, taps.map(|tap| tap.0.lock().clone()))
@@ -504,8 +503,7 @@ fn neither_side_panics_on_a_changed_message() {
             child: None,
             patience: Duration::from_secs(60),
         };
-        let devices =
-            connect(peer).and_then(|opened| Device::open_together(Backend::Remote, opened.drivers));
+        let devices = connect(peer).and_then(Device::open_together);
         let devices = devices.ok().filter(|devices| devices.len() == 2);
         distrusted +=
             usize::from(devices.is_none_or(|devices| use_every_message(&devices).is_err()));
