@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use crate::api::Device;
 use crate::base::backoff::Backoff;
+use crate::base::process;
 use crate::order::{Point, PooledEvent, Ticket};
 use crate::types::Result;
 use crate::work::trace::{Origin, What, traced};
@@ -131,6 +132,8 @@ impl IntoFuture for &Event {
 #[must_use = "futures do nothing unless awaited"]
 pub struct EventFuture {
     point: Point,
+    /// Keeps later work from delaying it.
+    _mark: Option<Arc<PooledEvent>>,
     /// Starts at the first poll.
     backoff: Option<Backoff>,
     ticket: Option<Ticket>,
@@ -139,6 +142,7 @@ pub struct EventFuture {
 impl EventFuture {
     pub(crate) fn new(point: Point) -> Self {
         Self {
+            _mark: (!process::is_forked()).then(|| point.hold_mark()).flatten(),
             point,
             backoff: None,
             ticket: None,

@@ -166,7 +166,7 @@ impl Stream {
     /// Makes later work wait for a point on one of `device`'s streams.
     fn follow(&self, device: &Device, point: &Point) -> Result<()> {
         if !device.is_related_to(&self.device) {
-            return point.wait();
+            return point.wait_exactly();
         }
         // Following a failed device would end this one too.
         device.context().check()?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::driver::EventKind;
 use crate::order::context::PooledEvent;
 
-/// Past this many, every other event is dropped, which only makes some waits longer.
+/// Past this many, every other event that nobody holds is dropped, which makes some waits longer.
 const MAX_MARKERS: usize = 1024;
 
 /// Finished events that are kept with their `Arc`, so that marking does not allocate.
@@ -23,6 +23,8 @@ pub(crate) struct Marker {
 pub(super) struct Marks {
     /// Ascending by `covers`.
     markers: VecDeque<Marker>,
+    /// How many were held at the last thinning.
+    held: usize,
     spares: Vec<Arc<PooledEvent>>,
 }
 
@@ -30,6 +32,7 @@ impl Marks {
     pub(super) fn new() -> Self {
         Self {
             markers: VecDeque::new(),
+            held: 0,
             spares: Vec::new(),
         }
     }
@@ -40,13 +43,22 @@ impl Marks {
             index if index == self.markers.len() => self.markers.push_back(marker),
             index => self.markers.insert(index, marker),
         }
-        if self.markers.len() > MAX_MARKERS {
-            let mut newer = self.markers.len();
-            self.markers.retain(|_| {
-                newer -= 1;
-                newer.is_multiple_of(2)
-            });
+        if self.markers.len() > MAX_MARKERS + 2 * self.held {
+            self.thin();
         }
+    }
+
+    /// An event that is held must finish with the work before it, whatever is queued later.
+    #[cold]
+    fn thin(&mut self) {
+        let mut newer = self.markers.len();
+        self.held = 0;
+        self.markers.retain(|marker| {
+            let is_held = Arc::strong_count(&marker.event) > 1;
+            self.held += usize::from(is_held);
+            newer -= 1;
+            is_held || newer.is_multiple_of(2)
+        });
     }
 
     pub(super) fn oldest_covering(&self, number: u64) -> Option<&Marker> {
@@ -64,6 +76,7 @@ impl Marks {
                 self.spares.push(marker.event);
             }
         }
+        self.held = self.held.min(self.markers.len());
     }
 
     /// An event that can be recorded again, because nobody is querying it or about to wait for it.

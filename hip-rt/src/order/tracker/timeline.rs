@@ -38,6 +38,7 @@ impl Timeline {
         })
     }
 
+    #[inline]
     pub(crate) fn id(&self) -> u64 {
         self.id
     }
@@ -227,6 +228,12 @@ impl Point {
             Some(cover) => timeline.query(cover.marker.covers, &cover.marker.event),
             None => Ok(true),
         }
+    }
+
+    /// Keeps the event that now covers it, if any, so that a wait never needs a later one.
+    pub(crate) fn hold_mark(&self) -> Option<Arc<PooledEvent>> {
+        let marks = self.timeline.marks.lock();
+        Some(Arc::clone(&marks.oldest_covering(self.number)?.event))
     }
 
     /// Blocks until it has finished.
