@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, mpsc};
+use std::thread;
+use std::time::Duration;
 
 use hip_rt::{Device, Emulator, Error, ManagedBuffer, Module, PinnedBuffer, Result, Verdict};
 use hip_rt_testkit::fixture;
 
-use crate::support::{Observer, Rig, one_thread};
+use crate::support::{FOREVER, Gate, Observer, Rig, one_thread};
 
 /// Makes every kind of call, with work in flight at each.
 fn sample(devices: &[Device]) -> Result<()> {
@@ -106,7 +108,7 @@ fn run_failing(number: usize, verdict: Verdict, seed: u64) -> Option<&'static st
     assert_eq!(outcome.is_ok(), name.is_none() || is_retried, "{context}");
     // A failure either says that it has ended a device, or leaves everything working.
     if let (Ok(devices), Some(_)) = (&devices, name) {
-        let has_ended = matches!(outcome, Err(Error::DeviceFailed { .. }));
+        let has_ended = outcome.as_ref().is_err_and(Error::is_device_lost);
         let again = sample(devices);
         assert_eq!(again.is_err(), has_ended, "{context}, then {again:?}");
     }
@@ -150,5 +152,33 @@ fn an_interceptor_can_neither_unwind_nor_use_a_device() -> Result<()> {
     let refusal = stream.zeros::<u32>(8);
     assert!(matches!(refusal, Err(Error::Driver { call: "fill", .. })));
     assert_eq!(stream.download(&stream.upload(&[1])?)?, [1]);
+    Ok(())
+}
+
+/// The second reader would need no wait of its own, had that of the first been made.
+#[test]
+fn no_work_follows_a_wait_that_failed() -> Result<()> {
+    let (waiting, is_waiting) = mpsc::channel();
+    let launches = Arc::new(AtomicUsize::new(0));
+    let count = Arc::clone(&launches);
+    let rig = Rig::new(Emulator::new().intercept(move |call| {
+        count.fetch_add(usize::from(call.name == "launch"), Relaxed);
+        if call.name != "wait_event" {
+            return Verdict::Proceed;
+        }
+        _ = waiting.send(());
+        thread::sleep(Duration::from_millis(100));
+        Verdict::Fail
+    }))?;
+    let (mut first_out, mut second_out) = (rig.second.alloc(1)?, rig.second.alloc(1)?);
+    let _gate = Gate::close(&rig.first)?;
+    let x = rig.first.zeros(1)?;
+    let read = |out: &mut _| rig.probes.fetch(&rig.second, one_thread(), &x, 0, out);
+    thread::scope(|scope| {
+        scope.spawn(|| read(&mut *first_out).unwrap_err());
+        is_waiting.recv_timeout(FOREVER).unwrap();
+        assert!(read(&mut *second_out).unwrap_err().is_device_lost());
+    });
+    assert_eq!(launches.load(Relaxed), 0);
     Ok(())
 }

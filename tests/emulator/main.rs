@@ -3,6 +3,7 @@
 
 mod adversary;
 mod checker;
+mod crowds;
 mod devices;
 mod failing_calls;
 mod faults;

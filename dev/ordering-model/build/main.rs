@@ -29,7 +29,7 @@ fn main() -> io::Result<()> {
             "mod {name} {{
                 #[allow(unused, clippy::all)] #[path = {ordering:?}] mod tracker;
                 #[allow(clippy::duplicate_mod)] #[path = {scenario:?}] mod scenario;
-                #[test] fn {expected}() {{ crate::{expected}(scenario::run, {stale:?}) }}
+                #[test] fn {expected}() {{ crate::{expected}(&[scenario::random, scenario::loops], {stale:?}) }}
             }}"
         );
     }

@@ -18,6 +18,11 @@ const TINY_LIMITS: &[Edit] = &[
         "MAX_ENTRIES: usize = 2; //",
     ),
     (
+        "history.rs",
+        "MAX_STALE: usize =",
+        "MAX_STALE: usize = 1; //",
+    ),
+    (
         "marks.rs",
         "MAX_MARKERS: usize =",
         "MAX_MARKERS: usize = 2; //",
@@ -42,6 +47,13 @@ const TINY_LIMITS: &[Edit] = &[
 /// Takes the way in that contention otherwise leads to.
 const ALWAYS_SORTING: &[Edit] = &[("ledger.rs", "if are_few &&", "if false &&")];
 
+/// Leaves only the general way in.
+const ALWAYS_LOCKING: &[Edit] = &[(
+    "gate.rs",
+    "let own = self.0.as_ptr();",
+    "let own = ptr::without_provenance_mut(2);",
+)];
+
 pub const VARIANTS: &[Variant] = &[
     Variant {
         name: "as_it_is",
@@ -57,6 +69,11 @@ pub const VARIANTS: &[Variant] = &[
         name: "always_sorting",
         expected: "passes",
         edits: &[ALWAYS_SORTING],
+    },
+    Variant {
+        name: "always_locking",
+        expected: "passes",
+        edits: &[ALWAYS_LOCKING],
     },
     Variant {
         name: "writing_before_every_lock_is_taken",
@@ -100,15 +117,15 @@ pub const VARIANTS: &[Variant] = &[
             ("timeline.rs", "marks: SpinLock<Marks>,", "marks: SpinLock<Marks>, pub(super) submit: SpinLock<()>,"),
             ("timeline.rs", "marks: SpinLock::new(", "submit: SpinLock::new(()), marks: SpinLock::new("),
             ("timeline.rs", "let existing =", "let _submit = self.submit.lock(); let existing ="),
-            ("queue.rs", "let number =", "let _submit = self.timeline.submit.lock(); let number ="),
+            ("queue.rs", "let Findings {", "let _submit = self.timeline.submit.lock(); let Findings {"),
         ]],
     },
     Variant {
         name: "entering_after_the_driver_call",
         expected: "races",
-        edits: &[&[
-            ("history.rs", "let mut repeated = None;", "if number == 0 { return false; } let mut repeated = None;"),
-            ("history.rs", "let timeline = match", "if number == 0 { return handover; } let timeline = match"),
+        edits: &[ALWAYS_LOCKING, &[
+            ("ledger.rs", "if state.history.is_repeat(", "if false && state.history.is_repeat("),
+            ("history.rs", "let index = match", "if number == 0 { return handover; } let index = match"),
             (
                 "queue.rs",
                 "entrant.enter(submission.accesses)?;",
@@ -117,11 +134,35 @@ pub const VARIANTS: &[Variant] = &[
             (
                 "queue.rs",
                 "let is_shared =",
-                "let (timeline, borrows, waits) = (&self.timeline, Borrows::Held, &mut Waits::default());
-                 Entrant { timeline, number, borrows, waits, handover, eager }.enter(submission.accesses)?;
+                "self.entrant(&mut Waits::default(), Borrows::Held).enter(submission.accesses)?;
                  let is_shared =",
             ),
         ]],
+    },
+    Variant {
+        name: "not_waiting_for_a_window_to_close",
+        expected: "races",
+        edits: &[&[("gate.rs", "spin_until(|| gate.load(SeqCst) != WINDOW_OPEN);", "")]],
+    },
+    Variant {
+        name: "using_another_streams_bias",
+        expected: "races_or_deadlocks",
+        edits: &[&[("gate.rs", "lock.word.load(SeqCst) != own", "lock.word.load(SeqCst).addr() <= 1")]],
+    },
+    Variant {
+        name: "keeping_the_bias_while_the_host_borrows",
+        expected: "races",
+        edits: &[&[("ledger.rs", "state.bias = None;", "")]],
+    },
+    Variant {
+        name: "forgetting_the_number_of_a_repeat",
+        expected: "races",
+        edits: &[&[("history.rs", "self.latest[mode as usize].number = number;", "")]],
+    },
+    Variant {
+        name: "repeating_another_streams_access",
+        expected: "races",
+        edits: &[&[("history.rs", "latest.stream == stream && latest.range", "latest.range")]],
     },
     Variant {
         name: "not_waiting_for_a_submission_to_reach_the_driver",
@@ -160,8 +201,8 @@ pub const VARIANTS: &[Variant] = &[
             TINY_LIMITS,
             &[(
                 "history.rs",
-                "next.group() == kept.group();",
-                "next.mode == kept.mode; if next.group() != kept.group() && just_merged { next.point.number = 0; }",
+                "next.stream == kept.stream;",
+                "true; if next.stream != kept.stream && just_merged { next.point.number = 0; }",
             )],
         ],
     },

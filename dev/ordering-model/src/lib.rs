@@ -1,8 +1,10 @@
 //! Checks hip-rt's locking core under shuttle, which tries many interleavings of its threads.
 //!
 //! The build script copies `hip-rt/src/order/tracker` unchanged, and again with each of the mistakes in
-//! `build/variants.rs`, which the same scenario must catch. The modules here take the place of
+//! `build/variants.rs`, which the same scenarios must catch. The modules here take the place of
 //! those that it uses in hip-rt.
+//!
+//! Shuttle makes every atomic sequentially consistent. Weaker orderings are left to Miri.
 
 #![cfg(test)]
 
@@ -26,6 +28,7 @@ mod types {
 
 use std::panic;
 
+use shuttle::rand::{Rng, thread_rng};
 use shuttle::scheduler::RandomScheduler;
 use shuttle::{Config, FailurePersistence, MaxSteps, Runner};
 
@@ -39,6 +42,9 @@ const SCHEDULES_FOR_A_MISTAKE: usize = 30_000;
 /// Far more than a scenario takes, unless its threads spin for each other.
 const MOST_STEPS: usize = 20_000;
 
+/// Each schedule runs one of them.
+type Scenarios = &'static [fn()];
+
 type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug)]
@@ -48,7 +54,7 @@ enum Error {
 }
 
 /// What went wrong in the first schedule in which anything did.
-fn explore(scenario: fn(), stale_edit: Option<&str>, schedules: usize) -> Option<String> {
+fn explore(scenarios: Scenarios, stale_edit: Option<&str>, schedules: usize) -> Option<String> {
     assert_eq!(
         stale_edit, None,
         "this text is gone from `tracker`; update build/variants.rs"
@@ -58,6 +64,7 @@ fn explore(scenario: fn(), stale_edit: Option<&str>, schedules: usize) -> Option
     config.failure_persistence = FailurePersistence::None;
     config.stack_size = 1 << 18;
     let runner = || Runner::new(RandomScheduler::new_from_seed(1, schedules), config);
+    let scenario = move || scenarios[thread_rng().gen_range(0..scenarios.len())]();
     let payload = panic::catch_unwind(|| runner().run(scenario)).err()?;
     Some(
         payload
@@ -67,8 +74,8 @@ fn explore(scenario: fn(), stale_edit: Option<&str>, schedules: usize) -> Option
     )
 }
 
-fn passes(scenario: fn(), stale_edit: Option<&str>) {
-    assert_eq!(explore(scenario, stale_edit, SCHEDULES), None);
+fn passes(scenarios: Scenarios, stale_edit: Option<&str>) {
+    assert_eq!(explore(scenarios, stale_edit, SCHEDULES), None);
 }
 
 const RACE: &str = "race:";
@@ -76,21 +83,21 @@ const DEADLOCK: &str = "deadlock";
 /// What shuttle says of threads that spin for each other.
 const LIVELOCK: &str = "max_steps";
 
-fn fails_with(scenario: fn(), stale_edit: Option<&str>, symptoms: &[&str]) {
-    let failure = explore(scenario, stale_edit, SCHEDULES_FOR_A_MISTAKE);
+fn fails_with(scenarios: Scenarios, stale_edit: Option<&str>, symptoms: &[&str]) {
+    let failure = explore(scenarios, stale_edit, SCHEDULES_FOR_A_MISTAKE);
     let failure = failure.expect("the mistake went unnoticed");
     let is_expected = symptoms.iter().any(|symptom| failure.contains(symptom));
     assert!(is_expected, "{failure}");
 }
 
-fn races(scenario: fn(), stale_edit: Option<&str>) {
-    fails_with(scenario, stale_edit, &[RACE]);
+fn races(scenarios: Scenarios, stale_edit: Option<&str>) {
+    fails_with(scenarios, stale_edit, &[RACE]);
 }
 
-fn deadlocks(scenario: fn(), stale_edit: Option<&str>) {
-    fails_with(scenario, stale_edit, &[DEADLOCK, LIVELOCK]);
+fn deadlocks(scenarios: Scenarios, stale_edit: Option<&str>) {
+    fails_with(scenarios, stale_edit, &[DEADLOCK, LIVELOCK]);
 }
 
-fn races_or_deadlocks(scenario: fn(), stale_edit: Option<&str>) {
-    fails_with(scenario, stale_edit, &[RACE, DEADLOCK, LIVELOCK]);
+fn races_or_deadlocks(scenarios: Scenarios, stale_edit: Option<&str>) {
+    fails_with(scenarios, stale_edit, &[RACE, DEADLOCK, LIVELOCK]);
 }

@@ -26,7 +26,26 @@ struct World {
     borrowed: [Mutex<()>; BUFFERS],
 }
 
-pub fn run() {
+/// Every step is drawn afresh.
+pub fn random() {
+    run(|world| (0..STEPS).for_each(|_| world.step()));
+}
+
+/// Each thread makes one submission again and again, which takes no ledger's lock until another
+/// thread gets in between.
+pub fn loops() {
+    run(|world| {
+        let (queue, touches) = (&world.queues[below(STREAMS)], random_touches());
+        for _ in 0..STEPS {
+            match below(8) {
+                0 => allow_refusal(world.borrow_on_host()),
+                _ => allow_refusal(world.submit(queue, &touches)),
+            }
+        }
+    });
+}
+
+fn run(work: fn(&World)) {
     let context = Arc::new(Context::default());
     let world = Arc::new(World {
         queues: array::from_fn(|stream| Queue::new(Arc::clone(&context), RawStream(stream))),
@@ -36,13 +55,17 @@ pub fn run() {
     });
     let start = |_| {
         let world = Arc::clone(&world);
-        thread::spawn(move || (0..STEPS).for_each(|_| world.step()))
+        thread::spawn(move || work(&world))
     };
     for thread in array::from_fn::<_, THREADS, _>(start) {
         thread.join().unwrap();
     }
     let races = world.context.call(|gpu| gpu.races.clone()).unwrap();
     assert!(races.is_empty(), "race: {races:?}");
+}
+
+fn allow_refusal(outcome: Result<()>) {
+    assert!(matches!(outcome, Ok(()) | Err(Error::HostAccess { .. } | Error::LaunchFailed)));
 }
 
 fn below(limit: usize) -> usize {
@@ -68,19 +91,19 @@ fn random_touches() -> Vec<Touch> {
 impl World {
     fn step(&self) {
         let queue = &self.queues[below(STREAMS)];
-        let outcome = match below(16) {
+        allow_refusal(match below(16) {
             0 => self.borrow_on_host(),
             1 => queue.timeline().latest().wait(),
             2 => queue.timeline().latest().poll().map(drop),
             3 => queue.record().map(drop),
             4 => self.submit_jointly([queue, &self.queues[below(STREAMS)]]),
-            _ => {
-                let touches = random_touches();
-                set_launch_fails(below(8) == 0);
-                queue.submit(self.submission(&touches), |stream, _| self.launch(stream, &touches))
-            }
-        };
-        assert!(matches!(outcome, Ok(()) | Err(Error::HostAccess { .. } | Error::LaunchFailed)));
+            _ => self.submit(queue, &random_touches()),
+        });
+    }
+
+    fn submit(&self, queue: &Queue, touches: &[Touch]) -> Result<()> {
+        set_launch_fails(below(8) == 0);
+        queue.submit(self.submission(touches), |stream, _| self.launch(stream, touches))
     }
 
     fn submit_jointly(&self, queues: [&Queue; 2]) -> Result<()> {

@@ -2,8 +2,9 @@
 
 use std::sync::PoisonError;
 
-pub use shuttle::sync::MutexGuard;
-pub use shuttle::sync::atomic::AtomicU64;
+use shuttle::rand::{Rng, thread_rng};
+use shuttle::sync::MutexGuard;
+pub use shuttle::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64};
 
 #[derive(Debug, Default)]
 pub struct Mutex<T>(shuttle::sync::Mutex<T>);
@@ -16,19 +17,37 @@ impl<T> Mutex<T> {
     pub fn lock(&self) -> MutexGuard<'_, T> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
 
-    pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
-        self.0.try_lock().ok()
+pub use Mutex as SpinLock;
+
+pub fn spin_until(is_done: impl Fn() -> bool) {
+    while !is_done() {
+        shuttle::thread::yield_now();
     }
 }
 
-pub use {Mutex as SpinLock, MutexGuard as SpinGuard};
+pub struct Presence(&'static AtomicU8);
+
+impl Presence {
+    pub fn new() -> Self {
+        Self(Box::leak(Box::default()))
+    }
+
+    pub fn get(&self) -> &'static AtomicU8 {
+        self.0
+    }
+}
 
 pub struct Backoff;
 
 impl Backoff {
     pub fn new() -> Self {
         Self
+    }
+
+    pub fn is_eager(&self) -> bool {
+        thread_rng().gen_ratio(3, 4)
     }
 
     pub fn pause(&mut self) {

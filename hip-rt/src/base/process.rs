@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
 use std::time::{Duration, Instant};
 
 use super::backoff::Backoff;
+use super::sync::Mutex;
 
 const RUNNING: u8 = 0;
 const EXITING: u8 = 1;
@@ -130,6 +131,49 @@ fn assign_counter() -> &'static Counter {
     counter
 }
 
+/// A byte that exit waits to see zero, for a lock that is held across driver calls anyway. Whoever
+/// has set it, by a sequentially consistent write, needs only [`check_running`] to make one.
+pub(crate) struct Presence(&'static Line);
+
+#[repr(align(128))]
+struct Line(AtomicU8);
+
+/// All that there are, and those that are unused. They are reused, but never freed.
+static LINES: Mutex<[Vec<&'static Line>; 2]> = Mutex::new([Vec::new(), Vec::new()]);
+
+impl Presence {
+    pub(crate) fn new() -> Self {
+        let [all, unused] = &mut *LINES.lock();
+        Self(unused.pop().unwrap_or_else(|| {
+            let line = &*Box::leak(Box::new(Line(AtomicU8::new(0))));
+            all.push(line);
+            line
+        }))
+    }
+
+    #[inline]
+    pub(crate) fn get(&self) -> &'static AtomicU8 {
+        &self.0.0
+    }
+}
+
+impl Drop for Presence {
+    fn drop(&mut self) {
+        if !is_forked() {
+            LINES.lock()[1].push(self.0);
+        }
+    }
+}
+
+/// The part of [`check`] that another thread can change.
+#[inline]
+pub(crate) fn check_running() -> Result<(), Refusal> {
+    match STATE.load(SeqCst) {
+        RUNNING => Ok(()),
+        state => Err(refusal(state)),
+    }
+}
+
 /// Runs a user's code where it can neither use a device nor unwind. `None` if it panics.
 pub(crate) fn as_callback<T>(callback: impl FnOnce() -> T) -> Option<T> {
     let outer = IS_RUNTIMES_THREAD.replace(true);
@@ -164,6 +208,10 @@ pub(crate) fn without_devices<T>(callback: impl FnOnce() -> T) -> T {
 /// Exit handlers run newest first and ours must precede the runtime's, so this is called after
 /// each step at which a runtime may have added some.
 pub(crate) fn watch() {
+    // Miri has no exit handlers, and loads no runtime that needs one.
+    if cfg!(miri) {
+        return;
+    }
     unsafe extern "C" {
         safe fn atexit(handler: extern "C" fn()) -> c_int;
     }
@@ -201,7 +249,11 @@ extern "C" fn at_exit() {
     }
     let deadline = Instant::now() + EXIT_PATIENCE;
     let mut backoff = Backoff::new();
-    while !CALLS.iter().all(Counter::is_zero) && Instant::now() < deadline {
+    let is_clear = || {
+        CALLS.iter().all(Counter::is_zero)
+            && LINES.lock()[0].iter().all(|line| line.0.load(SeqCst) == 0)
+    };
+    while !is_clear() && Instant::now() < deadline {
         backoff.pause();
     }
 }

@@ -42,28 +42,23 @@ impl<T> SpinLock<T> {
     #[inline]
     pub(crate) fn lock(&self) -> SpinGuard<'_, T> {
         while self.is_locked.swap(true, Acquire) {
-            await_release(&self.is_locked);
+            spin_until(|| !self.is_locked.load(Relaxed));
         }
         SpinGuard(self, PhantomData)
     }
-
-    /// `None` if it is held, even by this thread.
-    #[inline]
-    pub(crate) fn try_lock(&self) -> Option<SpinGuard<'_, T>> {
-        (!self.is_locked.swap(true, Acquire)).then(|| SpinGuard(self, PhantomData))
-    }
 }
 
+/// Waits for something that another thread is a few instructions away from.
 #[cold]
-fn await_release(is_locked: &AtomicBool) {
+pub(crate) fn spin_until(is_done: impl Fn() -> bool) {
     for _ in 0..SPINS {
-        if !is_locked.load(Relaxed) {
+        if is_done() {
             return;
         }
         hint::spin_loop();
     }
     let mut backoff = Backoff::new();
-    while is_locked.load(Relaxed) {
+    while !is_done() {
         backoff.pause();
     }
 }

@@ -1,11 +1,12 @@
-//! The primitives that `ordering` is built on. Its model test swaps this module for shuttle's.
+//! The primitives that the tracker is built on. Its model test swaps this module for shuttle's.
 
 pub(crate) use std::sync::MutexGuard;
 use std::sync::PoisonError;
-pub(crate) use std::sync::atomic::AtomicU64;
+pub(crate) use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64};
 
 pub(crate) use crate::base::backoff::Backoff;
-pub(crate) use crate::base::spin_lock::{SpinGuard, SpinLock};
+pub(crate) use crate::base::process::Presence;
+pub(crate) use crate::base::spin_lock::{SpinLock, spin_until};
 
 /// A mutex that ignores poisoning: no user code runs under one, and `Drop` must not panic.
 #[derive(Debug, Default)]

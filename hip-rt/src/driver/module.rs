@@ -1,6 +1,6 @@
 //! The parts of a driver that link, load and launch code.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use hip_rt_codeobj::{CodeObject, Global, Kernel};
 
@@ -49,7 +49,7 @@ pub(crate) struct RawLaunch<'a> {
     /// The slices that were passed, for a driver that checks accesses.
     pub uses: &'a dyn Spans,
     /// What a declaration calls the arguments, for that driver's reports.
-    pub argument_names: Option<&'a Arc<[&'static str]>>,
+    pub argument_names: &'a OnceLock<Arc<[&'static str]>>,
     /// Whether the kernel may also touch live memory that `uses` does not list.
     pub unchecked_pointers: bool,
 }

@@ -74,6 +74,19 @@ impl Context {
         call(&*self.driver).map_err(|error| self.poison_if_faulted(error))
     }
 
+    /// Like [`Context::call`], within a submission: that has passed [`Context::check`], and exit
+    /// waits for its stream's lock. The lock's last holder may have failed to make a wait that this
+    /// call relies on, so health is checked again.
+    #[inline(always)]
+    pub(crate) fn call_in_submission(
+        &self,
+        call: impl FnOnce(&dyn Driver) -> Result<()>,
+    ) -> Result<()> {
+        process::check_running()?;
+        self.check_health()?;
+        call(&*self.driver).map_err(|error| self.poison_if_faulted(error))
+    }
+
     #[cold]
     fn poison_if_faulted(&self, error: Error) -> Error {
         match self.driver.reports_a_fault(&error) {

@@ -153,6 +153,10 @@ pub(crate) struct LoadedKernel {
     pub code_object: usize,
     pub kernel: Arc<Kernel>,
     pub raw: RawFunction,
+    /// [`Kernel::explicit_size`], which every launch needs.
+    pub kernarg_bytes: usize,
+    /// Whether its module has variables.
+    pub has_globals: bool,
     /// Stands for the last list of argument types that passed the check of an undeclared launch.
     pub accepted_args: AtomicUsize,
     /// What a declaration calls its arguments, for reports.

@@ -199,6 +199,11 @@ impl<'a> Op<'a> {
     }
 
     #[inline]
+    pub(super) fn has_implied_uses(&self) -> bool {
+        self.turn.is_some() || self.code.is_some_and(|code| code.kernel.has_globals)
+    }
+
+    #[inline]
     pub(super) fn mark(&self) -> Mark {
         match self.command {
             Command::Copy { .. } | Command::CopyRows(_) => Mark::Always,

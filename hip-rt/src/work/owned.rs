@@ -254,9 +254,9 @@ impl Launch {
             block: self.block,
             shared_bytes: self.shared_bytes,
             cooperative: self.cooperative,
-            kernarg: &bytemuck::cast_slice(&self.kernarg)[..kernel.explicit_size() as usize],
+            kernarg: &bytemuck::cast_slice(&self.kernarg)[..self.kernel.kernarg_bytes],
             uses,
-            argument_names: argument_names.get(),
+            argument_names,
             unchecked_pointers: self.unchecked_pointers,
         }
     }

@@ -11,7 +11,7 @@ use crate::types::Result;
 /// Queues `op`, once the stream waits for all the work that conflicts with it. `queue` is one of
 /// `device`'s.
 pub(crate) fn submit(device: &DeviceCore, queue: &Queue, op: &Op<'_>) -> Result<()> {
-    if trace::is_on() || !matches!(op.implied_uses(), [None, None]) {
+    if trace::is_on() || op.has_implied_uses() {
         return submit_within(None, device, queue, op);
     }
     let context = &device.context;
@@ -19,7 +19,7 @@ pub(crate) fn submit(device: &DeviceCore, queue: &Queue, op: &Op<'_>) -> Result<
         submission(op.uses.iter(), op.borrows, op.mark()),
         |stream, _| {
             // SAFETY: it has no other uses than those that were entered.
-            context.call(|driver| unsafe { op.queue(context, driver, stream) })
+            context.call_in_submission(|driver| unsafe { op.queue(context, driver, stream) })
         },
     )
 }
@@ -38,7 +38,8 @@ pub(crate) fn submit_within(
     let uses = op.uses.iter().chain(implied.iter().flatten());
     let enqueue = |stream: &RawStream, waits: &[Wait]| {
         // SAFETY: all its uses were entered.
-        let queue = || context.call(|driver| unsafe { op.queue(context, driver, stream) });
+        let queue =
+            || context.call_in_submission(|driver| unsafe { op.queue(context, driver, stream) });
         match trace::observes(waits) {
             true => trace::observed(origin, timeline, stream, uses.clone(), waits, queue),
             false => queue(),

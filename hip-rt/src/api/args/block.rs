@@ -118,7 +118,7 @@ impl<'a> Packed<'a> {
             // SAFETY: passed on to the caller.
             return unsafe { self.send_moved(target, function, parameters, config) };
         }
-        let kernarg = &self.block[..function.kernel().explicit_size() as usize];
+        let kernarg = &self.block[..function.loaded.kernarg_bytes];
         // SAFETY: the block has the kernel's layout, and the rest is the caller's.
         unsafe { target.accept(self.launch(kernarg, function, parameters, config)) }
     }
@@ -150,7 +150,7 @@ impl<'a> Packed<'a> {
     }
 
     #[inline(always)]
-    pub(crate) fn launch(
+    fn launch(
         self,
         kernarg: &'a [u8],
         function: &'a Function,

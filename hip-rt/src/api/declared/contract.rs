@@ -5,7 +5,8 @@ use super::operand::Source;
 use super::term::{Fault, Sign, Term};
 use crate::api::Function;
 use crate::api::args::Packed;
-use crate::types::{Error, Geometry, LaunchConfig, Parameters};
+use crate::api::launch::Launch;
+use crate::types::{Error, Geometry, LaunchConfig};
 
 /// One clause of `#[requires]`.
 #[derive(Debug)]
@@ -159,11 +160,13 @@ impl<'a> Check<'a> {
         let function = self.function;
         let breach = self.first_breach.expect("it does not hold");
         // No contract could help a launch that the device cannot run, so say that first.
-        let kernarg = vec![0; function.kernel().explicit_size() as usize];
-        let launch = self
-            .packed
-            .launch(&kernarg, function, &Parameters::UNKNOWN, config);
-        if let Err(error @ Error::Geometry { .. }) = launch.check(function.module().device()) {
+        let checked = Launch::check(
+            function,
+            config,
+            self.packed.uses,
+            function.module().device(),
+        );
+        if let Err(error @ Error::Geometry { .. }) = checked {
             return error;
         }
 

@@ -18,12 +18,12 @@ use crate::api::library::Foreign;
 use crate::api::{Device, DeviceSlice, Function, Stream};
 use crate::driver::RawLaunch;
 use crate::order::Use;
-use crate::types::{Feature, LaunchConfig, Parameters, Result};
+use crate::types::{Feature, Geometry, LaunchConfig, Parameters, Result};
 use crate::work::{Code, Op, OwnedOp};
 
 /// A launch whose arguments have been checked and marshalled.
 #[doc(hidden)]
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Launch<'a> {
     pub(crate) function: &'a Function,
     pub(crate) config: LaunchConfig,
@@ -133,90 +133,106 @@ impl LaunchTarget for Stream {
     #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn accept(&self, launch: Launch<'_>) -> Result<()> {
         // SAFETY: passed on to the caller.
-        match unsafe { launch.op(self.device()) }? {
-            Some(op) => self.submit(&op),
+        match unsafe { launch.with_op(self.device(), |op| self.submit(op)) }? {
+            Some(()) => Ok(()),
             None => self.device().context().check(),
         }
     }
 }
 
 impl Launch<'_> {
-    /// Checks all that depends on the device. `None` if there is nothing to launch.
+    /// Checks it for `device`, and gives `take` its operation. `None` if there is nothing to launch.
+    ///
+    /// # Safety
+    /// As for [`LaunchTarget::accept`].
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn check(&self, device: &Device) -> Result<Option<RawLaunch<'_>>> {
-        let (function, kernel) = (self.function, self.function.kernel());
+    unsafe fn with_op<T>(
+        self,
+        device: &Device,
+        take: impl FnOnce(&Op<'_>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let (loaded, uses) = (&self.function.loaded, self.uses);
         // A driver reads each argument at its offset, whatever length it is told.
-        assert_eq!(self.kernarg.len(), kernel.explicit_size() as usize);
-        self.check_devices(device)?;
-
-        let geometry = self
-            .config
-            .geometry()
-            .map_err(|problem| function.bad_geometry(problem))?;
-        if geometry.is_empty() {
-            return Ok(None);
-        }
-        let properties = device.properties();
-        geometry
-            .check(kernel, properties)
-            .map_err(|problem| function.bad_geometry(problem))?;
-        let cooperative = self.config.is_cooperative();
-        if cooperative && !properties.cooperative_launch {
-            return Err(device.lacks(Feature::CooperativeLaunch));
-        }
-        Ok(Some(RawLaunch {
-            function: function.raw(),
-            kernel,
+        assert!(self.kernarg.len() == loaded.kernarg_bytes);
+        let geometry = match self.config.geometry() {
+            Ok(geometry) if self.is_plainly_right(device, geometry) => geometry,
+            geometry => match (
+                Self::check(self.function, self.config, uses, device)?,
+                geometry,
+            ) {
+                (true, Ok(geometry)) => geometry,
+                _ => return Ok(None),
+            },
+        };
+        let launch = RawLaunch {
+            function: &loaded.raw,
+            kernel: &loaded.kernel,
             grid: geometry.grid.map(|size| size as u32),
             block: geometry.block.map(|size| size as u32),
             shared_bytes: geometry.shared_bytes as u32,
-            cooperative,
+            cooperative: self.config.is_cooperative(),
             kernarg: self.kernarg,
-            uses: &self.uses,
-            argument_names: function.loaded.argument_names.get(),
+            uses: &uses,
+            argument_names: &loaded.argument_names,
             unchecked_pointers: self.unchecked_pointers,
-        }))
-    }
-
-    /// The operation, if it passes [`Launch::check`].
-    ///
-    /// # Safety
-    /// As for [`LaunchTarget::accept`].
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    unsafe fn op(&self, device: &Device) -> Result<Option<Op<'_>>> {
-        let (kernel, parameters) = (&self.function.loaded, self.parameters);
-        let Some(raw) = self.check(device)? else {
-            return Ok(None);
+        };
+        let code = Code {
+            kernel: loaded,
+            parameters: self.parameters,
         };
         // SAFETY: it fits the kernel and the device, and the rest is the caller's.
-        Ok(Some(unsafe {
-            Op::launch(raw, Code { kernel, parameters }, self.uses)
-        }))
+        take(&unsafe { Op::launch(launch, code, uses) }).map(Some)
     }
 
-    /// As [`Launch::op`], for a launch that is submitted later.
+    /// As [`Launch::with_op`], for a launch that is submitted later.
     ///
     /// # Safety
     /// As for [`LaunchTarget::accept`].
-    pub(crate) unsafe fn keep(&self, device: &Device) -> Result<Option<OwnedOp>> {
+    pub(crate) unsafe fn keep(self, device: &Device) -> Result<Option<OwnedOp>> {
         device.context().check()?;
         // SAFETY: passed on to the caller.
-        let op = unsafe { self.op(device) }?;
-        op.map(|op| op.keep()).transpose()
+        unsafe { self.with_op(device, |op| op.keep()) }
     }
 
+    /// Whether it is sure to pass [`Launch::check`], which costs less to know than why it does not.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn check_devices(&self, device: &Device) -> Result<()> {
+    fn is_plainly_right(self, device: &Device, geometry: Geometry) -> bool {
         let is_own = |memory: &Use<'_>| memory.lease().is_none_or(|lease| lease.device() == device);
-        if self.function.module().device() == device && self.uses.iter().all(is_own) {
-            return Ok(());
+        self.function.module().device() == device
+            && self.uses.iter().all(is_own)
+            && !geometry.is_empty()
+            && !self.config.is_cooperative()
+            && geometry
+                .check(self.function.kernel(), device.properties())
+                .is_ok()
+    }
+
+    /// Checks all that depends on the device, and returns whether there is anything to launch.
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn check(
+        function: &Function,
+        config: LaunchConfig,
+        uses: &[Use<'_>],
+        device: &Device,
+    ) -> Result<bool> {
+        check_devices(function, uses, device)?;
+        let refuse = |problem| function.bad_geometry(problem);
+        let (geometry, properties) = (config.geometry().map_err(refuse)?, device.properties());
+        if geometry.is_empty() {
+            return Ok(false);
         }
-        check_other_devices(self.function, self.uses, device)
+        geometry
+            .check(function.kernel(), properties)
+            .map_err(refuse)?;
+        if config.is_cooperative() && !properties.cooperative_launch {
+            return Err(device.lacks(Feature::CooperativeLaunch));
+        }
+        Ok(true)
     }
 }
 
-#[inline(never)]
-fn check_other_devices(function: &Function, uses: &[Use<'_>], device: &Device) -> Result<()> {
+fn check_devices(function: &Function, uses: &[Use<'_>], device: &Device) -> Result<()> {
     let owner = function.module().device();
     if owner != device {
         let what = format!("the kernel `{}`", function.name());

@@ -109,8 +109,7 @@ impl LaunchTarget for TimedStream<'_> {
         let timeline = Arc::clone(self.0.queue().timeline());
         device.context().check()?;
         // SAFETY: passed on to the caller.
-        let op = unsafe { launch.op(&device) }?;
-        let events = op.map(|op| self.submit(&op)).transpose()?;
+        let events = unsafe { launch.with_op(&device, |op| self.submit(op)) }?;
         Ok(LaunchTime {
             device,
             timeline,

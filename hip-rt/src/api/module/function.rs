@@ -38,10 +38,13 @@ impl Module {
         let module = self.0.instance.module(code_object);
         let raw = context.call(|driver| driver.function(&module, kernel))?;
         let loaded = context.call(|driver| driver.as_loaded(&raw, kernel))?;
+        let kernel = loaded.map_or_else(|| Arc::clone(kernel), Arc::new);
         Ok(Function::new(Arc::new(LoadedKernel {
             module: Arc::clone(&self.0),
             code_object,
-            kernel: loaded.map_or_else(|| Arc::clone(kernel), Arc::new),
+            kernarg_bytes: kernel.explicit_size() as usize,
+            has_globals: self.0.globals.is_some(),
+            kernel,
             raw,
             accepted_args: AtomicUsize::new(0),
             argument_names: OnceLock::new(),

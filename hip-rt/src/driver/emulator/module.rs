@@ -136,7 +136,8 @@ fn slice(launch: &RawLaunch<'_>, memory: Span) -> Slice<'static> {
     let writable = memory.mode == Mode::Write;
     let mut slice = Slice::new(memory.place.address, memory.bytes as u64, writable);
     slice.argument = Some(memory.argument);
-    slice.name = (launch.argument_names).and_then(|names| names.get(memory.argument).copied());
+    slice.name =
+        (launch.argument_names.get()).and_then(|names| names.get(memory.argument).copied());
     slice.element_size = memory.element_size.into();
     slice
 }

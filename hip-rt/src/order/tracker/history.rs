@@ -6,84 +6,97 @@ use std::sync::Arc;
 use super::{Access, Point, Timeline};
 use crate::types::Mode;
 
-/// Past this many entries, neighbours are merged, which only adds waiting.
+/// Past this many entries of one mode, neighbours are merged, which only adds waiting.
 const MAX_ENTRIES: usize = 64;
 
-#[derive(Debug)]
-struct Entry {
-    point: Point,
-    range: Range<usize>,
-    mode: Mode,
-}
-
-impl Entry {
-    fn overlaps(&self, range: &Range<usize>) -> bool {
-        self.range.start < range.end && range.start < self.range.end
-    }
-
-    #[inline]
-    fn is_on(&self, timeline: &Arc<Timeline>) -> bool {
-        Arc::ptr_eq(&self.point.timeline, timeline)
-    }
-
-    #[inline]
-    fn is_for(&self, access: &Access<'_>) -> bool {
-        self.mode == access.mode && self.range == access.range
-    }
-
-    /// Entries of one group can stand in for each other, given the later point.
-    fn group(&self) -> (u64, Mode) {
-        (self.point.timeline.id(), self.mode)
-    }
-}
+/// An access that has passed over this many finished entries of other streams clears them away.
+const MAX_STALE: usize = 8;
 
 /// An entry leaves when it has finished, or when a newer one is ordered after it and conflicts
 /// with everything that it would.
 #[derive(Debug, Default)]
 pub(super) struct History {
-    entries: Vec<Entry>,
-    /// How many entries the last compaction left: more than the limit, given enough streams.
+    /// By mode. A read never looks at other streams' reads, however many there are.
+    entries: [Entries; 2],
+    /// By mode, the latest access, for as long as its stream can repeat it without waiting.
+    latest: [Latest; 2],
+}
+
+/// Sorted by stream.
+#[derive(Debug, Default)]
+struct Entries {
+    list: Vec<Entry>,
+    /// How many the last compaction left: more than the limit, given enough streams.
     irreducible: usize,
+}
+
+#[derive(Debug)]
+struct Entry {
+    /// The id of the point's timeline.
+    stream: u64,
+    point: Point,
+    range: Range<usize>,
+}
+
+/// Stands in for an entry, whose own number is stale until [`History::settle`].
+#[derive(Debug, Default)]
+struct Latest {
+    stream: u64,
+    /// Empty if there is no such access.
+    range: Range<usize>,
+    number: u64,
+    index: usize,
 }
 
 impl History {
     /// The points that an access to the whole allocation must follow.
-    pub(super) fn conflicts(&self, mode: Mode) -> impl Iterator<Item = &Point> {
-        let entries = self.entries.iter();
-        entries
-            .filter(move |entry| mode.must_follow(entry.mode))
+    pub(super) fn conflicts(&mut self, mode: Mode) -> impl Iterator<Item = &Point> {
+        self.settle();
+        let modes = [Mode::Read, Mode::Write].into_iter();
+        let earlier = modes.filter(move |&earlier| mode.must_follow(earlier));
+        earlier
+            .flat_map(|earlier| &self.entries[earlier as usize].list)
             .map(|entry| &entry.point)
     }
 
     /// Makes every access to `range` follow `point`, besides whatever else it follows.
     pub(super) fn inherit(&mut self, point: Point, range: Range<usize>) {
-        let mode = Mode::Write;
-        self.entries.push(Entry { point, range, mode });
+        self.forget_latest();
+        self.entries[Mode::Write as usize].insert(point, range);
     }
 
     pub(super) fn clear(&mut self) {
-        self.entries.clear();
+        self.latest = Default::default();
+        self.entries
+            .iter_mut()
+            .for_each(|entries| entries.list.clear());
     }
 
-    /// Moves on the entry of this very access, if it has one and no other stream has any: what a
-    /// loop usually finds. Otherwise the access has to [enter](History::enter).
+    /// Whether `access` is what a loop usually makes: the latest of its mode over again, with no
+    /// other stream's since.
     #[inline(always)]
-    pub(super) fn renew(
-        &mut self,
-        timeline: &Arc<Timeline>,
-        number: u64,
-        access: &Access<'_>,
-    ) -> bool {
-        let mut repeated = None;
-        for entry in &mut self.entries {
-            if !entry.is_on(timeline) {
-                return false;
-            }
-            if entry.is_for(access) {
-                repeated = Some(entry);
+    pub(super) fn is_repeat(&self, stream: u64, access: &Access<'_>) -> bool {
+        let latest = &self.latest[access.mode as usize];
+        latest.stream == stream && latest.range == access.range
+    }
+
+    /// Enters an access that [`is_repeat`](History::is_repeat).
+    #[inline(always)]
+    pub(super) fn repeat(&mut self, number: u64, mode: Mode) {
+        self.latest[mode as usize].number = number;
+    }
+
+    pub(super) fn forget_latest(&mut self) {
+        self.settle();
+        self.latest = Default::default();
+    }
+
+    fn settle(&mut self) {
+        for (latest, entries) in self.latest.iter().zip(&mut self.entries) {
+            if !latest.range.is_empty() {
+                entries.list[latest.index].point.number = latest.number;
             }
         }
-        repeated.map(|entry| entry.point.number = number).is_some()
     }
 
     /// Enters an access, and tells `follow` the points of other streams that it must follow.
@@ -97,96 +110,154 @@ impl History {
         access: &Access<'_>,
         mut follow: impl FnMut(&Point),
     ) -> bool {
-        let Access { range, mode, .. } = access.clone();
-        let (mut depends, mut was_here) = (false, false);
+        let (stream, Access { range, mode, .. }) = (timeline.id(), access.clone());
+        self.settle();
+        let (mut depends, mut was_here, mut stale) = (false, false, 0);
         let mut repeated = None;
-        for (index, entry) in self.entries.iter().enumerate() {
-            if !entry.overlaps(&range) {
-                continue;
-            }
-            if entry.is_on(timeline) {
-                was_here = true;
-                if entry.is_for(access) {
-                    repeated = Some(index);
+        for (earlier, entries) in [Mode::Read, Mode::Write].into_iter().zip(&self.entries) {
+            let seen = match mode.must_follow(earlier) {
+                true => 0..entries.list.len(),
+                false => entries.of(stream),
+            };
+            for (index, entry) in seen.clone().zip(&entries.list[seen]) {
+                let overlaps = entry.overlaps(&range);
+                if entry.stream == stream {
+                    was_here |= overlaps;
+                    if earlier == mode && entry.range == range {
+                        repeated = Some(index);
+                    }
+                    continue;
                 }
-            } else if mode.must_follow(entry.mode) {
-                depends = true;
-                if !entry.point.is_known_finished() {
+                depends |= overlaps;
+                if entry.point.is_known_finished() {
+                    stale += 1;
+                } else if overlaps {
                     follow(&entry.point);
                 }
             }
         }
         // A write leaves nothing to depend on twice, while a read leaves the write that it follows.
         let handover = depends && (mode == Mode::Write || !was_here);
-        let timeline = match repeated {
-            Some(index) if !handover => {
-                self.entries[index].point.number = number;
-                return false;
+        let index = match repeated {
+            Some(index) if !handover && stale < MAX_STALE => {
+                self.latest
+                    .iter_mut()
+                    .filter(|latest| latest.stream != stream)
+                    .for_each(|latest| *latest = Latest::default());
+                index
             }
-            Some(index) => self.entries.swap_remove(index).point.timeline,
-            None => Arc::clone(timeline),
+            _ => self.push(
+                Point {
+                    timeline: Arc::clone(timeline),
+                    number,
+                },
+                access,
+                stale >= MAX_STALE,
+            ),
         };
-        let point = Point { timeline, number };
-        self.push(Entry { point, range, mode });
+        self.latest[mode as usize] = Latest {
+            stream,
+            range,
+            number,
+            index,
+        };
         handover
     }
 
-    #[inline]
-    fn push(&mut self, new: Entry) {
-        for index in (0..self.entries.len()).rev() {
-            let old = &self.entries[index];
-            if old.overlaps(&new.range) && (new.mode == Mode::Write || old.group() == new.group()) {
-                self.subtract(index, &new.range);
+    /// Adds an entry in place of those that it stands for, and gives its index.
+    fn push(
+        &mut self,
+        point: Point,
+        Access { range, mode, .. }: &Access<'_>,
+        has_stale: bool,
+    ) -> usize {
+        self.latest = Default::default();
+        let [reads, writes] = &mut self.entries;
+        if *mode == Mode::Write {
+            reads.subtract(0..reads.list.len(), range);
+            writes.subtract(0..writes.list.len(), range);
+        } else {
+            reads.subtract(reads.of(point.timeline.id()), range);
+        }
+        for entries in &mut self.entries {
+            if has_stale || entries.list.len() >= MAX_ENTRIES.max(2 * entries.irreducible) {
+                entries.compact();
             }
         }
-        self.entries.push(new);
-        if self.entries.len() > MAX_ENTRIES.max(2 * self.irreducible) {
-            self.compact();
-        }
+        self.entries[*mode as usize].insert(point, range.clone())
+    }
+}
+
+impl Entry {
+    fn overlaps(&self, range: &Range<usize>) -> bool {
+        self.range.start < range.end && range.start < self.range.end
+    }
+}
+
+impl Entries {
+    /// Where those of one stream are.
+    fn of(&self, stream: u64) -> Range<usize> {
+        let start = self.list.partition_point(|entry| entry.stream < stream);
+        let own = self.list[start..].iter();
+        start..start + own.take_while(|entry| entry.stream == stream).count()
     }
 
-    /// Takes `range` out of an entry. Entries before `index` stay where they are.
-    fn subtract(&mut self, index: usize, range: &Range<usize>) {
-        let entry = &mut self.entries[index];
-        let (below, above) = (entry.range.start..range.start, range.end..entry.range.end);
-        match (below.is_empty(), above.is_empty()) {
-            (true, true) => drop(self.entries.swap_remove(index)),
-            (false, true) => entry.range = below,
-            (true, false) => entry.range = above,
-            (false, false) => {
-                entry.range = below;
-                let rest = Entry {
-                    point: entry.point.clone(),
-                    range: above,
-                    mode: entry.mode,
+    fn insert(&mut self, point: Point, range: Range<usize>) -> usize {
+        let stream = point.timeline.id();
+        let index = self.list.partition_point(|entry| entry.stream <= stream);
+        self.list.insert(
+            index,
+            Entry {
+                stream,
+                point,
+                range,
+            },
+        );
+        index
+    }
+
+    /// Takes `range` out of the entries at `indices`.
+    fn subtract(&mut self, indices: Range<usize>, range: &Range<usize>) {
+        let mut rests = Vec::new();
+        let is_covered = |entry: &mut Entry| {
+            if entry.overlaps(range) {
+                let (below, above) = (entry.range.start..range.start, range.end..entry.range.end);
+                entry.range = if below.is_empty() {
+                    above
+                } else {
+                    rests.extend((!above.is_empty()).then(|| (entry.point.clone(), above)));
+                    below
                 };
-                self.entries.push(rest);
             }
+            entry.range.is_empty()
+        };
+        self.list.extract_if(indices, is_covered).for_each(drop);
+        for (point, range) in rests {
+            self.insert(point, range);
         }
     }
 
-    /// Forgets what has finished, then merges neighbours within each group until there is room.
+    /// Forgets what has finished, then merges neighbours of each stream until there is room.
     #[cold]
     fn compact(&mut self) {
-        self.entries
-            .retain(|entry| !entry.point.is_known_finished());
-        self.entries
-            .sort_unstable_by_key(|entry| (entry.group(), entry.range.start));
-        while self.entries.len() > MAX_ENTRIES / 2 && self.merge_pairs() {}
-        self.irreducible = self.entries.len();
+        self.list.retain(|entry| !entry.point.is_known_finished());
+        self.list
+            .sort_unstable_by_key(|entry| (entry.stream, entry.range.start));
+        while self.list.len() > MAX_ENTRIES / 2 && self.merge_pairs() {}
+        self.irreducible = self.list.len();
     }
 
     fn merge_pairs(&mut self) -> bool {
-        let before = self.entries.len();
+        let before = self.list.len();
         let mut just_merged = false;
-        self.entries.dedup_by(|next, kept| {
-            just_merged = !just_merged && next.group() == kept.group();
+        self.list.dedup_by(|next, kept| {
+            just_merged = !just_merged && next.stream == kept.stream;
             if just_merged {
                 kept.range.end = kept.range.end.max(next.range.end);
                 kept.point.number = kept.point.number.max(next.point.number);
             }
             just_merged
         });
-        self.entries.len() < before
+        self.list.len() < before
     }
 }

@@ -3,9 +3,9 @@
 use std::iter;
 use std::sync::Arc;
 
+use super::gate::Turn;
 use super::waits::Waits;
 use super::{Access, Borrows, Mark, Queue, Submission, Wait};
-use crate::base::sync::MutexGuard;
 use crate::driver::{EventKind, RawStream};
 use crate::types::Result;
 
@@ -13,7 +13,7 @@ use crate::types::Result;
 ///
 /// The locks are taken by ascending id and before any ledger is entered. So whoever has entered
 /// one needs no further submit lock, and waiting for its submission cannot deadlock.
-pub(crate) struct Joint<'a>(Vec<(&'a Queue, MutexGuard<'a, Waits>)>);
+pub(crate) struct Joint<'a>(Vec<(&'a Queue, Turn<'a, Waits>)>);
 
 impl<'a> Joint<'a> {
     pub(crate) fn lock(mut queues: Vec<&'a Queue>) -> Result<Self> {
@@ -61,7 +61,7 @@ impl<'a> Joint<'a> {
             enqueued
         });
         // The other streams count their parts too, so that a wait for one of them includes it.
-        let count = |(queue, waits): &mut (&Queue, MutexGuard<'_, Waits>)| {
+        let count = |(queue, waits): &mut (&Queue, Turn<'_, Waits>)| {
             let nothing = Submission {
                 accesses: iter::empty(),
                 borrows: Borrows::Held,

@@ -1,14 +1,16 @@
 //! Who is using one allocation: streams, through its history, and the host, through guards.
 
+#![allow(unsafe_code)]
+
 use std::array;
 use std::ops::Range;
 use std::ptr;
 use std::sync::Arc;
 
+use super::gate::{Biased, BiasedGuard, GateId, Window};
 use super::history::History;
 use super::waits::Waits;
 use super::{Point, Timeline};
-use crate::base::sync::{SpinGuard, SpinLock};
 use crate::types::{Error, Mode, Result};
 
 /// How many uses after a handover get an event of their own, in case the memory moves on again.
@@ -41,8 +43,9 @@ pub(crate) enum Borrows {
     Absent,
 }
 
+/// It is biased to a stream only while the host has no guard.
 #[derive(Debug)]
-pub(crate) struct Ledger(SpinLock<State>);
+pub(crate) struct Ledger(Biased<State>);
 
 #[derive(Debug, Default)]
 struct State {
@@ -72,14 +75,14 @@ impl HostGuards {
 
 impl Ledger {
     pub(crate) fn new() -> Self {
-        Self(SpinLock::new(State::default()))
+        Self(Biased::new(State::default()))
     }
 
     /// A ledger for memory whose earlier owners' work may still use these ranges.
     pub(crate) fn after(users: impl Iterator<Item = (Point, Range<usize>)>) -> Self {
         let mut state = State::default();
         users.for_each(|(point, range)| state.history.inherit(point, range));
-        Self(SpinLock::new(state))
+        Self(Biased::new(state))
     }
 
     /// The unfinished points that an access to the whole allocation must follow.
@@ -114,6 +117,7 @@ impl Ledger {
     pub(crate) fn begin_host_access(&self, mode: Mode) -> Result<()> {
         let pending = {
             let mut state = self.0.lock();
+            state.bias = None;
             state.host.forget_conflicts_with(mode);
             match mode {
                 Mode::Read => state.host.readers += 1,
@@ -150,7 +154,7 @@ impl State {
         Ok(())
     }
 
-    fn pending(&self, mode: Mode) -> Vec<Point> {
+    fn pending(&mut self, mode: Mode) -> Vec<Point> {
         self.history
             .conflicts(mode)
             .filter(|point| !point.is_known_finished())
@@ -159,13 +163,39 @@ impl State {
     }
 }
 
+/// Enters a submission that only repeats its stream's latest accesses, and so follows nothing new.
+/// For any other, it changes nothing and returns `false`.
+#[inline(always)]
+pub(super) fn repeat<'a>(
+    window: &mut Window,
+    stream: u64,
+    number: u64,
+    accesses: impl Iterator<Item = Access<'a>> + Clone,
+) -> bool {
+    let is_repeat = |state: &State, access: &Access<'_>| state.history.is_repeat(stream, access);
+    let repeat = |state: &mut State, access: &Access<'_>| state.history.repeat(number, access.mode);
+    // SAFETY: a submission's accesses come from slices, which are the same for every clone.
+    unsafe { window.change_all(accesses.map(with_lock), is_repeat, repeat) }
+}
+
+#[inline(always)]
+fn with_lock(access: Access<'_>) -> (&Biased<State>, Access<'_>) {
+    (&access.ledger.0, access)
+}
+
 /// Enters one submission in the ledgers of all its accesses, as a single step.
 pub(super) struct Entrant<'a> {
     pub timeline: &'a Arc<Timeline>,
+    pub gate: GateId,
     pub number: u64,
     pub borrows: Borrows,
     /// Gains the points of other streams that the submission must follow.
     pub waits: &'a mut Waits,
+    pub findings: Findings,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Findings {
     /// Set if memory comes from another stream with this submission.
     pub handover: bool,
     /// Set if its memory has lately crossed streams.
@@ -173,6 +203,19 @@ pub(super) struct Entrant<'a> {
 }
 
 impl Entrant<'_> {
+    /// Takes no lock. Unless this stream entered each ledger last, it changes nothing and returns
+    /// `false`.
+    #[inline]
+    pub(super) fn enter_unlocked<'a>(
+        &mut self,
+        window: &mut Window,
+        accesses: impl Iterator<Item = Access<'a>> + Clone,
+    ) -> bool {
+        let write = |state: &mut State, access: &Access<'_>| self.write(state, access);
+        // SAFETY: a submission's accesses come from slices, which are the same for every clone.
+        unsafe { window.change_all(accesses.map(with_lock), |_, _| true, write) }
+    }
+
     /// Takes every lock before changing any ledger, and changes nothing if it fails.
     #[inline]
     pub(super) fn enter<'a>(
@@ -186,7 +229,7 @@ impl Entrant<'_> {
         self.sort_and_enter(&mut accesses)
     }
 
-    /// Locks on the way down and writes on the way back. It never waits, so any order will do.
+    /// Locks on the way down and writes on the way back. It waits for no lock, so any order will do.
     ///
     /// Gives up at a ledger that another thread has locked or the host has borrowed. Otherwise it
     /// returns whether it left any access to a caller, whose ledger `is_held`.
@@ -207,7 +250,7 @@ impl Entrant<'_> {
         }
         let is_own = |ledger: &Ledger| ptr::eq(ledger, access.ledger);
         let any_left = self.try_enter(rest.clone(), &|other| is_own(other) || is_held(other))?;
-        self.count_use(&mut state);
+        state.bias = Some(self.gate);
         self.write(&mut state, &access);
         if any_left {
             rest.filter(|other| is_own(other.ledger))
@@ -238,7 +281,7 @@ impl Entrant<'_> {
     fn enter_all<'a>(
         &mut self,
         accesses: &mut [Access<'a>],
-        guards: &mut [Option<SpinGuard<'a, State>>],
+        guards: &mut [Option<BiasedGuard<'a, State>>],
     ) -> Result<()> {
         accesses.sort_unstable_by_key(|access| access.ledger.lock_order());
         let by_ledger = || accesses.chunk_by(|a, b| ptr::eq(a.ledger, b.ledger));
@@ -246,7 +289,7 @@ impl Entrant<'_> {
             self.check(guard.insert(own[0].ledger.0.lock()), own)?;
         }
         for (own, mut state) in by_ledger().zip(guards.iter_mut().map_while(Option::take)) {
-            self.count_use(&mut state);
+            state.bias = (!state.host.conflict_with(Mode::Write)).then_some(self.gate);
             for access in own {
                 state.host.forget_conflicts_with(access.mode);
                 self.write(&mut state, access);
@@ -263,16 +306,10 @@ impl Entrant<'_> {
     }
 
     #[inline(always)]
-    fn count_use(&mut self, state: &mut State) {
-        if state.eager_uses > 0 {
-            state.eager_uses -= 1;
-            self.eager = true;
-        }
-    }
-
-    #[inline(always)]
     fn write(&mut self, state: &mut State, access: &Access<'_>) {
-        if !state.history.renew(self.timeline, self.number, access) {
+        if state.history.is_repeat(self.timeline.id(), access) {
+            state.history.repeat(self.number, access.mode);
+        } else {
             self.write_change(state, access);
         }
     }
@@ -281,8 +318,15 @@ impl Entrant<'_> {
     fn write_change(&mut self, state: &mut State, access: &Access<'_>) {
         let follow = |point: &Point| self.waits.add(point, Some(access));
         if (state.history).enter(self.timeline, self.number, access, follow) {
-            self.handover = true;
+            self.findings.handover = true;
             state.eager_uses = EAGER_USES;
+        } else if state.eager_uses > 0 {
+            state.eager_uses -= 1;
+            self.findings.eager = true;
+        }
+        if state.eager_uses > 0 {
+            // A repeat would not be counted.
+            state.history.forget_latest();
         }
     }
 }

@@ -13,13 +13,15 @@
 //! | Ledgers, each once: by ascending address, or in any order without waiting | never |
 //! | Leaves, one at a time: a timeline's marks, caches, registries | never |
 //!
-//! Ledgers and marks are behind spin locks, which unlock with a plain store.
+//! A ledger's lock is biased to the stream that entered it last, which then needs none: see
+//! [`gate`]. So work that keeps to one stream costs one atomic exchange, that of the submit lock.
 //! A submitter waits only for submissions that entered the ledgers before it did, so there is no
 //! deadlock. Host waits hold no lock.
 //!
-//! The crate in `dev/ordering-model/` compiles this module against shuttle and a model of a driver, so it uses
-//! nothing of the crate beyond `sync`, `context`, `Error` and the driver's handle types.
+//! The crate in `dev/ordering-model/` compiles this module against shuttle and a model of a driver,
+//! so it uses nothing of the crate beyond `sync`, `context`, `Error`, `Mode` and the driver's handles.
 
+mod gate;
 mod history;
 mod joint;
 mod ledger;

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::ledger::Entrant;
+use super::gate::{Gate, Window};
+use super::ledger::{self, Entrant, Findings};
 use super::waits::Waits;
 use super::{Access, Borrows, Point, Timeline, Wait};
-use crate::base::sync::Mutex;
 use crate::driver::{EventKind, RawStream};
 use crate::order::context::{Context, PooledEvent};
 use crate::types::Result;
@@ -39,12 +39,22 @@ pub(crate) struct Submission<'a, A> {
     pub mark: Mark,
 }
 
+/// How far a submission got in its window.
+#[derive(Clone, Copy)]
+enum Entered {
+    /// It repeats earlier accesses of its stream, and so waits for nothing.
+    Again,
+    Anew(Findings),
+    /// Some ledger has to be locked.
+    NotYet,
+}
+
 /// The submitting side of a stream.
 #[derive(Debug)]
 pub(crate) struct Queue {
     timeline: Arc<Timeline>,
     stream: Arc<RawStream>,
-    pub(super) submit_lock: Mutex<Waits>,
+    pub(super) submit_lock: Gate<Waits>,
 }
 
 impl Queue {
@@ -54,7 +64,7 @@ impl Queue {
         Self {
             timeline,
             stream,
-            submit_lock: Mutex::new(Waits::default()),
+            submit_lock: Gate::new(Waits::default()),
         }
     }
 
@@ -86,34 +96,83 @@ impl Queue {
         enqueue: impl FnOnce(&RawStream, &[Wait]) -> Result<()>,
     ) -> Result<()> {
         self.timeline.context().check()?;
-        self.submit_locked(&mut self.submit_lock.lock(), submission, enqueue)
+        let (mut turn, (number, entered)) = self.submit_lock.lock_with(
+            #[inline(always)]
+            |window, waits| {
+                let number = self.timeline.submitted() + 1;
+                let accesses = submission.accesses.clone();
+                if submission.after.is_none()
+                    && ledger::repeat(window, self.timeline.id(), number, accesses)
+                {
+                    return (number, Entered::Again);
+                }
+                (number, self.enter_unlocked(window, waits, &submission))
+            },
+        );
+        if let Entered::Again = entered {
+            let _publish = Publish(&self.timeline, number);
+            enqueue(&self.stream, &[])?;
+            return self.follow_up(number, submission.mark == Mark::Always);
+        }
+        self.finish(&mut turn, entered, submission, enqueue)
     }
 
     /// `waits` is the content of this queue's submit lock.
-    #[inline]
     pub(super) fn submit_locked<'a>(
         &self,
         waits: &mut Waits,
         submission: Submission<'_, impl Iterator<Item = Access<'a>> + Clone>,
         enqueue: impl FnOnce(&RawStream, &[Wait]) -> Result<()>,
     ) -> Result<()> {
-        let number = self.timeline.submitted() + 1;
+        self.finish(waits, Entered::NotYet, submission, enqueue)
+    }
+
+    #[inline(never)]
+    fn enter_unlocked<'a>(
+        &self,
+        window: &mut Window,
+        waits: &mut Waits,
+        submission: &Submission<'_, impl Iterator<Item = Access<'a>> + Clone>,
+    ) -> Entered {
+        let mut entrant = self.entrant(waits, submission.borrows);
+        match entrant.enter_unlocked(window, submission.accesses.clone()) {
+            true => Entered::Anew(entrant.findings),
+            false => Entered::NotYet,
+        }
+    }
+
+    #[inline(always)]
+    fn entrant<'a>(&'a self, waits: &'a mut Waits, borrows: Borrows) -> Entrant<'a> {
         waits.needed.clear();
-
-        let mut entrant = Entrant {
+        Entrant {
             timeline: &self.timeline,
-            number,
-            borrows: submission.borrows,
+            gate: self.submit_lock.id(),
+            number: self.timeline.submitted() + 1,
+            borrows,
             waits,
-            handover: false,
-            eager: submission.mark == Mark::Always,
-        };
-        entrant.enter(submission.accesses)?;
-        let Entrant {
-            handover, eager, ..
-        } = entrant;
-        let _publish = Publish(&self.timeline, number);
+            findings: Findings::default(),
+        }
+    }
 
+    /// The rest of a submission that may have something to wait for.
+    #[inline(never)]
+    fn finish<'a>(
+        &self,
+        waits: &mut Waits,
+        entered: Entered,
+        submission: Submission<'_, impl Iterator<Item = Access<'a>> + Clone>,
+        enqueue: impl FnOnce(&RawStream, &[Wait]) -> Result<()>,
+    ) -> Result<()> {
+        let Findings { handover, eager } = match entered {
+            Entered::Anew(findings) => findings,
+            _ => {
+                let mut entrant = self.entrant(waits, submission.borrows);
+                entrant.enter(submission.accesses)?;
+                entrant.findings
+            }
+        };
+        let number = self.timeline.submitted() + 1;
+        let _publish = Publish(&self.timeline, number);
         if let Some(point) = submission.after {
             waits.add(point, None);
         }
@@ -121,12 +180,8 @@ impl Queue {
             self.make_waits(waits, number, handover)?;
         }
         enqueue(&self.stream, &waits.needed)?;
-
-        let is_shared = handover || eager;
-        if is_shared || number.is_multiple_of(POLL_INTERVAL) {
-            self.follow_up(number, is_shared)?;
-        }
-        Ok(())
+        let is_shared = handover || eager || submission.mark == Mark::Always;
+        self.follow_up(number, is_shared)
     }
 
     #[inline(never)]
@@ -138,8 +193,16 @@ impl Queue {
         waits.make(&self.timeline, &self.stream)
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn follow_up(&self, number: u64, is_shared: bool) -> Result<()> {
+        if is_shared || number.is_multiple_of(POLL_INTERVAL) {
+            return self.poll_and_mark(number, is_shared);
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn poll_and_mark(&self, number: u64, is_shared: bool) -> Result<()> {
         if number.is_multiple_of(POLL_INTERVAL) {
             self.timeline.advance()?;
         }

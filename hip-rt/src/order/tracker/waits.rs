@@ -37,7 +37,7 @@ impl Wait {
 
 #[derive(Debug, Default)]
 pub(super) struct Waits {
-    /// Those of the latest submission, one for each stream. Kept here for the capacity.
+    /// Those of the latest submission, about one for each stream. Kept here for the capacity.
     pub needed: Vec<Wait>,
     /// By timeline, the newest submission that this stream already waits for.
     made: Vec<(u64, u64)>,
@@ -49,7 +49,8 @@ impl Waits {
     pub(super) fn add(&mut self, point: &Point, access: Option<&Access<'_>>) {
         let cause = access.map(cause);
         let is_same_stream = |wait: &&mut Wait| Arc::ptr_eq(&wait.point.timeline, &point.timeline);
-        match self.needed.iter_mut().find(is_same_stream) {
+        let mut newest = self.needed.iter_mut().rev().take(REMEMBERED_STREAMS);
+        match newest.find(is_same_stream) {
             Some(wait) if wait.point.number > point.number => {}
             Some(wait) => (wait.point.number, wait.cause) = (point.number, cause),
             None => self.needed.push(Wait {
