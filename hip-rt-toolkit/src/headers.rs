@@ -52,8 +52,9 @@ macro_rules! in_cuda_std {
 
 /// CUDA's headers, for use after [`CUDA_PRELUDE`].
 pub const CUDA: &[Header] = headers! {
-    "cuda/": "cuda_bf16.h", "cuda_fp16.h", "cuda_fp8.h", "math_constants.h",
-        "cooperative_groups/reduce.h", "cuda/std/limits";
+    "cuda/": "cuda_bf16.h", "cuda_fp16.h", "cuda_fp8.h", "cuda_pipeline.h", "math_constants.h",
+        "cooperative_groups/reduce.h", "cooperative_groups/scan.h", "cuda/std/limits";
+    "cuda_pipeline_primitives.h" => "#include <cuda_pipeline.h>\n";
     "cuda.h", "cuda_runtime.h", "cuda_runtime_api.h", "device_atomic_functions.h",
     "device_functions.h", "device_launch_parameters.h", "driver_types.h", "math_functions.h",
     "sm_61_intrinsics.h", "vector_functions.h", "vector_types.h" => "#include <hip-rt/cuda.h>\n";

@@ -11,7 +11,8 @@ __HIP_RT_EXTREMES(u, unsigned) __HIP_RT_EXTREMES(ll, long long) __HIP_RT_EXTREME
 __HIP_RT_INLINE long labs(long x) { return abs(x); }
 __HIP_RT_INLINE long long llabs(long long x) { return abs(x); }
 
-__HIP_RT_INLINE void __trap() { __builtin_trap(); }
+// Host code calls it under `#ifdef __CUDA_ARCH__`, which nvcc lets pass.
+__HIP_RT_ANYWHERE void __trap() { __builtin_trap(); }
 __HIP_RT_INLINE void __nanosleep(unsigned) {}
 __HIP_RT_INLINE float __frsqrt_rn(float x) { return rsqrt(double(x)); }
 __HIP_RT_INLINE float __tanhf(float x) { return tanhf(x); }

@@ -47,6 +47,8 @@ __HIP_RT_OWN(UNARY, sinh) __HIP_RT_OWN(UNARY, tan) __HIP_RT_OWN(UNARY, tanh)
 __HIP_RT_OWN(UNARY, cospi) __HIP_RT_OWN(UNARY, erfc) __HIP_RT_OWN(UNARY, erfcinv) __HIP_RT_OWN(UNARY, erfinv)
 __HIP_RT_OWN(UNARY, lgamma) __HIP_RT_OWN(UNARY, rcbrt) __HIP_RT_OWN(UNARY, sinpi) __HIP_RT_OWN(UNARY, tgamma)
 __HIP_RT_RENAMED(UNARY, normcdf, ncdf) __HIP_RT_RENAMED(UNARY, normcdfinv, ncdfinv)
+__HIP_RT_OWN(BINARY, remainder) __HIP_RT_OWN(BINARY, rhypot) __HIP_RT_OWN(UNARY, logb)
+__HIP_RT_BINARY(nextafter, (__hip_rt::nextafter<int, float>), (__hip_rt::nextafter<long long, double>))
 __HIP_RT_OWN(BINARY, atan2) __HIP_RT_OWN(BINARY, fmod) __HIP_RT_OWN(BINARY, hypot) __HIP_RT_OWN(BINARY, pow)
 
 #define __HIP_RT_FOR_TYPE(T, f)                                                                \
@@ -61,6 +63,12 @@ __HIP_RT_OWN(BINARY, atan2) __HIP_RT_OWN(BINARY, fmod) __HIP_RT_OWN(BINARY, hypo
         *whole = trunc(x);                                                                     \
         return copysign(__builtin_isinf(x) ? 0 : x - *whole, x);                               \
     }                                                                                          \
+    __HIP_RT_INLINE T nan##f(const char*) { return __builtin_nan##f(""); }                     \
+    __HIP_RT_INLINE T norm3d##f(T x, T y, T z) { return hypot(hypot(double(x), y), z); }       \
+    __HIP_RT_INLINE T norm4d##f(T x, T y, T z, T w) { return hypot(hypot(double(x), y), hypot(double(z), w)); } \
+    __HIP_RT_INLINE T rnorm3d##f(T x, T y, T z) { return rhypot(hypot(double(x), y), z); }     \
+    __HIP_RT_INLINE T rnorm4d##f(T x, T y, T z, T w) { return rhypot(hypot(double(x), y), hypot(double(z), w)); } \
+    __HIP_RT_INLINE int ilogb##f(T x) { return x != x ? -1 - __INT_MAX__ : __hip_rt::saturated<int>(logb(x)); } \
     __HIP_RT_INLINE long lrint##f(T x) { return rint(x); }                                     \
     __HIP_RT_INLINE long lround##f(T x) { return round(x); }                                   \
     __HIP_RT_INLINE long long llrint##f(T x) { return rint(x); }                               \
@@ -74,12 +82,13 @@ __HIP_RT_FOR_TYPE(float, f)
 __HIP_RT_FOR_TYPE(double, )
 __HIP_RT_INLINE float fma(float x, float y, float z) { return fmaf(x, y, z); }
 __HIP_RT_INLINE void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
+__HIP_RT_INLINE float modf(float x, float* whole) { return modff(x, whole); }
 __HIP_RT_INLINE int abs(int x) { return x < 0 ? -x : x; }
 __HIP_RT_INLINE long abs(long x) { return x < 0 ? -x : x; }
 __HIP_RT_INLINE long long abs(long long x) { return x < 0 ? -x : x; }
 
 namespace std {
-using ::abs, ::fma, ::fmaf, ::frexp, ::ldexp, ::isfinite, ::isinf, ::isnan, ::signbit;
+using ::abs, ::fma, ::fmaf, ::frexp, ::ldexp, ::modf, ::ilogb, ::isfinite, ::isinf, ::isnan, ::signbit;
 }
 
 #define __HIP_RT_EXTREME(name, beats)                                                          \

@@ -40,6 +40,30 @@ __HIP_RT_MATH double erfcinv(double y) { return y < 0.5 ? erfc_tail_inverse(y) :
 __HIP_RT_MATH double normcdf(double x) { return 0.5 * erfc(-x / root_of_two); }
 __HIP_RT_MATH double normcdfinv(double y) { return -root_of_two * erfcinv(2 * y); }
 __HIP_RT_MATH double rcbrt(double x) { return 1 / cbrt(x); }
+__HIP_RT_MATH double rhypot(double x, double y) { return 1 / hypot(x, y); }
+
+__HIP_RT_MATH double logb(double x) {
+    int exponent;
+    frexp(x, &exponent);
+    return x == 0 ? -infinity : __builtin_isfinite(x) ? exponent - 1 : x * x;
+}
+
+// Each subtraction is exact. A tie goes to the even quotient.
+__HIP_RT_MATH double remainder(double x, double y) {
+    double size = __builtin_fabs(y), rest = fmod(__builtin_fabs(x), 2 * size);
+    if (rest > size - rest) {
+        rest -= size;
+        if (rest >= size - rest) rest -= size;
+    }
+    return __builtin_signbit(x) ? -rest : rest;
+}
+
+template <class Bits, class T> __HIP_RT_MATH T nextafter(T x, T y) {
+    if (x != x || y != y) return x + y;
+    if (x == y) return y;
+    if (x == 0) return __builtin_bit_cast(T, Bits(1)) * (y < 0 ? -1 : 1);
+    return __builtin_bit_cast(T, __builtin_bit_cast(Bits, x) + ((x < y) == (x > 0) ? 1 : -1));
+}
 
 // sin(pi x), `quarters` of a turn further on.
 __HIP_RT_MATH double shifted_sinpi(double x, int quarters) {

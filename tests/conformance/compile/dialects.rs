@@ -16,6 +16,10 @@ use crate::support::assert_refused;
 unsafe extern "C" {
     safe fn erfc(x: f64) -> f64;
     safe fn lgamma(x: f64) -> f64;
+    safe fn logb(x: f64) -> f64;
+    safe fn nextafter(x: f64, y: f64) -> f64;
+    safe fn nextafterf(x: f32, y: f32) -> f32;
+    safe fn remainder(x: f64, y: f64) -> f64;
     safe fn tgamma(x: f64) -> f64;
 }
 
@@ -105,15 +109,16 @@ fn check_cuda(module: &Module) -> Result<()> {
     check_warps(module)?;
     check_sixteen_bits(module)?;
     check_words(module)?;
+    check_exact_functions(module)?;
     check_special_functions(module)
 }
 
 fn check_warps(module: &Module) -> Result<()> {
     let stream = module.device().stream()?;
-    let (warps, mut out) = (module.function("warps")?, stream.zeros::<u32>(128 * 13)?);
+    let (warps, mut out) = (module.function("warps")?, stream.zeros::<u32>(128 * 16)?);
     // SAFETY: each thread writes its row.
     unsafe { warps.launch(&stream, LaunchConfig::new(1, 128), (&mut out,)) }?;
-    for (i, row) in (0..).zip(stream.download(&out)?.chunks(13)) {
+    for (i, row) in (0..).zip(stream.download(&out)?.chunks(16)) {
         let mask = |lanes: u32, has: &dyn Fn(u32) -> bool| {
             let bits = (0..lanes).map(|lane| u32::from(has(i / lanes * lanes + lane)) << lane);
             bits.sum::<u32>()
@@ -132,6 +137,9 @@ fn check_warps(module: &Module) -> Result<()> {
             i | 31,
             32,
             mask(16, &|other| other % 7 == 0),
+            i | 15,
+            (i & !15..=i).sum(),
+            (i & !15..i).sum(),
         ];
         assert_eq!(row, expected, "thread {i}");
     }
@@ -200,14 +208,31 @@ fn check_words(module: &Module) -> Result<()> {
     Ok(())
 }
 
+fn check_exact_functions(module: &Module) -> Result<()> {
+    #[rustfmt::skip]
+    let x = [0.0, -0.0, 2.0, -3.0, 5.0, 0.7, -1e-310, 1e30, f64::MAX, f64::INFINITY, f64::NAN];
+    let out: Vec<f64> = run(module, "exact", &x, [121, 4])?;
+    let bits = |x: &f64| (!x.is_nan()).then_some(x.to_bits());
+    for (n, row) in out.chunks(4).enumerate() {
+        let (a, b) = (x[n / 11], x[n % 11]);
+        let single = nextafterf(a as f32, b as f32).into();
+        let expected = [nextafter(a, b), single, remainder(a, b), logb(a)];
+        assert!(
+            row.iter().map(bits).eq(expected.iter().map(bits)),
+            "{a:e} and {b:e}: {row:?}, not {expected:?}"
+        );
+    }
+    Ok(())
+}
+
 fn check_special_functions(module: &Module) -> Result<()> {
     let x: Vec<_> = (0..64).map(|n| f64::from(n - 30) * 0.6 + 0.013).collect();
-    let out: Vec<f64> = run(module, "special", &x, [64, 9])?;
-    for (&a, row) in x.iter().zip(out.chunks(9)) {
+    let out: Vec<f64> = run(module, "special", &x, [64, 12])?;
+    for (&a, row) in x.iter().zip(out.chunks(12)) {
         #[rustfmt::skip]
         let expected = [
             erfc(a), tgamma(a), lgamma(a), erfc(-a / SQRT_2) / 2.0, (PI * a).sin(), (PI * a).cos(),
-            a / 8.0, a.abs(), -a.abs(),
+            a / 8.0, a.abs(), -a.abs(), 3.0 * a.abs(), 0.5 / a.abs(), logb(a * 1e9),
         ];
         let is_near = |(got, expected): (&f64, f64)| (got / expected - 1.0).abs() < 1e-12;
         assert!(
