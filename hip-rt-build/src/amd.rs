@@ -6,6 +6,7 @@ use std::process::Command;
 use hip_rt_toolkit::headers::HAS_DEVICE_LIBRARIES;
 
 use crate::discover::AmdCompiler;
+use crate::headers::{self, SHIELD_FOLDER};
 use crate::job::{Dialect, Job, option, prefix_map};
 use crate::language::Language;
 use crate::rocm::Rocm;
@@ -20,6 +21,9 @@ pub(crate) fn compile(
 ) -> Result<Vec<u8>> {
     let id = target.id();
     let steps = Steps { compiler, target };
+    if let Some(rocm) = &compiler.rocm {
+        headers::write_shields(&job.scratch(SHIELD_FOLDER), &rocm.headers, job.build)?;
+    }
     let elf = match &job.build.files[..] {
         [source] if Language::of(source) == Language::Cpp => {
             let step = steps.cpp(job, source, 0);
@@ -79,6 +83,7 @@ impl Steps<'_> {
         let rocm = self.compiler.rocm.as_ref();
         match (dialect, rocm) {
             (Dialect::Hip, Some(rocm)) => {
+                command.arg("-isystem").arg(job.scratch(SHIELD_FOLDER));
                 self.use_rocm_headers(&mut command, rocm);
                 job.supplement_headers(&mut command);
             }

@@ -14,6 +14,8 @@ pub(crate) const HIP_FOLDER: &str = "include";
 pub(crate) const CUDA_FOLDER: &str = "include-cuda";
 /// What old releases of ROCm lack.
 pub(crate) const SUPPLEMENT_FOLDER: &str = "include-supplement";
+/// Wrappers that keep the build's definitions from ROCm's headers.
+pub(crate) const SHIELD_FOLDER: &str = "include-shield";
 
 const FOLDERS: [(&str, &[&[Header]]); 3] = [
     (HIP_FOLDER, &[OVER_CLANG, OVER_CUDA, NARROW_FLOATS]),
@@ -27,6 +29,23 @@ pub(crate) fn write(parent: &Path, build: &Build) -> Result<()> {
             let text = shielded(text, build.defines.iter().map(|(name, _)| &**name));
             files::write(&parent.join(folder).join(name), text.as_bytes())?;
         }
+    }
+    Ok(())
+}
+
+/// Wraps each of HIP's headers in `rocm`, which use `T` and `N` as names of their own. A name with
+/// an underscore may be one of their switches, so it still reaches them.
+pub(crate) fn write_shields(folder: &Path, rocm: &Path, build: &Build) -> Result<()> {
+    let defined = build.defines.iter().map(|(name, _)| &**name);
+    let plain: Vec<_> = defined.filter(|name| !name.contains('_')).collect();
+    if plain.is_empty() {
+        return Ok(());
+    }
+    let public = files::entries(&rocm.join("hip")).filter(|path| path.is_file());
+    let public = public.filter_map(|path| Some(format!("hip/{}", path.file_name()?.to_str()?)));
+    for name in public.chain(["__clang_hip_runtime_wrapper.h".to_owned()]) {
+        let text = shielded(&format!("#include_next <{name}>\n"), plain.iter().copied());
+        files::write(&folder.join(name), text.as_bytes())?;
     }
     Ok(())
 }

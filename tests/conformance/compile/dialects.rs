@@ -297,8 +297,8 @@ fn cudas_headers_make_a_source_cuda_and_inline_ptx_is_explained() -> Result<()> 
 fn built(file: &str, target: &str, toolchain: &Toolchain) -> Result<Module> {
     let out = tempfile::tempdir().unwrap();
     let mut build = Build::new("k").file(file).targets([target]);
-    if file == "everyday.hip" {
-        build = build.define("T", "float");
+    if file.ends_with(".hip") {
+        build = build.define("T", "float").define("N", 4);
     }
     let output = (build
         .toolchain(toolchain.clone())
@@ -340,5 +340,6 @@ fn rocm_builds_them_too() -> Result<()> {
     check_narrow(&built("narrow.hip", "gfx90a", &hipcc)?, true)?;
     let clang = clang.headers(toolchains::hip_include());
     let clang = clang.device_libraries(toolchains::device_bitcode());
+    check_everyday(&built("everyday.hip", "gfx942", &clang)?)?;
     check_cuda(&built("cuda.cu", "gfx942", &clang)?)
 }
