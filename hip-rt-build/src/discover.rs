@@ -12,9 +12,9 @@ use std::time::SystemTime;
 
 use hip_rt_toolkit::{Installation, installations};
 
-use crate::cargo::Variable;
 use crate::files::entries;
 use crate::rocm::{self, Parts, Rocm};
+use crate::variable::Variable;
 use crate::{Result, Toolchain};
 
 /// The oldest clang with every option that we pass.

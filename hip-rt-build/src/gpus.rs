@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::{env, fs};
 
-use crate::cargo::Variable;
 use crate::discover::rocm_programs;
+use crate::variable::Variable;
 
 /// Makes AMD's runtime on Linux report another processor. With `_N` it is for one node.
 const OVERRIDE: &str = "HSA_OVERRIDE_GFX_VERSION";

@@ -37,6 +37,7 @@ mod resolve;
 mod rocm;
 mod target;
 mod toolchain;
+mod variable;
 
 pub use builder::{Build, Mode};
 pub use error::{Error, Result};

@@ -2,11 +2,11 @@
 
 use std::path::{self, Path, PathBuf};
 
-use crate::cargo::Variable;
 use crate::discover::Compilers;
 use crate::job::Job;
 use crate::record::{Compiled, Store, Stored};
 use crate::target::{GUESS, Targets};
+use crate::variable::Variable;
 use crate::{Build, Error, Mode, Result, compile, files, headers};
 
 /// What a build wrote.

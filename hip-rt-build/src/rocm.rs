@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use crate::cargo::Variable;
 use crate::files::entries;
+use crate::variable::Variable;
 use crate::{Error, Result, Toolchain};
 
 /// Where a distribution's packages are.

@@ -1,6 +1,6 @@
 //! Which GPUs to build for.
 
-use crate::cargo::Variable;
+use crate::variable::Variable;
 use crate::{Error, Result, gpus};
 
 /// The oldest architecture that CUDA 13 still builds for.
