@@ -1,9 +1,9 @@
 //! What some release of HIP gets wrong, and hip-rt steers round.
 
 use std::time::Duration;
-use std::{iter, thread};
+use std::{iter, ptr, thread};
 
-use hip_rt::{Backend, Declared, Device, DevicePtr, Error, PinnedBuffer, Result};
+use hip_rt::{Backend, Declared, Device, DevicePtr, Error, PinnedBuffer, Result, Stream};
 use hip_rt_testkit::{Stack, on_each_stack};
 use hip_sys::{Hip, hipError_t};
 
@@ -42,16 +42,29 @@ fn a_graph_may_be_dropped_while_callbacks_are_behind() -> Result<()> {
 /// HIP 6.4 crashes if two branches get the hardware queue of the stream that launches. New streams
 /// go to the queue that has the fewest, so this leaves one queue nearly empty.
 #[test]
-fn a_graph_with_branches_replays_on_a_stream_that_has_its_queue_to_itself() -> Result<()> {
+fn a_graph_with_branches_replays_on_a_stream_that_has_its_queue_to_itself() {
+    if Stack::current() == Some(Stack::Hip6_4) {
+        on_each_stack("gfx90a", |_| replay_on_a_lonely_stream().unwrap());
+    }
+}
+
+fn replay_on_a_lonely_stream() -> Result<()> {
     let rig = Rig::new()?;
     let mut counters = [rig.stream.zeros(1)?, rig.stream.zeros(1)?];
-    let mut streams = Vec::new();
-    for _ in 0..32 {
-        streams.push(Some(rig.device.stream()?));
-    }
-    let lonely = streams[15].take().unwrap();
-    (streams.iter_mut().skip(3).step_by(4)).for_each(|stream| *stream = None);
-    rig.device.trim()?;
+    let (hip, mut streams) = (Hip::load().unwrap(), [ptr::null_mut(); 64]);
+    // SAFETY: each stream is new, and the one that is borrowed is never destroyed.
+    let lonely = unsafe {
+        for stream in &mut streams {
+            assert_eq!(
+                hip.hipStreamCreateWithFlags(stream, 1),
+                Ok(hipError_t::hipSuccess)
+            );
+        }
+        for &stream in streams[..63].iter().skip(3).step_by(4) {
+            assert_eq!(hip.hipStreamDestroy(stream), Ok(hipError_t::hipSuccess));
+        }
+        Stream::from_raw(&rig.device, streams[63].cast())?
+    };
     let builder = rig.device.graph();
     for counter in &mut counters {
         rig.kernels.increment(&builder, cover(1), counter, 1)?;
