@@ -39,6 +39,20 @@ fn a_graph_may_be_dropped_while_callbacks_are_behind() -> Result<()> {
     Ok(())
 }
 
+/// Under valgrind, HIP 5.2 reads freed memory here unless events rest before they are used again.
+#[test]
+fn events_are_recorded_again_and_again() -> Result<()> {
+    let rig = Rig::new()?;
+    let (other, mut x) = (rig.device.stream()?, rig.stream.zeros::<u32>(1)?);
+    for value in 0..300 {
+        rig.stream.fill(&mut x, value)?;
+        rig.stream.synchronize()?;
+        rig.stream.fill(&mut x, value + 1)?;
+        assert_eq!(other.download(&x)?, [value + 1]);
+    }
+    Ok(())
+}
+
 /// HIP 6.4 crashes if two branches get the hardware queue of the stream that launches. New streams
 /// go to the queue that has the fewest, so this leaves one queue nearly empty.
 #[test]

@@ -27,6 +27,7 @@ pub const ALL: &[(&str, fn())] = named![
     a_bad_variable_is_named,
     a_word_for_off_switches_off,
     main_returns_while_threads_work,
+    main_returns_just_after_unloading,
 ];
 
 /// Longer than this is a hang.
@@ -117,6 +118,15 @@ fn main_returns_while_threads_work() {
         thread::scope(|scope| (0..AT_ONCE).for_each(|_| _ = scope.spawn(runs)));
         let name = stack.map_or("the emulator".to_owned(), |stack| stack.to_string());
         println!("{count} clean exits on {name}");
+    }
+}
+
+/// Without the wait for HIP's thread, about one run in three crashes.
+fn main_returns_just_after_unloading() {
+    for stack in Stack::installed() {
+        for _ in 0..3 {
+            run(scenario("unloading_exit", Some(stack)), 0);
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use std::task::{Context, Wake};
 use std::time::Duration;
 use std::{panic, thread};
 
-use hip_rt::{Device, DeviceBuffer, DevicePtr, LaunchConfig, PinnedBuffer, Result};
+use hip_rt::{Device, DeviceBuffer, DevicePtr, LaunchConfig, Module, PinnedBuffer, Result};
 
 /// The status of a scenario that ends by its own choice after a fault.
 pub const CHOSEN_STATUS: u8 = 7;
@@ -34,6 +34,7 @@ pub fn play(name: &str) -> Result<ExitCode> {
     let device = Device::new(0)?;
     match name {
         "busy_exit" => busy_exit(&device),
+        "unloading_exit" => unloading_exit(&device),
         "stuck_exit" => stuck_exit(&device),
         "callback_exit" => callback_exit(&device),
         "late_device" => late_device(device),
@@ -82,6 +83,19 @@ fn busy_exit(device: &Device) -> Result<()> {
     KEPT.set(Some(device.stream()?.zeros(100)?));
     // The threads are at a different point in each run.
     rounds.iter().take(fastrand::usize(1..8)).collect()
+}
+
+/// Returns while HIP's own thread still destroys the modules that finished launches held.
+fn unloading_exit(device: &Device) -> Result<()> {
+    let stream = device.stream()?;
+    let (x, mut y) = (stream.zeros::<f32>(1)?, stream.zeros::<f32>(1)?);
+    for _ in 0..200 {
+        let image = include_bytes!("../../examples/kernels/prebuilt/saxpy.co");
+        let saxpy = Module::from_bytes(device, image)?.function("saxpy")?;
+        // SAFETY: it touches one element of each buffer.
+        unsafe { saxpy.launch(&stream, one_thread(), (2.0f32, &x, &mut y, 1u32)) }?;
+    }
+    device.synchronize()
 }
 
 fn spin(device: &Device) -> Result<hip_rt::Stream> {

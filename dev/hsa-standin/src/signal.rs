@@ -232,6 +232,15 @@ extern "C" fn hsa_amd_signal_async_handler(
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn hsa_amd_async_function(function: extern "C" fn(UserData), data: UserData) -> Status {
+    HANDLERS.add(Job {
+        ready: Box::new(|| true),
+        run: Box::new(move || function(data)),
+    });
+    Status::SUCCESS
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn hsa_amd_profiling_get_dispatch_time(
     _agent: u64,
     signal: &Signal,

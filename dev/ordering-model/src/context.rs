@@ -75,6 +75,10 @@ impl PooledEvent {
         self.kind
     }
 
+    pub fn is_reusable(&self) -> bool {
+        true
+    }
+
     pub fn record(&self, stream: &RawStream) -> Result<()> {
         (self.context).call(|gpu| *self.recorded.lock().unwrap() = gpu.streams[stream.0])
     }

@@ -27,6 +27,9 @@ const EXIT_PATIENCE: Duration = Duration::from_secs(5);
 /// Runs at exit, while drivers may still be called.
 pub(crate) static BEFORE_EXIT: OnceLock<fn()> = OnceLock::new();
 
+/// Runs at exit, once no thread can enter a driver. It may wait until the given time.
+pub(crate) static AFTER_LAST_CALL: OnceLock<fn(Instant)> = OnceLock::new();
+
 static STATE: AtomicU8 = AtomicU8::new(RUNNING);
 
 /// Driver calls in progress, spread over cache lines so that threads do not contend.
@@ -255,6 +258,9 @@ extern "C" fn at_exit() {
     };
     while !is_clear() && Instant::now() < deadline {
         backoff.pause();
+    }
+    if let Some(wait) = AFTER_LAST_CALL.get() {
+        wait(deadline);
     }
 }
 

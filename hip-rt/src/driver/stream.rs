@@ -18,6 +18,10 @@ pub(crate) trait StreamDriver {
     fn create_event(&self, kind: EventKind) -> Result<RawEvent>;
     /// Leaves waits that were already queued intact, as recording again does.
     fn destroy_event(&self, event: RawEvent) -> Result<()>;
+    /// How many others must go out of use after an event before it is recorded again or destroyed.
+    fn resting_events(&self) -> usize {
+        0
+    }
     fn record_event(&self, event: &RawEvent, stream: &RawStream) -> Result<()>;
     /// Makes later work on `stream` wait for the event's latest recording.
     fn wait_event(&self, stream: &RawStream, event: &RawEvent) -> Result<()>;

@@ -1,5 +1,6 @@
 //! The one way to a device's driver, which closes for good once the device has failed.
 
+use std::collections::VecDeque;
 use std::fmt;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
@@ -22,8 +23,10 @@ pub(crate) struct Context {
     /// The device as errors name it.
     label: String,
     failure: OnceLock<Arc<Error>>,
-    /// Indexed by [`EventKind`].
-    unused_events: [Mutex<Vec<RawEvent>>; 2],
+    /// Indexed by [`EventKind`], with the longest unused first.
+    unused_events: [Mutex<VecDeque<RawEvent>>; 2],
+    /// How many of the last of those may not be touched yet.
+    resting_events: usize,
     /// How many [`Deferral`]s there are.
     deferrals: AtomicUsize,
     /// The code of modules that were never unloaded. Being after `driver`, it is dropped later.
@@ -34,6 +37,7 @@ impl Context {
     pub(crate) fn new(driver: Box<dyn Driver>, label: String) -> Arc<Self> {
         Arc::new(Self {
             checker: driver.checker(),
+            resting_events: driver.resting_events(),
             driver,
             label,
             failure: OnceLock::new(),
@@ -150,8 +154,7 @@ impl Context {
     }
 
     pub(crate) fn event(self: &Arc<Self>, kind: EventKind) -> Result<PooledEvent> {
-        let unused = self.unused_events[kind as usize].lock().pop();
-        let raw = match unused {
+        let raw = match self.take_unused_event(kind, 0) {
             Some(raw) => raw,
             None => self.call_or_poison(|driver| driver.create_event(kind))?,
         };
@@ -164,17 +167,17 @@ impl Context {
 
     /// Destroys the unused events beyond the pool's size.
     pub(crate) fn trim_events(&self) -> Result<()> {
-        for unused in &self.unused_events {
-            let excess = {
-                let mut unused = unused.lock();
-                let kept = unused.len().min(POOLED_EVENTS);
-                unused.split_off(kept)
-            };
-            for event in excess {
+        for kind in [EventKind::Untimed, EventKind::Timed] {
+            while let Some(event) = self.take_unused_event(kind, POOLED_EVENTS) {
                 self.call(|driver| driver.destroy_event(event))?;
             }
         }
         Ok(())
+    }
+
+    fn take_unused_event(&self, kind: EventKind, kept: usize) -> Option<RawEvent> {
+        let mut unused = self.unused_events[kind as usize].lock();
+        (unused.len() > self.resting_events + kept).then(|| unused.pop_front())?
     }
 
     pub(crate) fn wait_event(&self, stream: &RawStream, event: &PooledEvent) -> Result<()> {
@@ -223,6 +226,11 @@ impl PooledEvent {
 
     pub(crate) fn kind(&self) -> EventKind {
         self.kind
+    }
+
+    /// Whether it may be recorded again without a rest in the pool.
+    pub(crate) fn is_reusable(&self) -> bool {
+        self.context.resting_events == 0
     }
 
     pub(crate) fn record(&self, stream: &RawStream) -> Result<()> {

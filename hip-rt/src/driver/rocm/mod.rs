@@ -3,6 +3,8 @@
 mod advice;
 mod call;
 mod capture;
+#[cfg(target_os = "linux")]
+mod exit;
 mod external;
 mod graph;
 mod interop;
@@ -23,6 +25,7 @@ mod textures;
 mod timed;
 mod virtual_memory;
 
+use std::collections::VecDeque;
 use std::ffi::{c_char, c_int};
 
 use call::call;
@@ -32,9 +35,10 @@ use release::{Ability, Release};
 use super::{
     AdviceDriver, AttributeDriver, CaptureDriver, CoherentDriver, Driver, ExternalMemoryDriver,
     GraphDriver, HandleDriver, IdentityDriver, IpcDriver, LinkDriver, MaskDriver, MultiGridDriver,
-    OccupancyDriver, Opened, PitchedDriver, PointerDriver, PoolDriver, SettingsDriver,
+    OccupancyDriver, Opened, PitchedDriver, PointerDriver, PoolDriver, RawEvent, SettingsDriver,
     SignalDriver, TextureDriver, TimedLaunchDriver, VirtualMemoryDriver,
 };
+use crate::base::sync::Mutex;
 use crate::types::placement::Coherence;
 use crate::types::{Backend, Error, Properties, Result};
 
@@ -47,6 +51,8 @@ struct Rocm {
     is_only_device: bool,
     has_multi_grid: bool,
     offers: queries::Offers,
+    /// For releases that cannot wait for a stream itself, with the longest unused first.
+    events_of_waits: Mutex<VecDeque<RawEvent>>,
 }
 
 pub(crate) fn open() -> Result<Opened> {
@@ -74,6 +80,8 @@ pub(crate) fn open() -> Result<Opened> {
             Backend::Rocm.hiding()
         )));
     }
+    #[cfg(target_os = "linux")]
+    crate::base::process::AFTER_LAST_CALL.get_or_init(|| exit::wait_for_completion_thread);
     let driver = |ordinal| {
         Box::new(Rocm {
             hip,
@@ -82,6 +90,7 @@ pub(crate) fn open() -> Result<Opened> {
             is_only_device: count == 1,
             has_multi_grid: multi_grid::is_supported(hip, ordinal),
             offers: queries::Offers::of(hip, release, ordinal),
+            events_of_waits: Mutex::default(),
         }) as _
     };
     Ok(Opened {

@@ -35,6 +35,9 @@ pub(super) enum Ability {
     /// In 5.2, a thread that waits for a stream makes it forget what other threads queued
     /// meanwhile, and their `hipStreamSynchronize` then returns early.
     StreamWaits,
+    /// In 5.2, a recording that finishes before `hipEventRecord` returns is read once more when its
+    /// stream comes round to the same signal, even if the event has let go of it by then.
+    EventReuse,
     /// Later sources take entry `i` of a launch across devices only on device `i`, and find that
     /// out after starting the others, which then wait for ever.
     GridsOnAnyDevices,
@@ -72,6 +75,7 @@ impl Ability {
             Self::Linking | Self::TimedLaunches | Self::NewerMemory => one(v(6, 0)..LAST),
             Self::SettledIpcFlag | Self::CountedMappings => one(v(6, 0)..LAST),
             Self::RowFills | Self::SharedImages | Self::StreamWaits => one(v(6, 3)..LAST),
+            Self::EventReuse => one(v(6, 3)..LAST),
             Self::GridsOnAnyDevices => one(FIRST..v(7, 0)),
             Self::BatchedCopies => one(v(7, 2)..UNTESTED),
             Self::Graphs => [Some(FIRST..v(7, 2)), Some(build(7, 2, 53211)..UNTESTED)],

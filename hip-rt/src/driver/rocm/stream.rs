@@ -48,10 +48,7 @@ impl StreamDriver for Rocm {
 
     fn synchronize_stream(&self, stream: &RawStream) -> Result<()> {
         if !self.release.has(Ability::StreamWaits) {
-            let event = self.create_event(EventKind::Untimed)?;
-            self.record_event(&event, stream)?;
-            self.synchronize_event(&event)?;
-            return self.destroy_event(event);
+            return self.wait_through_event(stream);
         }
         let _current = self.make_current()?;
         let _relaxed = self.ignore_captures()?;
@@ -75,6 +72,15 @@ impl StreamDriver for Rocm {
         let _current = self.make_current()?;
         // SAFETY: the handle is live, and given up here.
         unsafe { call!(self.hip, hipEventDestroy(pointer(event.0))) }
+    }
+
+    // A stream starts with a ring of 32 signals. Each resting event holds one of the few thousand
+    // that a process can have, so this covers a few streams and not every case.
+    fn resting_events(&self) -> usize {
+        match self.release.has(Ability::EventReuse) {
+            true => 0,
+            false => 256,
+        }
     }
 
     fn record_event(&self, event: &RawEvent, stream: &RawStream) -> Result<()> {
@@ -137,6 +143,18 @@ impl StreamDriver for Rocm {
 }
 
 impl Rocm {
+    fn wait_through_event(&self, stream: &RawStream) -> Result<()> {
+        let rested = {
+            let mut unused = self.events_of_waits.lock();
+            (unused.len() > self.resting_events()).then(|| unused.pop_front())
+        };
+        let event = (rested.flatten()).map_or_else(|| self.create_event(EventKind::Untimed), Ok)?;
+        self.record_event(&event, stream)?;
+        self.synchronize_event(&event)?;
+        self.events_of_waits.lock().push_back(event);
+        Ok(())
+    }
+
     fn new_stream(&self, priority: Priority) -> Result<RawStream> {
         let _current = self.make_current()?;
         let (mut lowest, mut highest) = (0, 0);

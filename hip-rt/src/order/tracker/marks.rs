@@ -72,7 +72,8 @@ impl Marks {
 
     pub(super) fn forget_up_to(&mut self, number: u64) {
         for marker in self.markers.drain(..self.count_below(number + 1)) {
-            if marker.event.kind() == EventKind::Untimed && self.spares.len() < MAX_SPARES {
+            let is_wanted = marker.event.kind() == EventKind::Untimed && marker.event.is_reusable();
+            if is_wanted && self.spares.len() < MAX_SPARES {
                 self.spares.push(marker.event);
             }
         }
