@@ -7,7 +7,7 @@ use hip_rt::library::{Call, Lent, Resource};
 use hip_rt::{Backend, Device, LaunchTarget, Result};
 
 /// One checked call, as plain values and addresses that every backend reads.
-pub(crate) trait Work: Send + Sync + 'static {
+pub(crate) trait Work: Copy + PartialEq + Send + Sync + 'static {
     #[cfg(feature = "emulator")]
     fn emulate(&self, memory: &hip_rt::library::Memory<'_>) -> Result<()>;
 }
@@ -64,6 +64,7 @@ impl<W: Work> Engine<W> {
         call: Call<'a>,
         work: W,
     ) -> Result<T::Output> {
+        let call = call.identity(&work);
         match self {
             Self::Vendor(vendor) => {
                 let bytes = vendor.workspace(vendor.device(), &work)?;

@@ -9,7 +9,7 @@ use super::{Activation, Triangle};
 use crate::element::Type;
 
 /// In each, something is written. All operands of any but `Gemm` have the type given.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Routine {
     Gemm(Gemm),
     /// `a` is not empty.
@@ -51,7 +51,7 @@ impl Routine {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Reduction {
     Dot(Strided),
     ConjugateDot(Strided),
@@ -61,7 +61,7 @@ pub(super) enum Reduction {
 }
 
 /// `c` is not transposed. `a` may have no columns.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Gemm {
     pub alpha: Number,
     pub a: Operand,
@@ -177,7 +177,7 @@ impl Operand {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Strided {
     pub address: u64,
     pub len: i32,
@@ -185,7 +185,7 @@ pub(super) struct Strided {
 }
 
 /// A scalar of any type, at the start of memory that is aligned for all.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(align(16))]
 pub(super) struct Number([u8; 16]);
 

@@ -24,7 +24,7 @@ pub(super) struct Plan {
 }
 
 /// The size of a batch in bytes fits in an `isize`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Shape {
     /// Padded in front with ones.
     pub sides: [usize; 3],
@@ -42,7 +42,7 @@ pub(super) enum Direction {
 }
 
 /// Its shape is not empty.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Transform {
     pub shape: Shape,
     pub direction: Direction,

@@ -67,7 +67,7 @@ impl Integer for u32 {}
 impl Integer for i64 {}
 impl Integer for u64 {}
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Distribution {
     Words,
     Uniform(Type),
@@ -75,7 +75,7 @@ enum Distribution {
 }
 
 /// The filling of some bytes, of which there is at least one.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 struct Draw {
     distribution: Distribution,
     seed: u64,

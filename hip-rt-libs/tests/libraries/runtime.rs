@@ -143,6 +143,66 @@ fn a_graph_replays_every_library_after_the_handles_have_gone() -> Result<()> {
 }
 
 #[test]
+fn a_closure_records_library_calls_and_an_update_notices_every_difference() -> Result<()> {
+    let rig = Rig::new()?;
+    let (blas, x) = (
+        Blas::new(&rig.device)?,
+        rig.stream.upload(&[1.0f32, 2.0, 0.0, 1.0])?,
+    );
+    let step = |stream: &hip_rt::Stream, alpha: f32, transposes: bool| {
+        let (mut squared, mut out) = (stream.alloc(4)?, stream.alloc(4)?);
+        square(&blas, stream, &x, &mut squared)?;
+        let (a, b) = (Matrix::new(&squared, [2, 2])?, Matrix::new(&x, [2, 2])?);
+        let b = if transposes { b.t() } else { b };
+        blas.gemm(stream, alpha, a, b, 0.0, MatrixMut::new(&mut out, [2, 2])?)?;
+        Ok(out)
+    };
+    let (mut graph, _) = hip_rt::Graph::from_fn(&rig.device, |stream| step(stream, 1.0, false))?;
+    let mut kept = Vec::new();
+    let cases = [
+        (1.0, false),
+        (2.0, false),
+        (2.0, true),
+        (2.0, true),
+        (3.0, true),
+    ];
+    for (round, (alpha, transposes)) in cases.repeat(2).into_iter().enumerate() {
+        let out = graph.update_from_fn(|stream| step(stream, alpha, transposes))?;
+        graph.launch(&rig.stream)?;
+        let product = if transposes {
+            [9.0, 4.0, 2.0, 1.0]
+        } else {
+            [1.0, 6.0, 0.0, 1.0]
+        };
+        assert_eq!(
+            rig.stream.download(&out)?,
+            product.map(|value| alpha * value)
+        );
+        // From here on, each output has a new address.
+        kept.extend((round >= cases.len()).then_some(out));
+    }
+    Ok(())
+}
+
+#[test]
+fn an_update_runs_a_calls_code_again_only_if_its_identity_differs() -> Result<()> {
+    let device = hip_rt::Emulator::new().device()?;
+    let (stream, mut graph) = (device.stream()?, device.graph().build()?);
+    let mut x = stream.zeros::<u8>(1)?;
+    for (identity, value, expected) in [('a', 1u8, 1), ('a', 2, 1), ('b', 3, 3)] {
+        let address = x.address();
+        graph.update_from_fn(|stream| {
+            let call = hip_rt::library::Call::new(&device, "set").writes(&mut x, ..);
+            (call.identity(&identity))
+                .emulate(stream, move |memory| memory.write(address, &[value]))
+        })?;
+        graph.launch(&stream)?;
+        assert_eq!(stream.download(&x)?, [expected]);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_node_is_updated_and_a_call_is_timed() -> Result<()> {
     let rig = Rig::new()?;
     let (blas, stream, builder) = (Blas::new(&rig.device)?, &rig.stream, rig.device.graph());

@@ -4,7 +4,7 @@ use super::{Place, RawStream};
 use crate::types::{Addressing, Filter, Format, Result, Sampler};
 
 /// Rows of memory. Both numbers are below 2³¹, and no less than what a copy takes of them.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Rows {
     pub start: Place,
     /// Bytes from one row to the next.
@@ -40,7 +40,7 @@ impl Rows {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct RowCopy {
     pub from: Rows,
     pub to: Rows,

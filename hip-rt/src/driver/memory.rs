@@ -79,7 +79,7 @@ unsafe impl Send for RawMemory {}
 unsafe impl Sync for RawMemory {}
 
 /// One end of a copy, or the start of a fill.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Place {
     pub address: u64,
     /// Where the host finds the same byte, unless it is device memory.

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use super::allocator::Segment;
-use super::{DeviceCore, Ledger, Use};
+use super::{DeviceCore, Landlord, Ledger, Tenancy, Use};
 use crate::base::process;
 use crate::base::sync::Mutex;
 use crate::driver::{Driver, MemoryKind, RawMemory};
@@ -158,6 +158,8 @@ impl Block {
 pub(crate) struct Lease {
     device: Arc<DeviceCore>,
     block: ManuallyDrop<Arc<Block>>,
+    /// Keeps some bytes of a graph's block from the graph's other buffers.
+    tenancy: Option<Arc<Tenancy>>,
 }
 
 impl Lease {
@@ -167,7 +169,23 @@ impl Lease {
         Self {
             device: Arc::clone(device),
             block: ManuallyDrop::new(block),
+            tenancy: None,
         }
+    }
+
+    pub(crate) fn sublet(&self, tenancy: Arc<Tenancy>) -> Self {
+        let mut lease = self.clone();
+        lease.tenancy = Some(tenancy);
+        lease
+    }
+
+    pub(crate) fn tenancy(&self) -> Option<&Tenancy> {
+        self.tenancy.as_deref()
+    }
+
+    /// Gives up its share of a tenancy from `landlord`, and keeps the block.
+    pub(super) fn leave(&mut self, landlord: &Landlord) {
+        (self.tenancy).take_if(|tenancy| landlord.number_of(tenancy).is_some());
     }
 
     #[inline]

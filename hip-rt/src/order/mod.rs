@@ -10,10 +10,11 @@ mod module;
 mod poller;
 mod retired;
 mod streams;
+mod tenancy;
 mod tracker;
 mod usage;
 
-pub(crate) use allocator::{Allocator, LARGEST_BLOCK};
+pub(crate) use allocator::{Allocator, LARGEST_BLOCK, SMALLEST_BLOCK};
 pub use allocator::{CacheStats, MemoryStats};
 pub(crate) use block::{Block, Lease, Origin};
 pub(crate) use context::{Context, PooledEvent};
@@ -23,6 +24,7 @@ pub(crate) use module::{Instance, LoadedKernel, LoadedModule, Ownership, SharedM
 pub(crate) use poller::Ticket;
 pub(crate) use retired::Retired;
 pub(crate) use streams::Streams;
+pub(crate) use tenancy::{Landlord, Tenancy};
 pub(crate) use tracker::{
     Access, Borrows, Joint, Ledger, Mark, Point, Queue, Submission, Timeline, Wait,
 };

@@ -119,6 +119,13 @@ pub(crate) enum Ownership {
 }
 
 impl LoadedModule {
+    /// Whether any of `uses` is of its variables.
+    pub(crate) fn is_among(&self, uses: &[Use<'_>]) -> bool {
+        let mut pairs =
+            (uses.iter()).filter_map(|memory| memory.lease().zip(self.globals.as_ref()));
+        pairs.any(|(used, own)| std::ptr::eq(used.block(), own.block()))
+    }
+
     /// What each launch does to the variables. Nothing says which kernel touches which.
     #[inline]
     pub(crate) fn globals_use(&self) -> Option<Use<'_>> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 
-use super::{Access, Block, Lease};
+use super::{Access, Block, Landlord, Lease};
 use crate::driver::{MemoryKind, Place, Span, Spans};
 use crate::types::{Mode, Result};
 
@@ -216,6 +216,12 @@ pub(crate) struct OwnedUse {
 }
 
 impl OwnedUse {
+    pub(crate) fn leave(&mut self, landlord: &Landlord) {
+        self.lease
+            .iter_mut()
+            .for_each(|lease| lease.leave(landlord));
+    }
+
     pub(crate) fn as_use(&self) -> Use<'_> {
         Use {
             lease: self.lease.as_ref(),

@@ -172,6 +172,11 @@ impl<'a> Op<'a> {
         }
     }
 
+    /// Whether a graph could run it again and again in place of this once.
+    pub(crate) fn can_repeat(&self) -> bool {
+        self.through.is_none() && !matches!(self.command, Command::Host(..) | Command::Nothing)
+    }
+
     pub(crate) fn command(&self) -> &Command<'a> {
         &self.command
     }

@@ -7,7 +7,7 @@ use super::{Code, Op};
 use crate::base::process;
 use crate::base::sync::Mutex;
 use crate::driver::{Command, GraphDriver, HostFunction, HostWork, RawLaunch, RawTemplate};
-use crate::order::{Access, DeviceCore, LoadedKernel, LoadedModule, OwnedUse, Use};
+use crate::order::{Access, DeviceCore, Landlord, LoadedKernel, LoadedModule, OwnedUse, Use};
 use crate::types::{Error, Mode, Parameters, Result};
 
 /// An [`Op`] that owns its arguments, its memory and its module.
@@ -114,6 +114,48 @@ impl OwnedOp {
             _module: module,
             ..self
         }
+    }
+
+    /// Lets other buffers have the bytes of those from `landlord`, once their owners are gone.
+    pub(crate) fn leave(&mut self, landlord: &Landlord) {
+        self.uses
+            .iter_mut()
+            .for_each(|memory| memory.leave(landlord));
+    }
+
+    /// Whether it is known to do just what `op` would.
+    pub(crate) fn is(&self, op: &Op<'_>) -> bool {
+        let shape = |it: &RawLaunch<'_>| {
+            (
+                it.grid,
+                it.block,
+                it.shared_bytes,
+                it.cooperative,
+                it.unchecked_pointers,
+            )
+        };
+        let is_same_command = match (&self.kept, &op.command) {
+            (Kept::Launch(old), Command::Launch(new)) => {
+                let old = old.raw(&self.uses);
+                old.function == new.function
+                    && shape(&old) == shape(new)
+                    && old.kernarg == new.kernarg
+            }
+            (Kept::Plain(old), new) => match (old, new) {
+                (Command::Copy { .. }, Command::Copy { .. }) => true,
+                (Command::CopyRows(old), Command::CopyRows(new)) => old == new,
+                (Command::Fill { with: old, .. }, Command::Fill { with, .. }) => old == with,
+                _ => false,
+            },
+            _ => false,
+        };
+        is_same_command && self.has_arguments(op.uses, 0)
+    }
+
+    /// Whether it was given `uses`, and then just `more` others.
+    pub(crate) fn has_arguments(&self, uses: &[Use<'_>], more: usize) -> bool {
+        let mut pairs = self.uses.iter().zip(uses);
+        self.uses.len() == uses.len() + more && pairs.all(|(own, other)| own.as_use() == *other)
     }
 
     /// Lends it as the operation that it was.

@@ -3,9 +3,11 @@
 mod cooperative;
 mod copies;
 mod edges;
+mod from_fn;
 mod lifetimes;
 mod multi_launch;
 mod nodes;
+mod temporaries;
 mod updates;
 
 use std::fmt::Debug;

@@ -8,6 +8,7 @@
 mod actions;
 mod actor;
 mod graphs;
+mod recorded;
 
 use std::error::Error;
 use std::sync::{Arc, Mutex};
@@ -65,9 +66,13 @@ impl World {
         Ok(Self { sites })
     }
 
-    /// Runs one program.
+    /// Runs one program, and after some a program of [`recorded`] graphs.
     pub fn run(&self, seed: u64) -> Outcome {
-        let outcome = Actor::new(self, seed).play(ACTIONS_PER_PROGRAM);
+        let mut outcome = Actor::new(self, seed).play(ACTIONS_PER_PROGRAM);
+        if seed.is_multiple_of(5) {
+            let site = &self.sites[seed as usize % self.sites.len()];
+            outcome = outcome.and_then(|()| recorded::play(site, seed));
+        }
         outcome.map_err(|error| format!("program {seed}: {error}").into())
     }
 }

@@ -4,11 +4,12 @@
 
 use std::fmt;
 use std::ops::{Deref, DerefMut};
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::Arc;
 
 use bytemuck::Pod;
 
+use super::next_id;
+use super::temporaries::{Placer, Temporaries};
 use super::work::{Kind, Work};
 use crate::api::launch::{Launch, Transfer, sealed};
 use crate::api::library::Foreign;
@@ -29,23 +30,38 @@ pub struct GraphBuilder {
     nodes: Mutex<Vec<Work>>,
     /// That of libraries' calls, which run one after another.
     workspace: Mutex<Option<DeviceBuffer<u8>>>,
+    placer: Mutex<Placer>,
 }
 
 impl Device {
     /// Starts a graph that runs on this device.
     #[doc(alias = "hipGraphCreate")]
     pub fn graph(&self) -> GraphBuilder {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         GraphBuilder {
-            id: NEXT_ID.fetch_add(1, Relaxed),
+            id: next_id(),
             device: self.clone(),
             nodes: Mutex::default(),
             workspace: Mutex::default(),
+            placer: Mutex::new(Placer::new(self, Temporaries::default())),
         }
     }
 }
 
 impl GraphBuilder {
+    /// A buffer of `len` elements for the nodes that follow. Each replay starts it with unspecified
+    /// values.
+    ///
+    /// Once it is dropped, later buffers of this builder reuse its memory. If it is alive at
+    /// [`build`](Self::build), it is an output of every replay.
+    ///
+    /// # Errors
+    /// Fails if memory runs out.
+    #[doc(alias("hipGraphAddMemAllocNode", "hipGraphAddMemFreeNode"))]
+    pub fn alloc<T: Pod>(&self, len: usize) -> Result<DeviceBuffer<T>> {
+        self.device.context().check()?;
+        self.placer.lock().alloc(len)
+    }
+
     /// Adds a copy between two slices that the device's kernels could take. If one slice belongs to
     /// a peer, the other must be the device's own memory.
     ///
@@ -148,11 +164,15 @@ impl GraphBuilder {
     /// Derives the edges, and readies the graph for replay.
     ///
     /// # Errors
-    /// Fails if memory runs out, or the runtime refuses the graph.
+    /// Fails if memory runs out, or the runtime refuses the graph. Also fails if an output from
+    /// [`alloc`](Self::alloc) has a temporary's memory, and its first node does not write it.
     #[doc(alias = "hipGraphInstantiateWithFlags")]
     pub fn build(self) -> Result<Graph> {
         self.device.context().check()?;
-        let mut graph = Graph::new(self.id, self.device, self.nodes.into_inner());
+        let placer = self.placer.into_inner();
+        placer.check()?;
+        let mut graph = Graph::new(self.id, self.device, Arc::new(self.nodes.into_inner()));
+        graph.temporaries = placer.finish();
         let prepare = || graph.replay.get_mut().prepare(&graph.nodes);
         traced(&graph.device, prepare, |_| {
             What::Other("GraphBuilder::build")
@@ -160,8 +180,9 @@ impl GraphBuilder {
         Ok(graph)
     }
 
-    pub(super) fn add(&self, work: Work) -> Node {
+    pub(super) fn add(&self, mut work: Work) -> Node {
         let mut nodes = self.nodes.lock();
+        self.placer.lock().admit(&mut work);
         nodes.push(work);
         Node {
             graph: self.id,

@@ -30,8 +30,8 @@ impl fmt::Display for Dot<'_> {
 
 fn label(work: &Work) -> String {
     match &work.kind {
-        Kind::Kernel(function) => {
-            let name = function.kernel().signature().instance_name();
+        Kind::Kernel(loaded) => {
+            let name = loaded.kernel.signature().instance_name();
             match work.steps.first().and_then(|step| step.as_launch()) {
                 Some(launch) => {
                     format!("{name}\ngrid {:?}, block {:?}", launch.grid, launch.block)
@@ -41,10 +41,12 @@ fn label(work: &Work) -> String {
         }
         Kind::Copy { bytes } => format!("copy\n{bytes} bytes"),
         Kind::Fill { bytes } => format!("fill\n{bytes} bytes"),
+        Kind::Upload(_) => "upload".to_owned(),
+        Kind::Other(name) => (*name).to_owned(),
         Kind::Barrier => "barrier".to_owned(),
         Kind::Host => "host function".to_owned(),
         Kind::Child { nodes } => format!("child graph\n{nodes} nodes"),
-        Kind::Library(label) => label.clone(),
+        Kind::Library(label, _) => label.clone(),
         Kind::Captured => "captured work".to_owned(),
     }
 }

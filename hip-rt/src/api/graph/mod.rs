@@ -4,21 +4,33 @@
 //! stream would have been given.
 //! A [`plan`] divides them into runs, an [`executable`] hands a run to the driver with its
 //! [`edges`], and [`replay`] keeps the plan up to date and submits it as one piece of work.
+//! Nodes come from a [`builder`] or a [`recorder`], and the buffers between them are [`temporaries`].
 
 mod builder;
 mod capture;
 mod dot;
 mod edges;
 mod executable;
+mod from_fn;
+mod gaps;
 mod plan;
+mod recorder;
 mod replay;
+mod snapshot;
+mod temporaries;
 mod update;
 mod work;
 
 use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 pub use builder::GraphBuilder;
+pub(crate) use from_fn::check_turn;
+pub(crate) use recorder::Recorder;
 use replay::Replay;
+use temporaries::Temporaries;
 pub use update::NodeUpdate;
 use work::Work;
 pub(crate) use work::steps_of;
@@ -28,7 +40,8 @@ use crate::base::sync::{Mutex, MutexGuard};
 use crate::types::{Error, Result};
 use crate::work::trace::{What, traced};
 
-/// Kernels, copies, fills and host functions that one call replays, from [`Device::graph`].
+/// Kernels, copies, fills and host functions that one call replays, from [`Graph::from_fn`] or
+/// [`Device::graph`].
 ///
 /// A replay has the effect of making the same calls on one stream, but nodes that share no memory
 /// may run at the same time. The graph owns its arguments, buffers and modules, so it outlives
@@ -56,7 +69,10 @@ pub struct Graph {
     /// Shared with its builder, its nodes and its clones.
     id: u64,
     device: Device,
-    nodes: Vec<Work>,
+    nodes: Arc<Vec<Work>>,
+    temporaries: Temporaries,
+    /// Whether a clone or a parent has its nodes too.
+    is_shared: AtomicBool,
     /// HIP corrupts its heap if two threads launch or update one graph.
     replay: Mutex<Replay>,
 }
@@ -69,13 +85,20 @@ pub struct Node {
     index: usize,
 }
 
+fn next_id() -> u64 {
+    static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+    NEXT_ID.fetch_add(1, Relaxed)
+}
+
 impl Graph {
-    fn new(id: u64, device: Device, nodes: Vec<Work>) -> Self {
+    fn new(id: u64, device: Device, nodes: Arc<Vec<Work>>) -> Self {
         Self {
             id,
             replay: Mutex::new(Replay::new(&device)),
             device,
             nodes,
+            temporaries: Temporaries::default(),
+            is_shared: AtomicBool::new(false),
         }
     }
 
@@ -93,7 +116,10 @@ impl Graph {
     /// that conflicts with a node.
     #[doc(alias = "hipGraphLaunch")]
     pub fn launch(&self, stream: &Stream) -> Result<()> {
-        self.replay_on(stream)?.launch(&self.nodes, stream)
+        match stream.recorder() {
+            Some(recorder) => recorder.child(self),
+            None => self.replay_on(stream)?.launch(&self.nodes, stream),
+        }
     }
 
     /// Applies the updates and sends the graph to the device, so that the next replay starts
@@ -123,7 +149,7 @@ impl Graph {
     pub fn set_enabled(&mut self, node: Node, enabled: bool) -> Result<()> {
         let index = self.index_of(node)?;
         if self.nodes[index].enabled != enabled {
-            self.nodes[index].enabled = enabled;
+            Arc::make_mut(&mut self.nodes)[index].enabled = enabled;
             self.replay.get_mut().note_change(index, false);
         }
         Ok(())
@@ -157,7 +183,9 @@ impl Graph {
             let (what, remedy) = ("the graph".to_owned(), "use a stream of its own device");
             return Err(stream.device().foreign(what, &self.device, remedy));
         }
+        stream.check_runs("Graph::upload")?;
         self.device.context().check()?;
+        self.temporaries.check()?;
         Ok(self.replay.lock())
     }
 }
@@ -165,7 +193,12 @@ impl Graph {
 /// The clone uses the same memory and host functions, and is updated and replayed on its own.
 impl Clone for Graph {
     fn clone(&self) -> Self {
-        Self::new(self.id, self.device.clone(), self.nodes.clone())
+        self.is_shared.store(true, Relaxed);
+        Self {
+            temporaries: self.temporaries.for_clone(),
+            is_shared: AtomicBool::new(true),
+            ..Self::new(self.id, self.device.clone(), Arc::clone(&self.nodes))
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+use std::collections::BTreeSet;
 use std::mem;
 use std::sync::Arc;
 
@@ -33,46 +34,70 @@ struct Span {
     first: usize,
     len: usize,
     enabled: bool,
+    /// Whether each of its steps can be replaced without touching any other.
+    is_apart: bool,
+}
+
+/// Neighbouring steps of one way make a run.
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Native,
+    OneByOne,
+    /// The step of this number is the only node of a native graph.
+    Alone(usize),
+}
+
+impl Run {
+    fn native(replays: &Lease, steps: &[Arc<OwnedOp>]) -> Result<Self> {
+        let executable = replays
+            .core()
+            .with_memory(|| Executable::new(replays, steps))?;
+        Ok(Self::Native(Box::new(executable)))
+    }
 }
 
 impl Plan {
-    pub(super) fn new(replays: &Lease, nodes: &[Work]) -> Result<Self> {
+    pub(super) fn new(replays: &Lease, nodes: &[Work], apart: &BTreeSet<usize>) -> Result<Self> {
         let (mut steps, mut spans) = (Vec::new(), Vec::new());
-        for work in nodes {
+        for (index, work) in nodes.iter().enumerate() {
             let own = if work.enabled { &*work.steps } else { &[] };
             spans.push(Span {
                 first: steps.len(),
                 len: own.len(),
                 enabled: work.enabled,
+                is_apart: apart.contains(&index),
             });
             steps.extend_from_slice(own);
         }
 
         let device = replays.device();
         let wants_native = device.supports(Feature::NativeGraphs);
-        let (is_native, longest) = device.context().call(|driver| {
+        let (ways, longest) = device.context().call(|driver| {
             let graphs = driver.graphs().filter(|_| wants_native);
+            let is_apart = spans
+                .iter()
+                .flat_map(|span| (0..span.len).map(|_| span.is_apart));
             // Captured work exists only as the driver's graph, so it is one in any case.
-            let is_native = |step: &Arc<OwnedOp>| match graphs {
-                Some(graphs) => step.is_native_to(graphs),
-                None => Ok(step.is_captured()),
+            let way = |(number, (step, is_apart)): (usize, (&Arc<OwnedOp>, bool))| {
+                Ok(match (is_apart, step.is_captured(), graphs) {
+                    (true, true, _) => Way::Alone(number),
+                    (false, true, None) => Way::Native,
+                    (false, _, Some(graphs)) if step.is_native_to(graphs)? => Way::Native,
+                    _ => Way::OneByOne,
+                })
             };
-            let is_native = steps.iter().map(is_native).collect::<Result<Vec<_>>>()?;
-            Ok((
-                is_native,
-                graphs.map_or(usize::MAX, |graphs| graphs.max_nodes()),
-            ))
+            let ways = steps.iter().zip(is_apart).enumerate().map(way);
+            let longest = graphs.map_or(usize::MAX, |graphs| graphs.max_nodes());
+            Ok((ways.collect::<Result<Vec<_>>>()?, longest))
         })?;
 
         let (mut runs, mut first) = (Vec::new(), 0);
-        for kinds in (is_native.chunk_by(PartialEq::eq)).flat_map(|alike| alike.chunks(longest)) {
+        for kinds in (ways.chunk_by(PartialEq::eq)).flat_map(|alike| alike.chunks(longest)) {
             let run = &steps[first..][..kinds.len()];
             let is_worth_it = run.len() >= SHORTEST_RUN.min(steps.len())
                 || run.iter().any(|step| step.is_captured());
-            let run = match kinds[0] && is_worth_it {
-                true => Run::Native(Box::new(
-                    (device.core()).with_memory(|| Executable::new(replays, run))?,
-                )),
+            let run = match kinds[0] != Way::OneByOne && is_worth_it {
+                true => Run::native(replays, run)?,
                 false => Run::OneByOne(run.to_vec()),
             };
             runs.push((first, run));
@@ -81,8 +106,15 @@ impl Plan {
         Ok(Self { runs, spans })
     }
 
+    /// Whether `work` has as many steps as node `index`, and both are enabled.
+    pub(super) fn has_room_for(&self, index: usize, work: &Work) -> bool {
+        let span = &self.spans[index];
+        span.len == work.steps.len() && span.enabled && work.enabled
+    }
+
     /// Makes node `index` do `work`. After anything but `Ok(true)`, it must not be replayed.
-    pub(super) fn change(&mut self, index: usize, work: &Work) -> Result<bool> {
+    pub(super) fn change(&mut self, replays: &Lease, index: usize, work: &Work) -> Result<bool> {
+        let is_free = self.spans[index].is_apart && self.has_room_for(index, work);
         let Span { first, len, .. } = self.spans[index];
         if len != work.steps.len() {
             return Ok(len == 0 && !work.enabled);
@@ -93,6 +125,15 @@ impl Plan {
             let (start, run) = &mut self.runs[holder];
             let node = number - *start;
             let is_changed = match run {
+                _ if is_free => {
+                    let own = [Arc::clone(step)];
+                    match (&mut *run, step.is_captured()) {
+                        (Run::OneByOne(steps), false) => steps[node] = Arc::clone(step),
+                        (Run::Native(_), true) => *run = Run::native(replays, &own)?,
+                        _ => return Ok(false),
+                    }
+                    true
+                }
                 Run::Native(executable) => {
                     executable.replace(node, step)?
                         && (!toggles || executable.enable(node, work.enabled)?)

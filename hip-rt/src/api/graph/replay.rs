@@ -9,6 +9,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::mem;
 
+use super::check_turn;
 use super::plan::Plan;
 use super::work::{Work, enabled_steps};
 use crate::api::{Device, Stream, recording};
@@ -25,6 +26,10 @@ pub(super) struct Replay {
     plan: Option<Plan>,
     /// The nodes that `plan` is behind on.
     changed: BTreeSet<usize>,
+    /// The nodes whose last change took a new plan, if they were among the last to change.
+    suspects: BTreeSet<usize>,
+    /// The nodes that took one twice in a row. Plans keep them out of the others' native graphs.
+    apart: BTreeSet<usize>,
     /// All that a replay reads and writes. `None` once a change has touched other memory.
     footprint: Option<Vec<OwnedUse>>,
 }
@@ -35,6 +40,8 @@ impl Replay {
             replays: Lease::new(device.core(), Block::unowned(MemoryKind::Device)),
             plan: None,
             changed: BTreeSet::new(),
+            suspects: BTreeSet::new(),
+            apart: BTreeSet::new(),
             footprint: None,
         }
     }
@@ -46,11 +53,18 @@ impl Replay {
         }
     }
 
+    /// Notes that nodes have come or gone.
+    pub(super) fn start_over(&mut self) {
+        (self.plan, self.footprint) = (None, None);
+        self.suspects.clear();
+        self.apart.clear();
+    }
+
     pub(super) fn prepare(&mut self, nodes: &[Work]) -> Result<()> {
         if self.plan.is_none() || !self.changed.is_empty() {
             self.plan = Some(match self.changed_in_place(nodes)? {
                 Some(plan) => plan,
-                None => Plan::new(&self.replays, nodes)?,
+                None => Plan::new(&self.replays, nodes, &self.apart)?,
             });
         }
         if self.footprint.is_none() {
@@ -64,13 +78,17 @@ impl Replay {
         let Some(mut plan) = self.plan.take() else {
             return Ok(None);
         };
+        let (suspects, mut is_whole) = (mem::take(&mut self.suspects), true);
         for node in changed {
-            if !plan.change(node, &nodes[node])? {
-                return Ok(None);
+            let has_room = plan.has_room_for(node, &nodes[node]);
+            if !plan.change(&self.replays, node, &nodes[node])? {
+                is_whole = false;
+                self.suspects.extend(has_room.then_some(node));
             }
         }
+        self.apart.extend(suspects.intersection(&self.suspects));
         let touches_the_same = self.footprint.is_some();
-        Ok(Some(plan).filter(|plan| touches_the_same || plan.has_right_edges()))
+        Ok(Some(plan).filter(|plan| is_whole && (touches_the_same || plan.has_right_edges())))
     }
 
     pub(super) fn upload(&mut self, nodes: &[Work], stream: &Stream) -> Result<()> {
@@ -102,7 +120,10 @@ impl Replay {
 
     /// Makes each step a submission of its own, so that it has its own record and times.
     fn launch_observed(&self, nodes: &[Work], stream: &Stream) -> Result<()> {
-        enabled_steps(nodes).try_for_each(|step| Use::check_host(&step.uses()))?;
+        for uses in enabled_steps(nodes).map(|step| step.uses()) {
+            Use::check_host(&uses)?;
+            check_turn("Graph::launch", &uses)?;
+        }
         let turn = turn(&self.replays);
         enabled_steps(nodes).try_for_each(|step| step.with(|op| stream.submit(&op.in_turn(&turn))))
     }

@@ -4,6 +4,7 @@
 
 use std::mem;
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 
 use bytemuck::Pod;
 
@@ -127,7 +128,7 @@ impl<'a> NodeUpdate<'a> {
     fn replace(&self, mut work: Work) -> Result<()> {
         let graph = &mut **self.graph.lock();
         let index = graph.index_of(self.node)?;
-        let current = &mut graph.nodes[index];
+        let current = &mut Arc::make_mut(&mut graph.nodes)[index];
         work.enabled = current.enabled;
         let old = mem::replace(current, work);
         let touches_the_same = current.touches_the_same_as(&old);

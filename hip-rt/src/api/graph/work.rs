@@ -7,18 +7,19 @@ use std::cell::RefCell;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytemuck::Pod;
 
+use super::snapshot::Snapshot;
 use crate::api::launch::{Launch, Source, Transfer};
-use crate::api::library::Foreign;
+use crate::api::library::{Foreign, Identity};
 use crate::api::stream::{Grid, plan_fill};
-use crate::api::{
-    Device, DeviceBuffer, DeviceSlice, Function, Global, Graph, Module, PinnedBuffer, Pitched,
-};
+use crate::api::{Device, DeviceBuffer, DeviceSlice, Global, Graph, Module, PinnedBuffer, Pitched};
 use crate::base::sync::Mutex;
 use crate::base::user_value::UserValue;
-use crate::order::Use;
+use crate::driver::Command;
+use crate::order::{LoadedKernel, Use};
 use crate::types::{Error, Result};
 use crate::work::{Op, OwnedOp, Reach};
 
@@ -33,13 +34,14 @@ pub(super) struct Work {
 /// What the user asked for.
 #[derive(Clone)]
 pub(super) enum Kind {
-    Kernel(Function),
+    Kernel(Arc<LoadedKernel>),
     Copy {
         bytes: usize,
     },
     Fill {
         bytes: usize,
     },
+    Upload(Arc<Snapshot>),
     Host,
     Barrier,
     Child {
@@ -47,7 +49,20 @@ pub(super) enum Kind {
     },
     Captured,
     /// With its name and its shape.
-    Library(String),
+    Library(String, Option<Arc<dyn Identity>>),
+    /// Another call on a stream, by name.
+    Other(&'static str),
+}
+
+impl Kind {
+    pub(super) fn of(op: &Op<'_>) -> Self {
+        match (op.as_launch(), op.command()) {
+            (Some((_, code)), _) => Self::Kernel(Arc::clone(code.kernel)),
+            (_, &Command::Copy { bytes, .. }) => Self::Copy { bytes },
+            (_, &Command::Fill { bytes, .. }) => Self::Fill { bytes },
+            _ => Self::Other(op.name().unwrap_or_default()),
+        }
+    }
 }
 
 impl Work {
@@ -67,7 +82,10 @@ impl Work {
     pub(super) unsafe fn launch(device: &Device, launch: &Launch<'_>) -> Result<Self> {
         // SAFETY: passed on to the caller.
         let step = unsafe { launch.keep(device) }?;
-        Ok(Self::new(Kind::Kernel(launch.function.clone()), step))
+        Ok(Self::new(
+            Kind::Kernel(Arc::clone(&launch.function.loaded)),
+            step,
+        ))
     }
 
     pub(super) fn transfer(device: &Device, transfer: Transfer<'_>) -> Result<Self> {
@@ -84,7 +102,7 @@ impl Work {
         workspace: &mut Option<DeviceBuffer<u8>>,
     ) -> Result<Self> {
         Ok(Self::new(
-            Kind::Library(call.label()),
+            Kind::Library(call.label(), call.identity()),
             call.keep(workspace)?,
         ))
     }
@@ -190,6 +208,8 @@ impl Work {
             let what = "the child graph".to_owned();
             return Err(device.foreign(what, &child.device, "build both for one device"));
         }
+        child.temporaries.check()?;
+        child.is_shared.store(true, Relaxed);
         let nodes = child.nodes.len();
         let steps = enabled_steps(&child.nodes).cloned();
         Ok(Self::new(Kind::Child { nodes }, steps))
@@ -244,7 +264,7 @@ fn copy_step(device: &Device, from: Use<'_>, to: Use<'_>) -> Result<Option<Owned
 }
 
 /// Fails unless `device` can copy between the two by itself.
-fn check_path(device: &Device, from: Use<'_>, to: Use<'_>) -> Result<()> {
+pub(super) fn check_path(device: &Device, from: Use<'_>, to: Use<'_>) -> Result<()> {
     device.check_visible("copy", &[from, to])?;
     let (Some(from), Some(to)) = (from.lease(), to.lease()) else {
         return Ok(());

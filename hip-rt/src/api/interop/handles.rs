@@ -102,6 +102,7 @@ impl Stream {
     /// # Errors
     /// Fails if the device lacks [`Feature::RawHandles`].
     pub fn as_raw(&self) -> Result<*mut c_void> {
+        self.check_runs("as_raw")?;
         self.device().require(Feature::RawHandles)?;
         Ok(self.expose().as_ptr())
     }

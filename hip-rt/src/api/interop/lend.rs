@@ -41,6 +41,7 @@ impl Stream {
         memory: M,
         call: impl FnOnce(*mut c_void, M::Pointers) -> R,
     ) -> Result<R> {
+        self.check_runs("lend")?;
         let device = self.device();
         device.require(Feature::RawHandles)?;
         let mut uses = Vec::new();

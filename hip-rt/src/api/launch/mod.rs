@@ -121,7 +121,7 @@ impl LaunchTarget for Stream {
     }
 
     fn as_stream(&self) -> Option<&Stream> {
-        Some(self)
+        self.recorder().is_none().then_some(self)
     }
 
     #[inline]
@@ -135,7 +135,7 @@ impl LaunchTarget for Stream {
         // SAFETY: passed on to the caller.
         match unsafe { launch.with_op(self.device(), |op| self.submit(op)) }? {
             Some(()) => Ok(()),
-            None => self.device().context().check(),
+            None => self.check_usable("launch"),
         }
     }
 }

@@ -6,9 +6,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Launch, Transfer, sealed};
-use crate::api::graph::steps_of;
+use crate::api::graph::{check_turn, steps_of};
 use crate::api::library::Foreign;
-use crate::api::{Device, LaunchTarget, Stream, recording};
+use crate::api::{Device, LaunchTarget, Stream};
 use crate::base::sync::Mutex;
 use crate::driver::RawLaunch;
 use crate::order::{Borrows, Joint, Mark, Use};
@@ -73,8 +73,9 @@ impl<'a> MultiLaunch<'a> {
     #[doc(alias = "hipExtLaunchMultiKernelMultiDevice")]
     pub fn launch(self) -> Result<()> {
         let entries = self.0.into_inner();
-        // Recording a launch downloads its memory, for which its stream must not be locked.
-        let mut joint = (!recording::is_on()).then(|| lock(&entries)).transpose()?;
+        // A detour may download a launch's memory, for which its stream must not be locked.
+        let has_detour = entries.iter().any(|entry| entry.stream.has_detour());
+        let mut joint = (!has_detour).then(|| lock(&entries)).transpose()?;
         let launches = entries.iter().flat_map(|entry| &entry.launch);
         Use::check_host(&launches.flat_map(OwnedOp::uses).collect::<Vec<_>>())?;
 
@@ -116,6 +117,7 @@ impl<'a> MultiLaunch<'a> {
         entries.sort_by_key(|entry| entry.stream.device().ordinal());
         let feature = Feature::MultiDeviceCooperativeLaunch;
         for entry in &entries {
+            entry.stream.check_runs("launch_cooperative")?;
             entry.stream.device().require(feature)?;
         }
         (entries.windows(2)).try_for_each(|pair| pair[0].check_alike(&pair[1]))?;
@@ -133,6 +135,7 @@ reason: "a cooperative launch across devices cannot go on a default stream; use 
         }
         check_no_race(&launches)?;
         let uses: Vec<_> = launches.iter().flat_map(|launch| launch.uses()).collect();
+        check_turn("launch_cooperative", &uses)?;
         let grids: Vec<_> = (entries.iter())
             .filter_map(|entry| Some((entry.stream.queue().stream(), entry.raw()?)))
             .collect();

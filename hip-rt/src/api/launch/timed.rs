@@ -66,6 +66,7 @@ impl LaunchTarget for TimedStream<'_> {
     }
 
     fn accept_transfer(&self, transfer: Transfer<'_>) -> Result<LaunchTime> {
+        self.0.check_runs("timed")?;
         let device = self.0.device().clone();
         let record = |uses: &[Use<'_>]| {
             let event = device.context().event(EventKind::Timed)?;
@@ -90,10 +91,11 @@ impl LaunchTarget for TimedStream<'_> {
     }
 
     fn as_stream(&self) -> Option<&Stream> {
-        Some(self.0)
+        self.0.as_stream()
     }
 
     fn accept_foreign(&self, call: Foreign<'_>) -> Result<LaunchTime> {
+        self.0.check_runs("timed")?;
         let event = || self.0.device().context().event(EventKind::Timed);
         let events = [event()?, event()?];
         call.submit(self.0, Some(&events))?;
@@ -105,6 +107,7 @@ impl LaunchTarget for TimedStream<'_> {
     }
 
     unsafe fn accept(&self, launch: Launch<'_>) -> Result<LaunchTime> {
+        self.0.check_runs("timed")?;
         let device = self.0.device().clone();
         let timeline = Arc::clone(self.0.queue().timeline());
         device.context().check()?;

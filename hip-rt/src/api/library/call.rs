@@ -1,5 +1,6 @@
 //! One call of a library: what it touches, and the code that queues it.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::fmt::{self, Display};
 use std::ops::RangeBounds;
@@ -46,6 +47,23 @@ pub struct Call<'a> {
     shape: &'a dyn Display,
     uses: Vec<Use<'a>>,
     workspace: usize,
+    identity: Option<&'a dyn Identity>,
+}
+
+/// A value that tells the work of one call from that of another.
+pub(crate) trait Identity: Any + Send + Sync {
+    fn is(&self, other: &dyn Any) -> bool;
+    fn keep(&self) -> Arc<dyn Identity>;
+}
+
+impl<T: Clone + PartialEq + Send + Sync + 'static> Identity for T {
+    fn is(&self, other: &dyn Any) -> bool {
+        other.downcast_ref() == Some(self)
+    }
+
+    fn keep(&self) -> Arc<dyn Identity> {
+        Arc::new(self.clone())
+    }
 }
 
 /// A call that was checked for its target.
@@ -72,6 +90,7 @@ impl<'a> Call<'a> {
             shape: &"",
             uses: Vec::with_capacity(6),
             workspace: 0,
+            identity: None,
         }
     }
 
@@ -123,6 +142,15 @@ impl<'a> Call<'a> {
     #[inline]
     pub fn workspace(mut self, bytes: usize) -> Self {
         self.workspace = bytes;
+        self
+    }
+
+    /// Says that a call with an equal `value`, and the same slices and resources, queues the same
+    /// work. [`Graph::update_from_fn`](crate::Graph::update_from_fn) then keeps its node, and does
+    /// not run the call's code again.
+    #[inline]
+    pub fn identity<T: Clone + PartialEq + Send + Sync + 'static>(mut self, value: &'a T) -> Self {
+        self.identity = Some(value);
         self
     }
 
@@ -225,6 +253,9 @@ pub(super) fn is_memory(memory: &Use<'_>) -> bool {
 impl Foreign<'_> {
     /// Queues it on a stream of its device, between two events if it is timed.
     pub(crate) fn submit(self, stream: &Stream, timer: Option<&[PooledEvent; 2]>) -> Result<()> {
+        if let Some(recorder) = stream.recorder() {
+            return recorder.add_foreign(self);
+        }
         let Self { call, body } = self;
         let workspace = match (&body, call.workspace) {
             (Body::Lend(_), bytes @ 1..) => Some(stream.alloc::<u8>(bytes)?),
@@ -272,6 +303,26 @@ impl Foreign<'_> {
             |driver: &dyn Driver, raw: &RawStream| call.run(queue, driver, raw, workspace, true);
         let (step, result) = device.record_step(&call.uses, record)?;
         result.map(|()| step)
+    }
+
+    /// Whether `step`, which a call with `identity` made, does what this would.
+    pub(crate) fn repeats(&self, identity: &dyn Identity, step: &OwnedOp) -> bool {
+        let has_workspace = matches!(self.body, Body::Lend(_)) && self.call.workspace != 0;
+        !matches!(self.body, Body::Nothing)
+            && (self.call.identity).is_some_and(|own| own.is(identity))
+            && step.has_arguments(&self.call.uses, has_workspace.into())
+    }
+
+    pub(crate) fn identity(&self) -> Option<Arc<dyn Identity>> {
+        self.call.identity.map(Identity::keep)
+    }
+
+    pub(crate) fn name(&self) -> &'static str {
+        self.call.name
+    }
+
+    pub(crate) fn uses(&self) -> &[Use<'_>] {
+        &self.call.uses
     }
 
     /// Its name and its shape.

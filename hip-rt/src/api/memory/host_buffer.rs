@@ -12,8 +12,9 @@ use bytemuck::Pod;
 use super::slice::derefs_to_slice;
 use super::{ReadGuard, Region, WriteGuard};
 use crate::api::Device;
+use crate::api::graph::check_turn;
 use crate::driver::MemoryKind;
-use crate::order::{Block, Lease, Origin};
+use crate::order::{Block, Lease, Origin, Use};
 use crate::types::{HostFlags, Rejected, Result};
 use crate::work::trace::{What, traced};
 
@@ -66,23 +67,35 @@ macro_rules! host_buffer {
             /// Fails if memory runs out.
             pub fn from_slice(device: &Device, host: &[T]) -> Result<Self> {
                 let mut buffer = Self::alloc(device, $kind, host.len())?;
-                buffer.write()?.copy_from_slice(host);
+                buffer.write_now()?.copy_from_slice(host);
                 Ok(buffer)
             }
 
             /// Waits for the work that writes this buffer, then lets the host read it.
             ///
             /// # Errors
-            /// Fails if a kernel faulted.
+            /// Fails if a kernel faulted, or a graph is recording such work on this thread.
             pub fn read(&self) -> Result<ReadGuard<'_, T>> {
+                self.device().context().check()?;
+                check_turn("read", &[Use::read(self)])?;
+                self.read_now()
+            }
+
+            pub(crate) fn read_now(&self) -> Result<ReadGuard<'_, T>> {
                 ReadGuard::new(&self.region)
             }
 
             /// Waits for all the work that uses this buffer, then lets the host change it.
             ///
             /// # Errors
-            /// Fails if a kernel faulted.
+            /// Fails if a kernel faulted, or a graph is recording such work on this thread.
             pub fn write(&mut self) -> Result<WriteGuard<'_, T>> {
+                self.device().context().check()?;
+                check_turn("write", &[Use::write(self)])?;
+                self.write_now()
+            }
+
+            pub(crate) fn write_now(&mut self) -> Result<WriteGuard<'_, T>> {
                 WriteGuard::new(&mut self.region)
             }
 
@@ -96,7 +109,7 @@ macro_rules! host_buffer {
             }
 
             fn zeroed(mut self) -> Result<Self> {
-                bytemuck::fill_zeroes(&mut self.write()?);
+                bytemuck::fill_zeroes(&mut self.write_now()?);
                 Ok(self)
             }
         }

@@ -117,6 +117,7 @@ impl MemoryPool {
     /// Fails if `stream` is another device's, or memory runs out.
     #[doc(alias("hipMallocFromPoolAsync", "hipMallocAsync", "hipFreeAsync"))]
     pub fn alloc<T: Pod>(&self, stream: &Stream, len: usize) -> Result<DeviceBuffer<T>> {
+        stream.check_runs("MemoryPool::alloc")?;
         let device = &self.0.device;
         if stream.device() != device {
             return Err(stream.device().foreign(

@@ -52,11 +52,16 @@ impl Region {
 
     /// The first `len` elements of a block, which holds them and is aligned for them.
     pub(crate) fn whole(lease: Lease, len: usize) -> Self {
-        Self {
-            lease,
-            offset: 0,
-            len,
-        }
+        Self::at(lease, 0, len)
+    }
+
+    /// As [`Region::whole`], for elements that start `offset` bytes in.
+    pub(crate) fn at(lease: Lease, offset: usize, len: usize) -> Self {
+        Self { lease, offset, len }
+    }
+
+    pub(crate) fn into_lease(self) -> Lease {
+        self.lease
     }
 
     #[inline]

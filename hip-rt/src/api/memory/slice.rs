@@ -178,7 +178,7 @@ impl<T> DeviceSlice<T> {
     /// A region that borrows this one's lease, for a view that lives no longer than its owner.
     #[inline]
     fn part(&self, range: Range<usize>) -> ManuallyDrop<Region> {
-        // SAFETY: the copy is never dropped, and a lease is only two shared pointers.
+        // SAFETY: the copy is never dropped, and a lease is only shared pointers.
         let mut part = ManuallyDrop::new(unsafe { ptr::read(&self.region) });
         part.offset += range.start * size_of::<T>();
         part.len = range.len();

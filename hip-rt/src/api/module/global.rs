@@ -90,7 +90,16 @@ impl<T: ?Sized> Global<T> {
     }
 
     pub(crate) fn memory(&self, stream: &Stream) -> Result<Use<'_>> {
-        self.memory_on(stream.device())
+        self.memory_on(self.device_of(stream))
+    }
+
+    /// That of a stream which is about to copy this variable. If it only records, the node must
+    /// keep the module loaded.
+    fn device_of<'a>(&self, stream: &'a Stream) -> &'a Device {
+        if let Some(recorder) = stream.recorder() {
+            recorder.expect_variable_of(&self.module.0);
+        }
+        stream.device()
     }
 
     /// As one end of a copy on `device`, whose other end is `other`.
@@ -133,7 +142,10 @@ impl Stream {
         to: &Global<impl ?Sized>,
     ) -> Result<()> {
         let from = Use::read(from);
-        self.copy_bytes(from, to.copied_with("copy_to_global", self.device(), from)?)
+        self.copy_bytes(
+            from,
+            to.copied_with("copy_to_global", to.device_of(self), from)?,
+        )
     }
 
     /// Queues a copy of the bytes of a module's variable into `to`, and returns without waiting.
@@ -146,7 +158,10 @@ impl Stream {
         to: &mut DeviceSlice<T>,
     ) -> Result<()> {
         let to = Use::write(to);
-        self.copy_bytes(from.copied_with("copy_from_global", self.device(), to)?, to)
+        self.copy_bytes(
+            from.copied_with("copy_from_global", from.device_of(self), to)?,
+            to,
+        )
     }
 }
 

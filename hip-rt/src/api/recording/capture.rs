@@ -16,6 +16,7 @@ use hip_rt_codeobj::{CodeObject, Global as Variable};
 
 use super::pointers::{find_pointers, merge_overlapping};
 use super::{Area, Outcome, Recording, format};
+use crate::api::stream::Detour;
 use crate::api::{Function, Global, PinnedBuffer, Stream};
 use crate::base::process;
 use crate::base::variables::{enabling_variable, is_off};
@@ -34,6 +35,7 @@ struct Recorder {
     kernels: Vec<String>,
     bytes_left: AtomicU64,
     launches: AtomicU64,
+    _detour: Detour,
 }
 
 static RECORDER: OnceLock<Recorder> = OnceLock::new();
@@ -131,6 +133,7 @@ impl Recorder {
                 .collect(),
             bytes_left: AtomicU64::new((limit * f64::from(1 << 20)) as u64),
             launches: AtomicU64::new(0),
+            _detour: Detour::begin(),
         })
     }
 

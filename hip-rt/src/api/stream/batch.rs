@@ -50,10 +50,11 @@ impl Stream {
 
     fn copy_disjoint(&self, ends: Vec<[Use<'_>; 2]>) -> Result<()> {
         let (mut copies, mut uses) = (Vec::new(), Vec::new());
+        let is_one_call = !trace::is_on() && self.recorder().is_none();
         for [from, to] in ends {
             match from.lease().zip(to.lease()) {
                 Some((source, target))
-                    if !trace::is_on() && has_direct_path(&self.device, source, target)? =>
+                    if is_one_call && has_direct_path(&self.device, source, target)? =>
                 {
                     source.device().context().check()?;
                     target.device().context().check()?;
@@ -64,7 +65,7 @@ impl Stream {
             }
         }
         if copies.is_empty() {
-            return self.device.context().check();
+            return self.check_usable("copy_batch");
         }
         // SAFETY: the ranges are disjoint, within reach of this device, and all among `uses`.
         let queue: Call<'_> = &|driver, raw| unsafe { driver.copy_batch(raw, &copies) };

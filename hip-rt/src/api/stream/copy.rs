@@ -5,7 +5,7 @@ use bytemuck::Pod;
 use super::{check_lengths, staging};
 use crate::api::{Device, DeviceSlice, Stream};
 use crate::order::{Lease, Use};
-use crate::types::Result;
+use crate::types::{Error, Result};
 use crate::work::Op;
 use crate::work::trace::{What, traced};
 
@@ -34,7 +34,7 @@ impl Stream {
 
     pub(super) fn copy_anywhere(&self, from: Use<'_>, to: Use<'_>) -> Result<()> {
         let (Some(source), Some(target)) = (from.lease(), to.lease()) else {
-            return self.device.context().check();
+            return self.check_usable("copy");
         };
         let devices = [&self.device, source.device(), target.device()];
         devices
@@ -54,6 +54,11 @@ impl Stream {
     pub(super) fn on(&self, device: &Device, work: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
         if *device == self.device {
             return work(self);
+        }
+        if self.recorder().is_some() {
+            let reason = "a graph copies only between memory that its own device reaches; enable \
+                          peer access, or copy on an ordinary stream";
+            return Err(Error::Graph { reason });
         }
         let side = device.stream()?;
         side.follow(&self.device, &self.latest())?;

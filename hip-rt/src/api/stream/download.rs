@@ -13,6 +13,7 @@ use bytemuck::Pod;
 use super::check_lengths;
 use super::host_copy::{as_uninit, copy_chunk};
 use super::staging::{CHUNK_BYTES, share_out};
+use crate::api::graph::check_turn;
 use crate::api::{DeviceSlice, EventFuture, PinnedBuffer, Stream};
 use crate::order::Use;
 use crate::types::{Error, Result};
@@ -46,7 +47,7 @@ impl Stream {
     /// Fails if `from` is another device's, or memory runs out.
     #[doc(alias = "hipMemcpyDtoHAsync")]
     pub fn download_async<T: Pod>(&self, from: &DeviceSlice<T>) -> Result<Download<T>> {
-        self.device.check_local("download_async", Use::read(from))?;
+        self.check_download("download_async", Use::read(from))?;
         let what = |_: Option<&_>| What::copy("download_async", Some(Use::read(from)), None);
         let staged = traced(self, || self.stage_out(Use::read(from)), what)?;
         let copied = EventFuture::new(self.latest());
@@ -76,8 +77,14 @@ impl Stream {
         )
     }
 
+    fn check_download(&self, call: &'static str, from: Use<'_>) -> Result<()> {
+        self.check_runs(call)?;
+        self.device.check_local(call, from)?;
+        check_turn(call, &[from])
+    }
+
     fn download_in_chunks(&self, from: Use<'_>, host: &mut [MaybeUninit<u8>]) -> Result<()> {
-        self.device.check_local("download", from)?;
+        self.check_download("download", from)?;
         share_out(host.chunks_mut(CHUNK_BYTES).enumerate(), |chunks| {
             // The next chunk is on its way while the last is copied out.
             let mut last = None;
@@ -121,7 +128,7 @@ impl<T: Pod> Future for Download<T> {
 
 /// Waits for a staging buffer, and fills `host` from its start, as part of `total` bytes.
 fn unstage(staged: &PinnedBuffer<u8>, host: &mut [MaybeUninit<u8>], total: usize) -> Result<()> {
-    copy_chunk(&staged.read()?[..host.len()], host, total);
+    copy_chunk(&staged.read_now()?[..host.len()], host, total);
     Ok(())
 }
 

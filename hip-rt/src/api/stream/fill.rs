@@ -45,6 +45,9 @@ impl Stream {
 
     /// Repeats `value` through `to`, which is a whole number of them.
     pub(crate) fn fill_bytes(&self, to: Use<'_>, value: &[u8]) -> Result<()> {
+        if to.byte_len() == 0 {
+            self.check_usable("fill")?;
+        }
         let upload = |bytes: &[u8], to: Use<'_>| self.upload_bytes(bytes, to);
         let fill = || plan_fill(&self.device, to, value, upload, |op| self.submit(op));
         let bytes = to.byte_len();

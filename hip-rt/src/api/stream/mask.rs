@@ -51,6 +51,7 @@ impl Stream {
     /// Fails if the device lacks [`Feature::ComputeUnitMasks`].
     #[doc(alias = "hipExtStreamGetCUMask")]
     pub fn compute_units(&self) -> Result<Vec<u32>> {
+        self.check_runs("compute_units")?;
         let (device, mut mask) = (&self.device, self.device.empty_mask());
         device.context().call(|driver| {
             device

@@ -3,6 +3,7 @@
 mod batch;
 mod callback;
 mod copy;
+mod detour;
 mod download;
 mod fill;
 mod foreign;
@@ -15,21 +16,23 @@ mod upload;
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use bytemuck::Pod;
+pub(crate) use detour::Detour;
 pub use download::Download;
 pub(crate) use fill::plan_fill;
 pub(crate) use pitched::Grid;
 pub use signal::{Signal, SignalValue};
 
+use crate::api::graph::Recorder;
 use crate::api::memory::Region;
-use crate::api::{Device, DeviceBuffer, Event, recording};
+use crate::api::{Device, DeviceBuffer, Event};
 use crate::base::process;
 use crate::driver::MemoryKind;
 use crate::order::{Borrows, Mark, Point, Queue, Submission};
 use crate::types::{Error, Priority, Result};
-use crate::work::trace::{Origin, What, traced};
+use crate::work::trace::{Origin, Site, What, traced};
 use crate::work::{self, Op};
 
 /// A queue of work for one device. Its methods queue work and return, unless they say otherwise.
@@ -52,6 +55,10 @@ use crate::work::{self, Op};
 pub struct Stream {
     device: Device,
     queue: Arc<Queue>,
+    /// Unless this is zero, work takes a [detour].
+    detours: &'static AtomicUsize,
+    /// Present if it only records a graph.
+    recorder: Option<Arc<Recorder>>,
     priority: Priority,
     /// Present if the last clone gives the queue back to the device, for reuse.
     pooled: Option<Arc<()>>,
@@ -64,6 +71,8 @@ impl Stream {
         Self {
             device,
             queue,
+            detours: &detour::DETOURS,
+            recorder: None,
             priority,
             pooled: Some(Arc::default()),
             is_exposed: Arc::default(),
@@ -92,6 +101,9 @@ impl Stream {
     #[inline]
     #[doc(alias = "hipMalloc")]
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<DeviceBuffer<T>> {
+        if let Some(recorder) = self.recorder() {
+            return recorder.alloc(len);
+        }
         let timeline = Some(self.queue.timeline());
         Region::allocate::<T>(&self.device, MemoryKind::Device, len, timeline)
             .map(DeviceBuffer::new)
@@ -103,6 +115,7 @@ impl Stream {
     /// Fails if a kernel faulted.
     #[doc(alias = "hipStreamSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
+        self.check_runs("synchronize")?;
         self.count_foreign_work()?;
         traced(
             self,
@@ -120,6 +133,7 @@ impl Stream {
     /// Fails if a kernel faulted.
     #[doc(alias = "hipStreamQuery")]
     pub fn is_idle(&self) -> Result<bool> {
+        self.check_runs("is_idle")?;
         self.count_foreign_work()?;
         self.latest().poll()
     }
@@ -130,6 +144,7 @@ impl Stream {
     /// Fails if the device has failed, as it does after a kernel's fault.
     #[doc(alias("hipEventRecord", "hipEventCreate", "hipEventCreateWithFlags"))]
     pub fn record(&self) -> Result<Event> {
+        self.check_runs("record")?;
         let (point, timer) = traced(
             self,
             || self.queue.record(),
@@ -147,6 +162,7 @@ impl Stream {
     /// Fails if either device has failed, as one does after a kernel's fault.
     #[doc(alias = "hipStreamWaitEvent")]
     pub fn wait(&self, event: &Event) -> Result<()> {
+        self.check_runs("wait")?;
         traced(
             self,
             || self.follow(event.device(), event.point()),
@@ -183,8 +199,8 @@ impl Stream {
     #[inline]
     pub(crate) fn submit(&self, op: &Op<'_>) -> Result<()> {
         let submit = || work::submit(self.device.core(), &self.queue, op);
-        if recording::is_on() {
-            return recording::record(self, op, submit);
+        if self.has_detour() {
+            return self.take_detour(op, submit);
         }
         submit()
     }
@@ -234,8 +250,9 @@ impl fmt::Debug for Stream {
     }
 }
 
-impl From<&Stream> for Origin {
-    fn from(stream: &Stream) -> Self {
-        Self::new(stream.device.core(), Some(stream.queue.timeline()))
+impl Site for &Stream {
+    fn origin(self) -> Option<Origin> {
+        let origin = Origin::new(self.device.core(), Some(self.queue.timeline()));
+        self.recorder.is_none().then_some(origin)
     }
 }

@@ -76,6 +76,7 @@ impl Stream {
         &self,
         from: &Pitched<impl Deref<Target = DeviceSlice<T>>>,
     ) -> Result<Vec<T>> {
+        self.check_runs("download_pitched")?;
         let mut packed = Pitched::packed(self.alloc(from.layout().len())?, from.extent())?;
         self.copy_pitched(from, &mut packed)?;
         self.download(packed.as_slice())
@@ -94,7 +95,7 @@ impl Stream {
         let mut view = to.view_mut();
         let grid = Grid::new(Use::write(view.as_slice()), &view);
         if grid.byte_len() == 0 {
-            return self.device.context().check();
+            return self.check_usable("fill_pitched");
         }
         if let Some((rows, byte)) = self.as_row_fill(grid, bytemuck::bytes_of(&value)) {
             let (fill, uses) = (

@@ -4,6 +4,7 @@ use bytemuck::Pod;
 
 use super::check_lengths;
 use super::staging::{CHUNK_BYTES, share_out};
+use crate::api::graph::check_turn;
 use crate::api::{DeviceBuffer, DeviceSlice, Stream};
 use crate::order::Use;
 use crate::types::Result;
@@ -43,12 +44,16 @@ impl Stream {
 
     fn upload_in_chunks(&self, host: &[u8], to: Use<'_>) -> Result<()> {
         self.device.check_local("upload", to)?;
+        if let Some(recorder) = self.recorder() {
+            return recorder.upload(host, to);
+        }
+        check_turn("upload", &[to])?;
         share_out(host.chunks(CHUNK_BYTES).enumerate(), |chunks| {
             for (index, chunk) in chunks {
                 let (start, bytes) = (index * CHUNK_BYTES, chunk.len());
                 let mut staged = self.staging_buffer(bytes)?;
                 // Through the caches, unlike a download: the device then reads it from there.
-                staged.write()?[..bytes].copy_from_slice(chunk);
+                staged.write_now()?[..bytes].copy_from_slice(chunk);
                 self.copy_directly(
                     Use::read(&staged).part(0..bytes),
                     to.part(start..start + bytes),

@@ -25,7 +25,7 @@ use crate::driver::{MemoryKind, RawMemory};
 use crate::types::{Error, Mode, Result};
 
 /// Every block's size and offset is a multiple of this, which is what CUDA's textures need.
-const SMALLEST_BLOCK: usize = 512;
+pub(crate) const SMALLEST_BLOCK: usize = 512;
 
 /// The most that rounding adds to a request.
 const LARGEST_STEP: usize = 2 << 20;

@@ -59,21 +59,31 @@ pub(crate) fn unobserved<T>(work: impl FnOnce() -> T) -> T {
     Current::Unobserved.lend(work)
 }
 
+/// What a call is made on.
+pub(crate) trait Site {
+    /// `None` if calls on it do nothing yet, and so get no record.
+    fn origin(self) -> Option<Origin>;
+}
+
+impl<T: Into<Origin>> Site for T {
+    fn origin(self) -> Option<Origin> {
+        Some(self.into())
+    }
+}
+
 /// Runs one of the user's calls, and records it as `what` says, unless it is part of another.
 #[inline(always)]
 pub(crate) fn traced<T>(
-    origin: impl Into<Origin>,
+    origin: impl Site,
     work: impl FnOnce() -> Result<T>,
     what: impl FnOnce(Option<&T>) -> What,
 ) -> Result<T> {
     let begun = if is_on() { Begun::outermost() } else { None };
     let result = work();
-    if let Some(begun) = begun {
-        begun.end(
-            origin.into(),
-            what(result.as_ref().ok()),
-            result.as_ref().err(),
-        );
+    if let Some(begun) = begun
+        && let Some(origin) = origin.origin()
+    {
+        begun.end(origin, what(result.as_ref().ok()), result.as_ref().err());
     }
     result
 }

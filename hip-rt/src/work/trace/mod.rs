@@ -41,7 +41,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
-pub(crate) use call::{Current, is_on, observed, observes, traced, unobserved};
+pub(crate) use call::{Current, Site, is_on, observed, observes, traced, unobserved};
 pub use range::{Range, range};
 pub(crate) use record::{Origin, What};
 
