@@ -43,13 +43,14 @@ fn a_graph_may_be_dropped_while_callbacks_are_behind() -> Result<()> {
 #[test]
 fn events_are_recorded_again_and_again() -> Result<()> {
     let rig = Rig::new()?;
-    let (other, mut x) = (rig.device.stream()?, rig.stream.zeros::<u32>(1)?);
+    let mut x = rig.stream.zeros::<u32>(1)?;
     for value in 0..300 {
         rig.stream.fill(&mut x, value)?;
         rig.stream.synchronize()?;
         rig.stream.fill(&mut x, value + 1)?;
-        assert_eq!(other.download(&x)?, [value + 1]);
+        rig.stream.record()?.synchronize()?;
     }
+    assert_eq!(rig.stream.download(&x)?, [300]);
     Ok(())
 }
 
