@@ -11,6 +11,8 @@ pub(crate) enum Parameters {
     Unnamed(&'static [&'static Shape]),
     /// Those of a list made at run time.
     Dynamic(Arc<[&'static Shape]>),
+    /// There are none: the code object tells what it can, and any eight bytes may be a pointer.
+    Raw,
 }
 
 impl Parameters {
@@ -22,6 +24,7 @@ impl Parameters {
             Self::Declared(declared) => (declared, &[]),
             Self::Unnamed(unnamed) => (&[], unnamed),
             Self::Dynamic(unnamed) => (&[], unnamed),
+            Self::Raw => (&[], &[]),
         };
         let declared = declared
             .iter()

@@ -11,6 +11,7 @@ mod in_place;
 mod launch;
 mod list;
 mod pointer;
+mod raw;
 mod slices;
 mod textures;
 mod values;

@@ -84,6 +84,10 @@ impl<T> DevicePtr<T> {
         }
     }
 
+    pub(super) fn origin(&self) -> Option<&DeviceSlice<u8>> {
+        self.origin.as_deref()
+    }
+
     #[inline(always)]
     fn write_as<'a>(&'a self, writes: bool, offset: usize, writer: &mut Writer<'a, '_>) {
         let memory = match &self.origin {

@@ -1,5 +1,6 @@
 //! Working beside other libraries: their streams and memory come in, and ours go out.
 
+mod addresses;
 #[cfg(feature = "dlpack")]
 mod dlpack;
 #[cfg(unix)]

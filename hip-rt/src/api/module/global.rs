@@ -8,7 +8,8 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
-use crate::api::{Device, DeviceSlice, Module, Stream};
+use crate::api::memory::Region;
+use crate::api::{Device, DeviceBuffer, DeviceSlice, Module, Stream};
 use crate::order::Use;
 use crate::types::{Error, Mode, Result};
 
@@ -83,6 +84,16 @@ impl<T: ?Sized> Global<T> {
     #[doc(alias = "hipGetSymbolSize")]
     pub fn size(&self) -> usize {
         self.size
+    }
+
+    /// The variable's bytes as a buffer, for copies and fills of any part of it.
+    ///
+    /// # Safety
+    /// The module must stay loaded for as long as work is submitted with the buffer.
+    pub unsafe fn alias(&self) -> DeviceBuffer<u8> {
+        let globals = self.module.0.globals.clone();
+        let globals = globals.expect("a module with a variable has a ledger for it");
+        DeviceBuffer::new(Region::at(globals, self.address as usize, self.size))
     }
 
     pub(crate) fn module(&self) -> &Module {

@@ -11,6 +11,7 @@ use std::path::Path;
 
 pub(crate) use capture::{is_on, record, start_from_env};
 use hip_rt_codeobj::{Scalar, demangle};
+pub(crate) use pointers::possible_pointers;
 
 use crate::types::{Error, LaunchConfig, Result};
 
