@@ -1,6 +1,7 @@
 //! The `hip-rt` command.
 
 mod bindgen;
+mod exec;
 mod info;
 mod inspect;
 mod replay;
@@ -34,6 +35,8 @@ enum Command {
     Trace(trace::Options),
     /// Run recorded launches, and compare their outputs
     Replay(replay::Options),
+    /// Run a HIP program, in C++ too, on any backend and with any of these tools
+    Exec(exec::Options),
     /// Serve this machine's devices on standard input and output, for HIP_RT_REMOTE
     Serve,
 }
@@ -47,6 +50,7 @@ impl Command {
             Self::Run(options) => run::run(&options),
             Self::Trace(options) => trace::run(&options, out),
             Self::Replay(options) => replay::run(&options, out),
+            Self::Exec(options) => exec::run(&options),
             #[allow(unsafe_code)]
             // SAFETY: the client started this command, so it could run any code here anyway.
             Self::Serve => Ok(unsafe { hip_rt::remote::serve() }?),

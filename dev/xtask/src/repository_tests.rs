@@ -22,7 +22,7 @@ fn entries(folder: &str) -> Vec<PathBuf> {
 fn published_crates() -> Vec<PathBuf> {
     let mut folders = entries("");
     folders.retain(|folder| folder.to_string_lossy().starts_with("hip-"));
-    assert_eq!(folders.len(), 9);
+    assert_eq!(folders.len(), 10);
     folders
 }
 

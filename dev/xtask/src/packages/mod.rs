@@ -16,7 +16,8 @@ use crate::process::{run as run_command, stdout, timed};
 use newcomer::Origin;
 use sandbox::Sandbox;
 
-const COMMAND: &str = "hip-rt-cli";
+/// What `cargo install` takes: the command, and the library of `hip-rt exec`.
+const INSTALLED: [&str; 2] = ["hip-rt-cli", "hip-rt-exec"];
 
 /// Each published library's package, and its name in Rust.
 const LIBRARIES: [(&str, &str); 8] = [

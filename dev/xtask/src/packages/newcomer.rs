@@ -8,9 +8,9 @@ use anyhow::{Context, Result, ensure};
 use hip_rt_testkit::{fixture, repository};
 
 use super::sandbox::{Sandbox, VERSION, lock};
-use super::{COMMAND, read};
+use super::{INSTALLED, read};
 use crate::markdown::code_blocks;
-use crate::process::{run, user_command};
+use crate::process::{run, stdout, user_command};
 
 /// Where the crates come from.
 pub enum Origin {
@@ -95,17 +95,19 @@ pub fn follow_readme(sandbox: &Sandbox, origin: &Origin) -> Result<()> {
     run(on_emulator(&mut sandbox.cargo(folder)).arg("run"))
 }
 
-/// Installs the command, and has it run a kernel.
+/// Installs the command, and has it run a kernel and a C++ program.
 pub fn install_command(sandbox: &Sandbox, origin: &Origin) -> Result<()> {
     let folder = origin.folder(sandbox)?;
     let folder = folder.path();
-    let mut cargo = sandbox.cargo(folder);
-    cargo.args(["install", "--debug", "--root=."]);
-    match origin {
-        Origin::Packages => cargo.arg("--path").arg(locked_command(sandbox)?),
-        Origin::Git { url } => cargo.args(["--git", url, COMMAND]),
-    };
-    run(cargo.arg("--locked"))?;
+    for package in INSTALLED {
+        let mut cargo = sandbox.cargo(folder);
+        cargo.args(["install", "--debug", "--root=."]);
+        match origin {
+            Origin::Packages => cargo.arg("--path").arg(locked(sandbox, package)?),
+            Origin::Git { url } => cargo.args(["--git", url, package]),
+        };
+        run(cargo.arg("--locked"))?;
+    }
 
     let floats = |value: f32| value.to_le_bytes().repeat(100);
     fs::write(folder.join("x"), floats(2.0))?;
@@ -119,12 +121,21 @@ pub fn install_command(sandbox: &Sandbox, origin: &Origin) -> Result<()> {
         fs::read(folder.join("y"))? == floats(7.0),
         "the kernel's result is wrong"
     );
+
+    let mut hipcc = Command::new("hipcc");
+    hipcc.current_dir(folder).env("HIP_PLATFORM", "amd");
+    hipcc.args(["--offload-arch=gfx90a", "-std=c++17", "-o", "program"]);
+    run(hipcc.arg(repository().join("hip-rt-exec/tests/programs/scenarios.cpp")))?;
+    let mut command = user_command(folder.join("bin/hip-rt"));
+    command.current_dir(folder).env("XDG_CACHE_HOME", folder);
+    let printed = stdout(on_emulator(command.args(["exec", "./program", "observed"])))?;
+    ensure!(printed.contains("-3 179"), "the program printed {printed}");
     Ok(())
 }
 
-/// The command's package, with a lock file that names the unpacked libraries and not a registry's.
-fn locked_command(sandbox: &Sandbox) -> Result<PathBuf> {
-    let package = sandbox.path(COMMAND);
+/// A package to install, with a lock file that names the unpacked libraries and not a registry's.
+fn locked(sandbox: &Sandbox, package: &str) -> Result<PathBuf> {
+    let package = sandbox.path(package);
     run(sandbox.cargo(&package).args(["update", "--workspace"]))?;
     Ok(package)
 }

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use hip_rt_testkit::{repository, toolchains};
 use tempfile::TempDir;
 
-use super::{COMMAND, LIBRARIES};
+use super::{INSTALLED, LIBRARIES};
 use crate::process::{self, run, user_command};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -38,9 +38,11 @@ impl Sandbox {
         cargo.args(["package", "--quiet", "--no-verify", "--allow-dirty"]);
         cargo.arg("--target-dir").arg(&sandbox.target);
         cargo.args(LIBRARIES.map(|(package, _)| format!("--package={package}")));
-        run(cargo.args(["--package", COMMAND]))?;
+        run(cargo.args(INSTALLED.map(|package| format!("--package={package}"))))?;
 
-        sandbox.unpack(COMMAND, &sandbox.path(COMMAND))?;
+        for package in INSTALLED {
+            sandbox.unpack(package, &sandbox.path(package))?;
+        }
         for (package, _) in LIBRARIES {
             sandbox.unpack(package, &sandbox.libraries().join(package))?;
         }

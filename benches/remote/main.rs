@@ -2,11 +2,11 @@
 //!
 //! The program runs again as a relay, which delays the bytes to and from an emulated server.
 
-use std::io::{self, Read, Write};
-use std::process::{Command, Stdio};
-use std::sync::mpsc;
+mod relay;
+
+use std::env;
+use std::process::Command;
 use std::time::{Duration, Instant};
-use std::{env, thread};
 
 use hip_rt::{LaunchConfig, Result};
 
@@ -27,7 +27,8 @@ fn main() -> Result<()> {
         .ok()
         .and_then(|millis| millis.parse().ok())
     {
-        relay(Duration::from_millis(millis));
+        let server = Command::new(env!("CARGO_BIN_EXE_serve"));
+        relay::relay(server, Duration::from_millis(millis));
         return Ok(());
     }
     let mut times = DELAYS_MS.map(|_| [Vec::new(), Vec::new()]);
@@ -76,40 +77,4 @@ fn run(delay_ms: u32) -> Result<[f64; 2]> {
     }
     assert_eq!(stream.download(&y)?, [f32::from(LAUNCHES); 64]);
     Ok([set_up, began].map(|start| start.elapsed().as_secs_f64() * 1e3))
-}
-
-fn relay(delay: Duration) {
-    let mut server = Command::new(env!("CARGO_BIN_EXE_serve"));
-    server
-        .env("HIP_RT_BACKEND", "emulator")
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped());
-    let mut server = server.spawn().expect("the server starts");
-    let (to_server, from_server) = server
-        .stdin
-        .take()
-        .zip(server.stdout.take())
-        .expect("both are piped");
-    thread::spawn(move || forward(io::stdin(), to_server, delay));
-    _ = forward(from_server, io::stdout(), delay);
-    _ = server.wait();
-}
-
-/// Delays each byte without limiting how many are on their way, as a long line does.
-fn forward(
-    mut input: impl Read + Send + 'static,
-    mut output: impl Write,
-    delay: Duration,
-) -> io::Result<()> {
-    let (sender, line) = mpsc::channel();
-    thread::spawn(move || {
-        let mut buffer = [0; 1 << 16];
-        while let Ok(len @ 1..) = input.read(&mut buffer) {
-            _ = sender.send((Instant::now() + delay, buffer[..len].to_vec()));
-        }
-    });
-    line.into_iter().try_for_each(|(due, bytes)| {
-        thread::sleep(due.saturating_duration_since(Instant::now()));
-        output.write_all(&bytes).and_then(|()| output.flush())
-    })
 }

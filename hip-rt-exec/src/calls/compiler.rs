@@ -1,0 +1,30 @@
+//! hiprtc, which was part of libamdhip64 before HIP 7. It needs no device, so AMD's own answers.
+
+use crate::boundary::{amd, exports_without_status, refuse};
+
+macro_rules! passed_on {
+    ($($name:ident)*) => {
+        exports_without_status!($(
+            fn $name(a: u64, b: u64, c: u64, d: u64, e: u64, f: u64, g: u64, h: u64) -> u64 {
+                match amd::compiler_function(stringify!($name)) {
+                    Some(theirs) => theirs(a, b, c, d, e, f, g, h),
+                    None => without_compiler(stringify!($name)),
+                }
+            }
+        )*);
+    };
+}
+
+passed_on! {
+    hiprtcAddNameExpression hiprtcCompileProgram hiprtcCreateProgram hiprtcDestroyProgram
+    hiprtcGetBitcode hiprtcGetBitcodeSize hiprtcGetCode hiprtcGetCodeSize hiprtcGetErrorString
+    hiprtcGetLoweredName hiprtcGetProgramLog hiprtcGetProgramLogSize hiprtcLinkAddData
+    hiprtcLinkAddFile hiprtcLinkComplete hiprtcLinkCreate hiprtcLinkDestroy hiprtcVersion
+}
+
+fn without_compiler(name: &str) -> u64 {
+    match name {
+        "hiprtcGetErrorString" => c"hiprtc is not installed".as_ptr() as u64,
+        _ => refuse(name).into(),
+    }
+}
