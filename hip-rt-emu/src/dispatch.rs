@@ -23,10 +23,12 @@ pub struct Dispatch<'a> {
     /// The slices among the arguments, by which reports name memory.
     pub slices: &'a [Slice<'a>],
     /// Whether the kernel may touch only `slices` and its module's globals, and write only the
-    /// writable ones. Otherwise, the default, it may touch any live allocation.
+    /// writable ones. An address that is computed from one slice must then stay in that one.
+    /// Otherwise, the default, it may touch any live allocation.
     pub confined: bool,
     /// Says how much of each allocation a kernel that is not confined may touch, for callers whose
-    /// allocator rounds sizes up or keeps freed memory. By default, all of it.
+    /// allocator rounds sizes up or keeps freed memory. By default, all of it. For a confined
+    /// kernel it only words the reports.
     pub usable: Option<&'a (dyn Fn(Allocation) -> Usable + Sync)>,
     /// Narrows an allocation to the part that an access at an address meant, for callers whose
     /// allocator makes several buffers of one. [`usable`](Self::usable) is asked about that part.
@@ -36,6 +38,9 @@ pub struct Dispatch<'a> {
     /// Whether an access past the end of LDS is a fault. It is by default; on hardware such a read
     /// gives zero and such a write does nothing, and AMD's libraries count on that.
     pub check_lds: bool,
+    /// Whether races inside the kernel are faults, as are results that depend on unwritten LDS and
+    /// registers that are used before the wait for their load. By default they are not looked for.
+    pub check_races: bool,
     /// Whether all workgroups start at once, and may use the grid-wide barrier.
     pub cooperative: bool,
     /// How long the kernel may run without a workgroup ending, [`Dispatch::DEFAULT_TIME_LIMIT`] by default.
@@ -99,6 +104,7 @@ impl<'a> Dispatch<'a> {
             part: None,
             check_unwritten: true,
             check_lds: true,
+            check_races: false,
             cooperative: false,
             time_limit: Self::DEFAULT_TIME_LIMIT,
             seed: 0,

@@ -49,6 +49,54 @@ pub enum FaultKind {
     /// An access past the work-item's stack.
     #[error("out-of-bounds {0}; check indices into local arrays, and the depth of recursion")]
     ScratchOutOfRange(Access),
+    /// An access to a live allocation, by a confined kernel that was given no part of it.
+    #[error("{0}, which is a live buffer that the launch was not given")]
+    NotGiven(Access),
+    /// Two waves touch the same bytes, one of them writing, with nothing to order them.
+    #[error("data race: nothing orders this {access} and the {rival}; {}", rival.remedy())]
+    #[non_exhaustive]
+    Race {
+        /// The access that ran later.
+        access: Access,
+        /// The other one.
+        rival: Box<Rival>,
+    },
+    /// Two lanes of one store write different values to the same bytes.
+    #[error("data race: this {access} and the {rival} are one store, of different values")]
+    #[non_exhaustive]
+    LanesDisagree {
+        /// The higher lane's access.
+        access: Access,
+        /// The lower one's.
+        rival: Box<Rival>,
+    },
+    /// A value, an address or a branch depends on LDS that nothing has written.
+    #[error("the result depends on LDS that was never written, through the {access} by {reader}")]
+    #[non_exhaustive]
+    UnwrittenLds {
+        /// The read that gave it.
+        access: Access,
+        /// Who made that read.
+        reader: Box<Site>,
+    },
+    /// A register is used while a load may still be filling it.
+    #[error("`{register}` is used before the wait for its load by {load}")]
+    #[non_exhaustive]
+    MissingWait {
+        /// Its name, such as `v3`.
+        register: String,
+        /// That load.
+        load: Box<Site>,
+    },
+    /// LDS is used while a load straight into it may still be under way.
+    #[error("this {access} comes before the wait for the load into it by {load}")]
+    #[non_exhaustive]
+    LdsBeforeWait {
+        /// That use.
+        access: Access,
+        /// That load.
+        load: Box<Site>,
+    },
     /// Waves wait at barriers that can never all be passed.
     #[error("a barrier can never complete: {reason}")]
     Deadlock {
@@ -81,6 +129,44 @@ pub enum FaultKind {
         /// Its name.
         what: String,
     },
+}
+
+/// An instruction, and a work-item that ran it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Site {
+    /// The index of the workgroup.
+    pub block: [u32; 3],
+    /// The index of the work-item in it.
+    pub thread: [u32; 3],
+    /// The instruction's address in the code object.
+    pub code_address: u64,
+    /// `file:line`, if the code object has line tables.
+    pub source: Option<String>,
+}
+
+/// The earlier of two accesses that race.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Rival {
+    /// Who made it.
+    pub site: Site,
+    /// Whether it changes memory.
+    pub write: bool,
+    /// Whether it is atomic.
+    pub atomic: bool,
+    /// Whether both accesses are by one workgroup.
+    pub same_block: bool,
+}
+
+impl Rival {
+    fn remedy(&self) -> &'static str {
+        if self.same_block {
+            "put `__syncthreads()` between them, or make both atomic"
+        } else {
+            "make both atomic, or order them with `__threadfence()` and an atomic"
+        }
+    }
 }
 
 /// One work-item's access to memory.
@@ -144,23 +230,34 @@ impl fmt::Display for Access {
     }
 }
 
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ([bx, by, bz], [x, y, z]) = (self.block, self.thread);
+        write!(f, "block ({bx}, {by}, {bz}), thread ({x}, {y}, {z}), at ")?;
+        match &self.source {
+            Some(source) => f.write_str(source),
+            None => write!(f, "code address {:#x}", self.code_address),
+        }
+    }
+}
+
+impl fmt::Display for Rival {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let atomic = if self.atomic { "atomic " } else { "" };
+        let verb = if self.write { "write" } else { "read" };
+        write!(f, "{atomic}{verb} by {}", self.site)
+    }
+}
+
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            kind,
-            kernel,
-            block: [bx, by, bz],
-            thread: [x, y, z],
-            ..
-        } = self;
-        write!(
-            f,
-            "kernel `{kernel}`, block ({bx}, {by}, {bz}), thread ({x}, {y}, {z}), at "
-        )?;
-        match &self.source {
-            Some(source) => write!(f, "{source}: {kind}"),
-            None => write!(f, "code address {:#x}: {kind}", self.code_address),
-        }
+        let site = Site {
+            block: self.block,
+            thread: self.thread,
+            code_address: self.code_address,
+            source: self.source.clone(),
+        };
+        write!(f, "kernel `{}`, {site}: {}", self.kernel, self.kind)
     }
 }
 

@@ -54,6 +54,6 @@ pub use decode::listing::{Listed, Listing};
 pub use dispatch::{Arguments, Dispatch, Footprint, OutputSink, OutputStream, Slice, Usable};
 pub use emulator::{Emulator, Module};
 pub use error::{Error, Result};
-pub use fault::{Access, Fault, FaultKind, Place};
+pub use fault::{Access, Fault, FaultKind, Place, Rival, Site};
 pub use gpu::Gpu;
 pub use memory::{Allocation, Memory, MemoryKind};

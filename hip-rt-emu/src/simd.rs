@@ -1,15 +1,22 @@
 //! Rows of lanes, and running loops over them with the host's widest instructions.
 
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 
 /// The most lanes that a wave has.
 pub(crate) const LANES: usize = 64;
-const HALF: usize = 32;
+pub(crate) const HALF: usize = 32;
 
 /// One 32-bit value for each lane, as in a vector register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(align(64))]
+#[repr(C, align(64))]
 pub(crate) struct Row(pub [u32; LANES]);
+
+// SAFETY: a row is 64 words, whose size is a multiple of its alignment, so it has no padding.
+#[allow(unsafe_code)]
+unsafe impl bytemuck::Zeroable for Row {}
+// SAFETY: as above, and any bits are a word.
+#[allow(unsafe_code)]
+unsafe impl bytemuck::Pod for Row {}
 
 impl Row {
     pub const ZERO: Self = Self([0; LANES]);
@@ -114,6 +121,35 @@ pub(crate) fn select_lanes(active: u64, mut test: impl FnMut(usize) -> bool) -> 
     mask & active
 }
 
+/// The top bit of each value, by instructions that the compiler does not find by itself.
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code)]
+#[inline(always)]
+pub(crate) fn sign_bits(values: [u32; HALF]) -> u32 {
+    use std::arch::x86_64::{__m128i, _mm_movemask_epi8, _mm_packs_epi16, _mm_packs_epi32};
+    let [a, b, c, d, e, f, g, h]: [__m128i; 8] = bytemuck::cast(values);
+    // SAFETY: these need only SSE2, which every x86-64 has.
+    let (low, high) = unsafe {
+        (
+            _mm_movemask_epi8(_mm_packs_epi16(
+                _mm_packs_epi32(a, b),
+                _mm_packs_epi32(c, d),
+            )),
+            _mm_movemask_epi8(_mm_packs_epi16(
+                _mm_packs_epi32(e, f),
+                _mm_packs_epi32(g, h),
+            )),
+        )
+    };
+    low as u32 | (high as u32) << 16
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+pub(crate) fn sign_bits(values: [u32; HALF]) -> u32 {
+    (0..HALF).fold(0, |bits, index| bits | values[index] >> 31 << index)
+}
+
 /// The indices of the lanes in `mask`, rising.
 #[inline(always)]
 pub(crate) fn lanes_in(mut mask: u64) -> impl Iterator<Item = usize> {
@@ -122,6 +158,71 @@ pub(crate) fn lanes_in(mut mask: u64) -> impl Iterator<Item = usize> {
         mask &= mask.wrapping_sub(1);
         lane
     })
+}
+
+/// The least and the greatest value in `lanes`, of which there must be some.
+#[inline(always)]
+pub(crate) fn extremes(lanes: u64, values: &Row) -> (u32, u32) {
+    let (mut least, mut most) = (u32::MAX, 0);
+    each_lane(lanes, |lane| {
+        let active = u32::from(has_lane(lanes, lane)).wrapping_neg();
+        least = least.min(values[lane] | !active);
+        most = most.max(values[lane] & active);
+    });
+    (least, most)
+}
+
+/// Neighbouring lanes whose accesses follow each other in memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Run {
+    pub first: usize,
+    pub count: usize,
+}
+
+impl Run {
+    #[inline(always)]
+    pub fn lanes(self) -> u64 {
+        low_bits(self.count as u32) << self.first
+    }
+
+    /// Where its lanes are, among `size` bytes for each lane of a wave.
+    #[inline(always)]
+    pub fn bytes(self, size: usize) -> Range<usize> {
+        self.first * size..(self.first + self.count) * size
+    }
+
+    /// The address of each lane's `size` bytes.
+    pub fn addresses(self, start: u64, size: usize) -> impl Iterator<Item = u64> {
+        (0..self.count).map(move |index| start.wrapping_add((index * size) as u64))
+    }
+}
+
+/// Divides `lanes` into runs, given that each accesses `size` bytes at its index.
+#[inline(always)]
+pub(crate) fn runs(mut lanes: u64, indices: &Row, size: usize) -> impl Iterator<Item = Run> {
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let run = (lanes != 0).then(|| first_run(lanes, indices, size))?;
+            lanes &= !low_bits((run.first + run.count) as u32);
+            Some(run)
+        },
+    )
+}
+
+#[inline(always)]
+pub(crate) fn first_run(lanes: u64, indices: &Row, size: usize) -> Run {
+    let first = lanes.trailing_zeros() as usize % LANES;
+    let (start, stride) = (indices[first], size as u32);
+    let mut count = 1;
+    if indices[(first + 1) % LANES] == start.wrapping_add(stride) && start < u32::MAX - 1024 {
+        let origin = start.wrapping_sub(first as u32 * stride);
+        let in_line = select_lanes(lanes, |lane| {
+            indices[lane] == origin.wrapping_add((lane as u32).wrapping_mul(stride))
+        });
+        count = (in_line >> first).trailing_ones() as usize;
+    }
+    Run { first, count }
 }
 
 /// A mask of the lowest `count` bits, for counts up to 64.

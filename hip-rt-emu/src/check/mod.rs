@@ -1,16 +1,21 @@
 //! The checker: every access of a kernel to global memory goes through here.
 
+mod gather;
+mod races;
 mod ranges;
 mod report;
+mod watched;
 
 use std::ops::Range;
 use std::sync::Arc;
 
+pub(crate) use races::{Attempt, BlockOrder, Inspection, Kind, Races, Refused, Watcher};
 pub(crate) use ranges::RangeSet;
 
+use crate::decode::SliceSet;
 use crate::launch::{Launch, Turn};
 use crate::memory::{Region, contains};
-use crate::{FaultKind, MemoryKind};
+use crate::{Access, FaultKind, MemoryKind, Slice};
 
 const CACHED_WINDOWS: usize = 16;
 
@@ -26,12 +31,28 @@ struct Window {
     writable: bool,
     /// Whether accesses belong in the dispatch's footprint.
     recorded: bool,
+    /// The pointers that lead to it.
+    pointers: SliceSet,
+    /// Whether nothing that the kernel does can change it.
+    constant: bool,
+}
+
+impl Window {
+    #[inline(always)]
+    fn allows(&self, origin: SliceSet, address: u64, size: usize, write: bool) -> bool {
+        contains(&self.range, address, size as u64)
+            && self.pointers.meets(origin)
+            && (self.writable || !write)
+            && !self.region.is_freed()
+    }
 }
 
 /// One thread's view of global memory during a dispatch.
 pub(crate) struct Checker<'a> {
     launch: &'a Launch<'a>,
     pub turn: Turn<'a>,
+    /// That of the instruction which is making its accesses.
+    pub code_address: u64,
     /// Lately used, so that most accesses need no lock and no search.
     windows: Vec<Window>,
     next_evicted: usize,
@@ -45,6 +66,7 @@ impl<'a> Checker<'a> {
         Self {
             launch,
             turn,
+            code_address: 0,
             windows: Vec::new(),
             next_evicted: 0,
             reads,
@@ -65,6 +87,7 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
+    #[inline(never)]
     fn read(&mut self, address: u64, bytes: &mut [u8]) -> Checked {
         let index = self.window(address, bytes.len(), false)?;
         self.note_read(index, address, bytes.len())?;
@@ -72,6 +95,7 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
+    #[inline(never)]
     fn write(&mut self, address: u64, bytes: &[u8]) -> Checked {
         let index = self.window(address, bytes.len(), true)?;
         self.note_write(index, address, bytes.len());
@@ -88,21 +112,44 @@ impl<'a> Checker<'a> {
         reads: bool,
         change: &dyn Fn(u64) -> u64,
     ) -> Checked<u64> {
+        let index = self.admit_atomic(address, size, reads)?;
+        Ok(self.windows[index].region.update(address, size, change))
+    }
+
+    #[inline(always)]
+    fn admit_atomic(&mut self, address: u64, size: usize, reads: bool) -> Checked<usize> {
         self.turn.wait();
         let index = self.window(address, size, true)?;
         if !address.is_multiple_of(size as u64) {
-            return Err(Box::new(FaultKind::Misaligned(report::describe(
-                self.launch,
-                address,
-                size,
-                true,
-            ))));
+            let access = self.describe(address, size, true);
+            return Err(Box::new(FaultKind::Misaligned(access)));
         }
         if reads {
             self.note_read(index, address, size)?;
         }
         self.note_write(index, address, size);
-        Ok(self.windows[index].region.update(address, size, change))
+        Ok(index)
+    }
+
+    /// The size of the elements of the slice at `address`, if that is known.
+    pub fn element_size(&self, address: u64) -> Option<u64> {
+        self.typed_slice(address).map(|slice| slice.element_size)
+    }
+
+    fn typed_slice(&self, address: u64) -> Option<&Slice<'_>> {
+        let mut slices = self.launch.dispatch.slices.iter();
+        slices.find(|slice| slice.element_size != 0 && slice.range().contains(&address))
+    }
+
+    /// The pointers from which the instruction may have computed its address.
+    #[inline(always)]
+    fn origin(&self) -> SliceSet {
+        self.launch.pointers.used_at(self.code_address)
+    }
+
+    #[cold]
+    fn describe(&self, address: u64, size: usize, write: bool) -> Access {
+        report::describe(self.launch, self.origin(), address, size, write)
     }
 
     #[inline(always)]
@@ -127,9 +174,7 @@ impl<'a> Checker<'a> {
     /// Fails if the access touches an element of which no part was ever written.
     #[cold]
     fn check_elements(&self, region: &Region, address: u64, size: usize) -> Checked {
-        let mut slices = self.launch.dispatch.slices.iter();
-        let typed =
-            slices.find(|slice| slice.element_size != 0 && slice.range().contains(&address));
+        let typed = self.typed_slice(address);
         let whole = region.allocation.range();
         let (origin, element) = typed.map_or((whole.start, UNKNOWN_ELEMENT), |slice| {
             (slice.address, slice.element_size)
@@ -139,12 +184,8 @@ impl<'a> Checker<'a> {
             let end = start.saturating_add(element).min(whole.end);
             start = start.max(whole.start);
             if !region.any_written(start, (end - start) as usize) {
-                return Err(Box::new(FaultKind::NeverWritten(report::describe(
-                    self.launch,
-                    address,
-                    size,
-                    false,
-                ))));
+                let access = self.describe(address, size, false);
+                return Err(Box::new(FaultKind::NeverWritten(access)));
             }
             start = end;
         }
@@ -158,11 +199,8 @@ impl<'a> Checker<'a> {
             // Workgroups share one hostcall packet.
             self.turn.wait();
         }
-        let allows = |window: &Window| {
-            contains(&window.range, address, size as u64)
-                && (window.writable || !write)
-                && !window.region.is_freed()
-        };
+        let origin = self.origin();
+        let allows = |window: &Window| window.allows(origin, address, size, write);
         match self.windows.iter().position(allows) {
             Some(index) => Ok(index),
             None => self.open(address, size, write),
@@ -176,6 +214,7 @@ impl<'a> Checker<'a> {
                 || write && self.find(address, size as u64, false).is_some();
             return Err(Box::new(report::refusal(
                 self.launch,
+                self.origin(),
                 address,
                 size,
                 write,
@@ -207,12 +246,15 @@ impl<'a> Checker<'a> {
                 region: Arc::clone(region),
                 writable: true,
                 recorded: false,
+                pointers: SliceSet::ANY,
+                constant: false,
             });
         }
 
         let region = self.launch.memory().region(address, size).ok()?;
         let whole = region.allocation.range();
         let holds = |range: &Range<u64>| contains(range, address, size);
+        let (mut pointers, mut constant) = (SliceSet::ANY, false);
         let (range, writable) = if Arc::ptr_eq(&region, &module.image) {
             if write {
                 (module.writable().find(holds)?, true)
@@ -230,12 +272,16 @@ impl<'a> Checker<'a> {
         {
             (whole, false)
         } else {
-            let mut slices = dispatch.slices.iter();
-            let slice = slices.find(|slice| holds(&slice.range()) && (slice.writable || !write))?;
-            (
-                slice.range().start.max(whole.start)..slice.range().end.min(whole.end),
-                slice.writable,
-            )
+            let (index, slice) = dispatch.slices.iter().enumerate().find(|&(index, slice)| {
+                holds(&slice.range())
+                    && (slice.writable || !write)
+                    && self.launch.pointers.to_slice(index).meets(self.origin())
+            })?;
+            let range = slice.range().start.max(whole.start)..slice.range().end.min(whole.end);
+            let overlaps = |other: Range<u64>| other.start < range.end && range.start < other.end;
+            pointers = self.launch.pointers.to_slice(index);
+            constant = !(dispatch.slices.iter()).any(|it| it.writable && overlaps(it.range()));
+            (range, slice.writable)
         };
         Some(Window {
             // The state of `malloc` is shared by design, through atomic operations.
@@ -243,6 +289,8 @@ impl<'a> Checker<'a> {
             range,
             region,
             writable,
+            pointers,
+            constant,
         })
     }
 }

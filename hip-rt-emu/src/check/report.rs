@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use hip_rt_codeobj::{ArgKind, SymbolKind};
 
+use crate::decode::SliceSet;
 use crate::host::WORKGROUP_COUNT_OFFSET;
 use crate::launch::{Launch, NOT_COOPERATIVE, PRINTF_BUFFER};
 use crate::memory::distance;
-use crate::{Access, Allocation, FaultKind, Place, Slice, Usable};
+use crate::{Access, Allocation, FaultKind, MemoryKind, Place, Slice, Usable};
 
 /// Further from every slice than this, an address is wild: no 32-bit index gets there.
 const PLAUSIBLE_DISTANCE: u64 = 1 << 37;
@@ -15,12 +16,13 @@ const PLAUSIBLE_DISTANCE: u64 = 1 << 37;
 /// Why an access is not allowed. `readable` says that a read there would have been.
 pub(super) fn refusal(
     launch: &Launch<'_>,
+    origin: SliceSet,
     address: u64,
     size: usize,
     write: bool,
     readable: bool,
 ) -> FaultKind {
-    let access = describe(launch, address, size, write);
+    let access = describe(launch, origin, address, size, write);
     let allocation = launch.memory().allocation(address);
     let allocation = allocation.map(|whole| launch.dispatch.part_at(whole, address));
     let usable = allocation.map(|allocation| launch.dispatch.usable_part(allocation));
@@ -33,13 +35,37 @@ pub(super) fn refusal(
         FaultKind::Deadlock {
             reason: NOT_COOPERATIVE.to_owned(),
         }
+    } else if meant(launch, origin).any(|slice| launch.memory().allocation(slice.address).is_some())
+    {
+        FaultKind::OutOfBounds(access)
     } else if usable == Some(Usable::Freed) || freed_at(launch, address).is_some() {
         FaultKind::UseAfterFree(access)
     } else if usable == Some(Usable::OtherDevice) {
         FaultKind::OtherDevice(access)
+    } else if allocation.is_some_and(|allocation| is_withheld(launch, allocation, address)) {
+        FaultKind::NotGiven(access)
     } else {
         FaultKind::OutOfBounds(access)
     }
+}
+
+/// The slices from which an address of this `origin` was computed: none, if that is not known.
+fn meant<'a>(launch: &'a Launch<'_>, origin: SliceSet) -> impl Iterator<Item = &'a Slice<'a>> {
+    let slices = launch.dispatch.slices.iter().enumerate();
+    slices.filter_map(move |(index, slice)| {
+        let pointers = launch.pointers.to_slice(index);
+        (pointers.meets(origin) && ![pointers, origin].contains(&SliceSet::ANY)).then_some(slice)
+    })
+}
+
+/// Whether `address` is inside this buffer, and a confined kernel was given no part of it.
+fn is_withheld(launch: &Launch<'_>, buffer: Allocation, address: u64) -> bool {
+    let mut slices = launch.dispatch.slices.iter();
+    launch.dispatch.confined
+        && buffer.kind != MemoryKind::Module
+        && buffer.range().contains(&address)
+        && (launch.dispatch.usable_part(buffer) == Usable::Freed
+            || !slices.any(|slice| buffer.range().contains(&slice.address)))
 }
 
 /// Whether `grid.sync()` has followed the null pointer that an ordinary launch gives it.
@@ -59,8 +85,14 @@ fn freed_at(launch: &Launch<'_>, address: u64) -> Option<Allocation> {
         .filter(|_| memory.allocation(address).is_none())
 }
 
-pub(super) fn describe(launch: &Launch<'_>, address: u64, size: usize, write: bool) -> Access {
-    let place = owner(launch, address).map(|(name, argument, range)| Place {
+pub(super) fn describe(
+    launch: &Launch<'_>,
+    origin: SliceSet,
+    address: u64,
+    size: usize,
+    write: bool,
+) -> Access {
+    let place = owner(launch, origin, address).map(|(name, argument, range)| Place {
         name,
         argument,
         offset: address.wrapping_sub(range.start) as i64,
@@ -75,7 +107,11 @@ pub(super) fn describe(launch: &Launch<'_>, address: u64, size: usize, write: bo
 }
 
 /// The name, the argument and the extent of the memory that `address` is in or near.
-fn owner(launch: &Launch<'_>, address: u64) -> Option<(String, Option<usize>, Range<u64>)> {
+fn owner(
+    launch: &Launch<'_>,
+    origin: SliceSet,
+    address: u64,
+) -> Option<(String, Option<usize>, Range<u64>)> {
     let kernarg = launch.arguments.kernarg;
     let kernarg = kernarg..kernarg.saturating_add(launch.kernel.kernarg_size.into());
     if launch.arguments.constant(address, 0).is_some() || kernarg.contains(&address) {
@@ -89,13 +125,17 @@ fn owner(launch: &Launch<'_>, address: u64) -> Option<(String, Option<usize>, Ra
     }
 
     // With raw pointers about, a slice is to blame only if it is in the nearest allocation.
+    let elsewhere = allocation.is_some_and(|buffer| is_withheld(launch, buffer, address));
     let may_be_meant = |slice: &&Slice<'_>| match allocation {
+        _ if elsewhere => false,
         _ if launch.dispatch.confined => distance(&slice.range(), address) < PLAUSIBLE_DISTANCE,
         Some(allocation) => allocation.range().contains(&slice.address),
         None => false,
     };
-    let slices = launch.dispatch.slices.iter().filter(may_be_meant);
-    if let Some(slice) = slices.min_by_key(|slice| distance(&slice.range(), address)) {
+    let by_distance = |slice: &&Slice<'_>| distance(&slice.range(), address);
+    let guessed = launch.dispatch.slices.iter().filter(may_be_meant);
+    let known = meant(launch, origin).min_by_key(by_distance);
+    if let Some(slice) = known.or_else(|| guessed.min_by_key(by_distance)) {
         let argument = slice
             .argument
             .or_else(|| pointer_argument(launch, |pointer| pointer == slice.address));

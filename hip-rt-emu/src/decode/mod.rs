@@ -12,15 +12,18 @@ mod matrix;
 mod memory;
 mod names;
 mod operands;
+mod origins;
 mod packed;
 mod rescale;
 mod scalar;
 mod table;
+mod usage;
 mod vector;
 mod vector_formats;
 
-pub(crate) use blocks::Blocks;
+pub(crate) use blocks::{Block, Blocks};
 use listing::Listed;
+pub(crate) use origins::{Entry, Origins, SliceSet};
 use table::Encoding;
 
 use crate::gpu::Family;

@@ -9,7 +9,7 @@ use crate::instruction::{
 use crate::simd::{LANES, Row, low_bits};
 
 /// The most that a lane loads, and one more for addresses in LDS.
-const SPARE_REGISTERS: usize = 5;
+pub(super) const SPARE_REGISTERS: usize = 5;
 
 impl Executor<'_> {
     #[inline(never)]
@@ -83,7 +83,12 @@ impl Executor<'_> {
     }
 }
 
-fn transpose(transposition: &Transposition, format: Format, spare: Vgpr, wave: &mut Wave) {
+pub(super) fn transpose(
+    transposition: &Transposition,
+    format: Format,
+    spare: Vgpr,
+    wave: &mut Wave,
+) {
     let Transposition {
         destination,
         bits,

@@ -3,16 +3,15 @@
 use std::sync::LazyLock;
 use std::time::Instant;
 
-use super::{Step, Wave, trouble, unsupported};
+use super::{Executor, Step, Wave, trouble, unsupported};
 use crate::Gpu;
-use crate::check::Checker;
 use crate::instruction::{
-    EXEC, ExecUpdate, Hardware, M0, Operand, Scalar, ScalarLoad, Sgpr, State, VCC,
+    EXEC, ExecUpdate, Hardware, M0, Operand, SCC, Scalar, ScalarLoad, Sgpr, State, VCC,
 };
 use crate::mode;
 use crate::simd::low_bits;
 
-#[inline(always)]
+#[inline(never)]
 pub(super) fn compute(instruction: &Scalar, wave: &mut Wave) {
     let Scalar {
         op,
@@ -23,7 +22,7 @@ pub(super) fn compute(instruction: &Scalar, wave: &mut Wave) {
     let (a, b, c) = (wave.uniform(*a), wave.uniform(*b), wave.uniform(*c));
     let (value, flag) = (op.run)(a, b, c);
     if op.signature.flag {
-        wave.scc = flag;
+        wave.set(SCC, false, flag.into());
     }
     let wide = op.signature.result.is_some_and(|ty| ty.bits == 64);
     // The second source of an operation that saves EXEC is the old EXEC.
@@ -37,30 +36,50 @@ pub(super) fn compute(instruction: &Scalar, wave: &mut Wave) {
     }
 }
 
-#[inline(never)]
-pub(super) fn load(instruction: &ScalarLoad, wave: &mut Wave, checker: &mut Checker<'_>) -> Step {
-    let ScalarLoad {
-        base,
-        index,
-        offset,
-        destination,
-        format,
-    } = *instruction;
-    let address = wave
-        .uniform(base)
-        .wrapping_add(wave.uniform(index))
-        .wrapping_add_signed(offset);
-    // Hardware ignores the bits that would misalign it.
-    let address = address & !(u64::from(format.bytes.min(4)) - 1);
-    let registers = &mut wave.sgprs[destination.into()..][..format.words().into()];
-    let bytes = &mut bytemuck::cast_slice_mut(registers)[..format.bytes.into()];
-    checker
-        .access(address, bytes, false)
-        .map_err(|kind| trouble(*kind, None))?;
-    if format.bytes < 4 {
-        registers[0] = super::staging::extend(registers[0], format);
+impl Executor<'_> {
+    #[inline(always)]
+    pub(super) fn scalar_load(&mut self, at: u64, load: &ScalarLoad, wave: &mut Wave) -> Step {
+        let base = match (load.base, load.index) {
+            (Operand::ScalarPair(first), Operand::Constant(0)) => wave.pair(first),
+            (base, index) => wave.uniform(base).wrapping_add(wave.uniform(index)),
+        };
+        let address = base.wrapping_add_signed(load.offset);
+        let size = usize::from(load.format.bytes);
+        // Most are of arguments, and a copy of a known size is a single move.
+        if let Some(bytes) = self.launch.arguments.constant(address & !3, size) {
+            let registers = bytemuck::cast_slice_mut(&mut wave.sgprs[load.destination.into()..]);
+            let mut copy = |size: usize| {
+                registers[..size].copy_from_slice(&bytes[..size]);
+                Ok(())
+            };
+            match size {
+                4 => return copy(4),
+                8 => return copy(8),
+                16 => return copy(16),
+                _ => {}
+            }
+        }
+        self.checker.code_address = at;
+        self.load_scalars(address, load, wave)
     }
-    Ok(())
+
+    #[inline(never)]
+    fn load_scalars(&mut self, address: u64, load: &ScalarLoad, wave: &mut Wave) -> Step {
+        let (format, lanes) = (load.format, wave.exec());
+        // Hardware ignores the bits that would misalign it.
+        let address = address & !(u64::from(format.bytes.min(4)) - 1);
+        let registers = &mut wave.sgprs[load.destination.into()..][..format.words().into()];
+        let bytes = &mut bytemuck::cast_slice_mut(registers)[..format.bytes.into()];
+        if self.watch.is_some() {
+            self.read_watched(address, bytes, lanes)?;
+        } else {
+            (self.checker.access(address, bytes, false)).map_err(|kind| trouble(*kind, None))?;
+        }
+        if format.bytes < 4 {
+            registers[0] = super::staging::extend(registers[0], format);
+        }
+        Ok(())
+    }
 }
 
 #[inline(never)]

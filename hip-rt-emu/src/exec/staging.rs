@@ -18,10 +18,12 @@ impl Default for Staging {
 }
 
 impl Staging {
+    #[inline(always)]
     pub fn bytes(&mut self) -> &mut [u8] {
         bytemuck::cast_slice_mut(&mut self.0)
     }
 
+    #[inline(always)]
     pub fn fill(&mut self, registers: &[Row], format: Format, lanes: u64) {
         let (first, shift) = (&registers[0], u32::from(format.field.offset));
         match format.bytes {
@@ -37,27 +39,42 @@ impl Staging {
                     halves[lane] = first[lane].wrapping_shr(shift) as u16
                 });
             }
-            _ => {
-                for (word, register) in registers.iter().enumerate() {
-                    each_lane(lanes, |lane| {
-                        self.0[place(lane, word, registers.len())] = register[lane]
-                    });
-                }
-            }
+            4 => self.interleave::<1>(registers, lanes),
+            8 => self.interleave::<2>(registers, lanes),
+            12 => self.interleave::<3>(registers, lanes),
+            _ => self.interleave::<4>(registers, lanes),
         }
     }
 
+    #[inline(always)]
+    fn interleave<const WORDS: usize>(&mut self, registers: &[Row], lanes: u64) {
+        let (registers, staged) = (&registers[..WORDS], self.0.as_chunks_mut::<WORDS>().0);
+        each_lane(lanes, |lane| {
+            staged[lane] = std::array::from_fn(|word| registers[word][lane])
+        });
+    }
+
+    #[inline(always)]
+    fn column<const WORDS: usize>(&self, word: usize, row: &mut Row, lanes: u64) {
+        let staged = self.0.as_chunks::<WORDS>().0;
+        each_lane(lanes, |lane| row[lane] = staged[lane][word % WORDS]);
+    }
+
+    #[inline(always)]
     pub fn drain(&self, registers: &mut [Row], format: Format, lanes: u64) {
         let bytes: &[u8; CAPACITY * 4] = bytemuck::cast_ref(&self.0);
         let halves: &[u16; CAPACITY * 2] = bytemuck::cast_ref(&self.0);
-        let (words, mut row) = (registers.len(), Row::ZERO);
+        let mut row = Row::ZERO;
         for (word, register) in registers.iter_mut().enumerate() {
             match format.bytes {
                 1 => each_lane(lanes, |lane| row[lane] = extend(bytes[lane].into(), format)),
                 2 => each_lane(lanes, |lane| {
                     row[lane] = extend(halves[lane].into(), format)
                 }),
-                _ => each_lane(lanes, |lane| row[lane] = self.0[place(lane, word, words)]),
+                4 => self.column::<1>(word, &mut row, lanes),
+                8 => self.column::<2>(word, &mut row, lanes),
+                12 => self.column::<3>(word, &mut row, lanes),
+                _ => self.column::<4>(word, &mut row, lanes),
             }
             if format.field == Field::WORD {
                 register.blend(lanes, &row);
@@ -66,12 +83,6 @@ impl Staging {
             }
         }
     }
-}
-
-/// The index of one of a lane's `words`. The remainder only spares a bounds check.
-#[inline(always)]
-fn place(lane: usize, word: usize, words: usize) -> usize {
-    lane.wrapping_mul(words).wrapping_add(word) % CAPACITY
 }
 
 /// Extends a loaded byte or half to a word.

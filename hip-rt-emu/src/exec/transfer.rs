@@ -3,18 +3,18 @@
 use super::address::{self, Group, Space};
 use super::staging::Staging;
 use super::{Executor, Step, Wave, lds, trouble};
-use crate::FaultKind;
 use crate::check::Checker;
 use crate::gpu::Family;
 use crate::instruction::{Action, Address, Atomic, Format, Transfer, Vgpr};
 use crate::ops::Float;
-use crate::simd::{LANES, Row, lanes_in, low_bits, select_lanes, widest};
+use crate::simd::{LANES, Row, first_run, lanes_in, runs, select_lanes, widest};
+use crate::{FaultKind, Gpu};
 
 #[derive(Default)]
 pub(super) struct Workspace {
     /// A copy, since a load may overwrite its own address.
     pub indices: Row,
-    staging: Staging,
+    pub staging: Staging,
 }
 
 /// A load or a store.
@@ -26,6 +26,58 @@ struct Move {
 }
 
 impl Executor<'_> {
+    /// Moves a word for each lane if they all lie in line, as most do, and says whether it did.
+    #[inline(always)]
+    pub(super) fn move_run(
+        &mut self,
+        transfer: &Transfer,
+        wave: &mut Wave,
+        lds: &mut [u8],
+    ) -> bool {
+        let (register, write) = match transfer.action {
+            Action::Load {
+                destination,
+                format,
+            } if format.bytes == 4 => (destination, false),
+            Action::Store { source, format } if format.bytes == 4 => (source, true),
+            _ => return false,
+        };
+        let lanes = wave.exec();
+        if lanes == 0 || transfer.second.is_some() || self.watch.is_some() {
+            return false;
+        }
+        let indices = address::indices(transfer.address, wave);
+        let run = first_run(lanes, indices, 4);
+        let start = u64::from(indices[run.first]).wrapping_add_signed(transfer.offset);
+        let base = match transfer.address {
+            _ if run.lanes() != lanes => return false,
+            Address::Lds(_) => None,
+            Address::Based { base, .. } => Some(wave.uniform(base)),
+            Address::Wide { address, .. } => {
+                let high = wave.row(address + 1);
+                let base = u64::from(high[run.first]) << 32;
+                if select_lanes(lanes, |lane| high[lane] != high[run.first]) != 0
+                    || [Gpu::LDS_APERTURE, Gpu::SCRATCH_APERTURE].contains(&base)
+                {
+                    return false;
+                }
+                Some(base)
+            }
+            Address::Scratch { .. } | Address::Buffer(_) => return false,
+        };
+        let own = &mut bytemuck::cast_slice_mut(&mut wave.row_mut(register).0)[run.bytes(4)];
+        if let Some(base) = base {
+            return (self.checker.access(base.wrapping_add(start), own, write)).is_ok();
+        }
+        let start = start as u32 as usize;
+        match lds.get_mut(start..start + own.len()) {
+            Some(shared) if write => shared.copy_from_slice(own),
+            Some(shared) => own.copy_from_slice(shared),
+            None => return false,
+        }
+        true
+    }
+
     #[inline(always)]
     pub(super) fn transfer(
         &mut self,
@@ -33,6 +85,21 @@ impl Executor<'_> {
         wave: &mut Wave,
         lds: &mut [u8],
     ) -> Step {
+        #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
+        #[inline(never)]
+        fn vectorised(
+            executor: &mut Executor<'_>,
+            transfer: &Transfer,
+            wave: &mut Wave,
+            lds: &mut [u8],
+        ) -> Step {
+            executor.move_groups(transfer, wave, lds)
+        }
+        widest!(vectorised(self, transfer, wave, lds), else self.move_groups(transfer, wave, lds))
+    }
+
+    #[inline(always)]
+    fn move_groups(&mut self, transfer: &Transfer, wave: &mut Wave, lds: &mut [u8]) -> Step {
         let mut lanes = wave.exec();
         if let (Address::Buffer(buffer), 1..) = (transfer.address, lanes) {
             return self.buffer(buffer, transfer, wave, lds);
@@ -75,13 +142,16 @@ impl Executor<'_> {
         fn vectorised(
             executor: &mut Executor<'_>,
             action: &Action,
-            group: Group,
+            group: &Group,
             wave: &mut Wave,
             lds: &mut [u8],
         ) -> Step {
-            executor.act_directly(action, group, wave, lds)
+            executor.act_directly(action, *group, wave, lds)
         }
-        widest!(vectorised(self, action, group, wave, lds), else self.act_directly(action, group, wave, lds))
+        if self.watch.is_some() {
+            return self.act_watched(action, group, wave, lds);
+        }
+        widest!(vectorised(self, action, &group, wave, lds), else self.act_directly(action, group, wave, lds))
     }
 
     /// Takes the quick ways, which need no staging, where it can.
@@ -99,7 +169,7 @@ impl Executor<'_> {
                 format,
             } => (destination, format, false),
             Action::Store { source, format } => (source, format, true),
-            Action::Atomic(ref atomic) => return self.atomic(atomic, group, wave, lds),
+            Action::Atomic(ref atomic) => return self.atomic_in(atomic, group, wave, lds),
         };
         let (indices, size) = (&self.transfer.indices, usize::from(format.bytes));
         let registers = &mut wave.vgprs[register.into()..][..format.words().into()];
@@ -147,7 +217,7 @@ impl Executor<'_> {
         )
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn staged(
         &mut self,
         Move {
@@ -168,19 +238,17 @@ impl Executor<'_> {
         match group.space {
             Space::Global => move_global(&mut self.checker, group, indices, size, staged, write)?,
             Space::Nowhere => staged.fill(0),
-            Space::Lds | Space::Scratch => {
+            Space::Lds if size == 1 => lds::move_bytes::<1>(lds, group, indices, staged, write)?,
+            // Whole words need no staging.
+            Space::Lds => lds::move_bytes::<2>(lds, group, indices, staged, write)?,
+            Space::Scratch => {
                 for lane in lanes_in(group.lanes) {
-                    let (offset, bytes) = (
-                        group.address(indices, lane) & 0xffff_ffff,
-                        &mut staged[lane * size..][..size],
-                    );
-                    let moved = match (group.space, write) {
-                        (Space::Lds, true) => lds::bytes(lds, offset, size, write)
-                            .map(|shared| shared.copy_from_slice(bytes)),
-                        (Space::Lds, false) => lds::bytes(lds, offset, size, write)
-                            .map(|shared| bytes.copy_from_slice(shared)),
-                        (_, true) => wave.scratch.write(lane, offset, bytes),
-                        (_, false) => wave.scratch.read(lane, offset, bytes),
+                    let offset = group.address(indices, lane) & 0xffff_ffff;
+                    let bytes = &mut staged[lane * size..][..size];
+                    let moved = if write {
+                        wave.scratch.write(lane, offset, bytes)
+                    } else {
+                        wave.scratch.read(lane, offset, bytes)
                     };
                     moved.map_err(|kind| trouble(*kind, Some(lane)))?;
                 }
@@ -193,7 +261,41 @@ impl Executor<'_> {
     }
 
     #[inline(never)]
-    fn atomic(&mut self, atomic: &Atomic, group: Group, wave: &mut Wave, lds: &mut [u8]) -> Step {
+    fn atomic_in(
+        &mut self,
+        atomic: &Atomic,
+        group: Group,
+        wave: &mut Wave,
+        lds: &mut [u8],
+    ) -> Step {
+        let size = atomic.size();
+        self.atomic(atomic, group, wave, |checker, lane, address, change| {
+            let old = match group.space {
+                Space::Global => checker.update(address, size, atomic.reads, change),
+                Space::Lds => lds::bytes(lds, address, size, true).map(|bytes| {
+                    let old = bytes
+                        .iter()
+                        .rfold(0, |value, &byte| value << 8 | u64::from(byte));
+                    bytes.copy_from_slice(&change(old).to_le_bytes()[..size]);
+                    old
+                }),
+                Space::Scratch => Err(Box::new(FaultKind::Unsupported {
+                    what: "atomic operations on private memory".to_owned(),
+                })),
+                Space::Nowhere => Ok(0),
+            };
+            old.map_err(|kind| trouble(*kind, Some(lane)))
+        })
+    }
+
+    /// `update` takes a lane, its address and what is to be done there, and returns the old value.
+    pub(super) fn atomic(
+        &mut self,
+        atomic: &Atomic,
+        group: Group,
+        wave: &mut Wave,
+        mut update: impl FnMut(&mut Checker<'_>, usize, u64, &dyn Fn(u64) -> u64) -> Step<u64>,
+    ) -> Step {
         let size = atomic.size();
         let words = size as Vgpr / 4;
         // LDS follows the wave's denormal mode; gfx90a's global memory has no denormals.
@@ -218,21 +320,7 @@ impl Executor<'_> {
                     .sum()
             });
             let change = |old| flush((atomic.op.run)(flush(old), flush(first), second).0);
-            let old = match group.space {
-                Space::Global => self.checker.update(address, size, atomic.reads, &change),
-                Space::Lds => lds::bytes(lds, address, size, true).map(|bytes| {
-                    let old = bytes
-                        .iter()
-                        .rfold(0, |value, &byte| value << 8 | u64::from(byte));
-                    bytes.copy_from_slice(&change(old).to_le_bytes()[..size]);
-                    old
-                }),
-                Space::Scratch => Err(Box::new(FaultKind::Unsupported {
-                    what: "atomic operations on private memory".to_owned(),
-                })),
-                Space::Nowhere => Ok(0),
-            };
-            let old = old.map_err(|kind| trouble(*kind, Some(lane)))?;
+            let old = update(&mut self.checker, lane, address, &change)?;
             if let Some(destination) = atomic.destination {
                 (0..words).for_each(|word| {
                     wave.row_mut(destination + word)[lane] = (old >> (word * 32)) as u32
@@ -254,25 +342,16 @@ fn move_global(
     data: &mut [u8],
     write: bool,
 ) -> Step {
-    let mut lanes = group.lanes;
-    while lanes != 0 {
-        let first = lanes.trailing_zeros() as usize % LANES;
-        let (start, stride) = (indices[first], size as u32);
-        let mut count = 1;
-        if indices[(first + 1) % LANES] == start.wrapping_add(stride) && start < u32::MAX - 1024 {
-            let origin = start.wrapping_sub(first as u32 * stride);
-            let in_line = select_lanes(lanes, |lane| {
-                indices[lane] == origin.wrapping_add((lane as u32).wrapping_mul(stride))
-            });
-            count = (in_line >> first).trailing_ones() as usize;
-        }
-        lanes &= !low_bits((first + count) as u32);
+    if !write && checker.gather(group.base, group.lanes, indices, size, data, false) {
+        return Ok(());
+    }
+    for run in runs(group.lanes, indices, size) {
         let (address, bytes) = (
-            group.address(indices, first),
-            &mut data[first * size..][..count * size],
+            group.address(indices, run.first),
+            &mut data[run.bytes(size)],
         );
         if checker.access(address, bytes, write).is_err() {
-            singly(checker, address, bytes, size, first, write)?;
+            singly(checker, address, bytes, size, run.first, write)?;
         }
     }
     Ok(())

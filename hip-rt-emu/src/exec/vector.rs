@@ -2,75 +2,63 @@
 
 use super::{Step, Wave, unsupported};
 use crate::instruction::{
-    Destination, Dpp, EXEC, FIRST_AGPR, Field, FlagDestination, M0, Modifiers, Operand, Rest,
+    Destination, Dpp, EXEC, FIRST_AGPR, Field, FlagDestination, M0, Modifiers, Operand, Rest, SCC,
     Source, Vector, Vgpr,
 };
 use crate::mode;
-use crate::ops::{Float, Half, Inputs, Kind, MAX_VALUES, Type};
+use crate::ops::{Float, Half, Inputs, Kind, MAX_VALUES, Spare, Type};
 use crate::simd::{Row, lanes_in, low_bits};
 
-#[derive(Default)]
-pub(super) struct Workspace {
-    /// The words of sources that are not simply a register.
-    pub sources: [[Row; 2]; MAX_VALUES],
-    /// The words of the result, for each half of a pair.
-    pub results: [[Row; 2]; 2],
+/// Runs one operation, or two that both read before either writes.
+#[inline(never)]
+pub(super) fn run(spare: &mut Spare, operations: &[Vector], wave: &mut Wave) -> Step {
+    if wave.indexing | operations[0].relative != 0 {
+        return run_relative(spare, operations, wave);
+    }
+    let mut masks = [Masks::default(); 2];
+    for ((operation, results), masks) in operations.iter().zip(&mut spare.results).zip(&mut masks) {
+        *masks = compute(operation, wave, &mut spare.sources, results)?;
+    }
+    for ((operation, results), masks) in operations.iter().zip(&mut spare.results).zip(masks) {
+        commit(operation, wave, results, masks);
+    }
+    Ok(())
 }
 
-impl Workspace {
-    /// Runs one operation, or two that both read before either writes.
-    #[inline(never)]
-    pub fn run(&mut self, operations: &[Vector], wave: &mut Wave) -> Step {
-        if wave.indexing | operations[0].relative != 0 {
-            return self.run_relative(operations, wave);
+/// Runs an operation whose registers are offset by M0. Out of range, hardware reads `v0` and
+/// writes nothing.
+#[cold]
+fn run_relative(spare: &mut Spare, operations: &[Vector], wave: &mut Wave) -> Step {
+    let [operation] = operations else {
+        return Err(unsupported("register indexing on a packed instruction"));
+    };
+    let mut operation = operation.clone();
+    let indexing = std::mem::take(&mut wave.indexing);
+    let selected = indexing | std::mem::take(&mut operation.relative);
+    let by = wave.sgprs[usize::from(M0)] & if indexing == 0 { u32::MAX } else { 0xff };
+    let mut offset = |register: Vgpr| {
+        let index = Vgpr::try_from(by.saturating_add(register.into()))
+            .ok()
+            .filter(|&index| index < FIRST_AGPR)?;
+        wave.reserve_vgprs(usize::from(index) + 2);
+        Some(index)
+    };
+    for (index, source) in operation.sources.iter_mut().enumerate() {
+        if let (Operand::Vector(register), 1) = (&mut source.operand, selected >> index & 1) {
+            *register = offset(*register).unwrap_or(0);
         }
-        let mut masks = [Masks::default(); 2];
-        for ((operation, results), masks) in
-            operations.iter().zip(&mut self.results).zip(&mut masks)
-        {
-            *masks = compute(operation, wave, &mut self.sources, results)?;
-        }
-        for ((operation, results), masks) in operations.iter().zip(&mut self.results).zip(masks) {
-            commit(operation, wave, results, masks);
-        }
-        Ok(())
     }
-
-    /// Runs an operation whose registers are offset by M0. Out of range, hardware reads `v0` and
-    /// writes nothing.
-    #[cold]
-    fn run_relative(&mut self, operations: &[Vector], wave: &mut Wave) -> Step {
-        let [operation] = operations else {
-            return Err(unsupported("register indexing on a packed instruction"));
-        };
-        let mut operation = operation.clone();
-        let indexing = std::mem::take(&mut wave.indexing);
-        let selected = indexing | std::mem::take(&mut operation.relative);
-        let by = wave.sgprs[usize::from(M0)] & if indexing == 0 { u32::MAX } else { 0xff };
-        let mut offset = |register: Vgpr| {
-            let index = Vgpr::try_from(by.saturating_add(register.into()))
-                .ok()
-                .filter(|&index| index < FIRST_AGPR)?;
-            wave.reserve_vgprs(usize::from(index) + 2);
-            Some(index)
-        };
-        for (index, source) in operation.sources.iter_mut().enumerate() {
-            if let (Operand::Vector(register), 1) = (&mut source.operand, selected >> index & 1) {
-                *register = offset(*register).unwrap_or(0);
-            }
+    if let (Destination::Vector(register) | Destination::Part { register, .. }, 8) =
+        (&mut operation.destination, selected & 8)
+    {
+        match offset(*register) {
+            Some(index) => *register = index,
+            None => operation.destination = Destination::None,
         }
-        if let (Destination::Vector(register) | Destination::Part { register, .. }, 8) =
-            (&mut operation.destination, selected & 8)
-        {
-            match offset(*register) {
-                Some(index) => *register = index,
-                None => operation.destination = Destination::None,
-            }
-        }
-        let result = self.run(&[operation], wave);
-        wave.indexing = indexing;
-        result
     }
+    let result = run(spare, &[operation], wave);
+    wave.indexing = indexing;
+    result
 }
 
 #[derive(Clone, Copy, Default)]
@@ -330,7 +318,7 @@ fn commit(
     }
     match operation.flag {
         FlagDestination::None => {}
-        FlagDestination::Scc => wave.scc = flags != 0,
+        FlagDestination::Scc => wave.set(SCC, false, (flags != 0).into()),
         FlagDestination::Mask(register) | FlagDestination::MaskAndExec(register) => {
             wave.set_mask(register, flags);
             if operation.flag == FlagDestination::MaskAndExec(register) {

@@ -1,7 +1,7 @@
 //! The state of one wave.
 
 use super::scratch::Scratch;
-use crate::instruction::{EXEC, Operand, Sgpr, Vgpr};
+use crate::instruction::{EXEC, Operand, SCC, Sgpr, Vgpr};
 use crate::simd::Row;
 
 #[derive(Clone, PartialEq)]
@@ -10,7 +10,6 @@ pub(crate) struct Wave {
     pub pc: u64,
     /// Any [`Sgpr`] is in range.
     pub sgprs: [u32; 256],
-    pub scc: bool,
     /// Grown to what each block needs before it runs.
     pub vgprs: Vec<Row>,
     pub mode: u32,
@@ -28,7 +27,6 @@ impl Default for Wave {
         Self {
             pc: 0,
             sgprs: [0; 256],
-            scc: false,
             vgprs: Vec::new(),
             mode: 0,
             usual_mode: 0,
@@ -82,7 +80,7 @@ impl Wave {
     #[inline(never)]
     fn condition(&self, operand: Operand) -> bool {
         match operand {
-            Operand::Scc => self.scc,
+            Operand::Scc => self.sgprs[usize::from(SCC)] != 0,
             Operand::MaskIsZero(first) => self.pair(first) & self.lanes == 0,
             _ => unreachable!("the decoder allows no vector operand here"),
         }

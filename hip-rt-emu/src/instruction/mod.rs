@@ -1,14 +1,17 @@
 //! Decoded instructions: one form for every family, ready to execute.
 
 mod packed;
-mod plain;
+mod straight;
 mod transfer;
+pub(crate) mod usage;
+mod waits;
 
 pub(crate) use packed::{Matrix, Packed, Product, Rescale};
-pub(crate) use plain::Plain;
+pub(crate) use straight::{Lowering, Straight};
 pub(crate) use transfer::{
     Action, Address, Atomic, Buffer, Format, Onward, Relay, Transfer, Transposition,
 };
+pub(crate) use waits::Waits;
 
 use crate::ops::{ScalarOp, Type, VectorOp};
 use crate::simd::LANES;
@@ -21,6 +24,8 @@ pub(crate) type Vgpr = u16;
 pub(crate) const VCC: Sgpr = 106;
 pub(crate) const TTMP0: Sgpr = 108;
 pub(crate) const M0: Sgpr = 124;
+/// Kept where the encodings have `null`, as 0 or 1.
+pub(crate) const SCC: Sgpr = 125;
 pub(crate) const EXEC: Sgpr = 126;
 /// Where writes to `null` go. Nothing reads it.
 pub(crate) const DISCARD: Sgpr = 192;
@@ -36,7 +41,7 @@ pub(crate) enum Instruction {
     State(State),
     Flow(Flow),
     Vector(Box<Vector>),
-    Plain(Box<Plain>),
+    Straight(Straight),
     /// Two operations that both read before either writes: dual issue, packed maths and swaps.
     Pair(Box<[Vector; 2]>),
     CrossLane(CrossLane),
@@ -46,6 +51,17 @@ pub(crate) enum Instruction {
     Relay(Box<Relay>),
     /// An error if it is ever reached.
     Unsupported(String),
+}
+
+impl Instruction {
+    /// Whether it is the last of a block.
+    pub fn ends_block(&self) -> bool {
+        matches!(self, Self::Flow(_) | Self::Unsupported(_))
+    }
+
+    pub fn always_branches(&self) -> bool {
+        matches!(self, Self::Flow(Flow::Branch { test, .. }) if *test == Operand::Constant(1))
+    }
 }
 
 /// Where a value comes from.

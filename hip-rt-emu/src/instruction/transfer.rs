@@ -1,5 +1,7 @@
 //! Vector accesses to memory.
 
+use std::ops::Range;
+
 use super::{Field, Operand, Rest, Sgpr, Vgpr};
 use crate::ops::ScalarOp;
 
@@ -114,6 +116,34 @@ impl Format {
 }
 
 impl Action {
+    /// The registers that it fills.
+    #[inline]
+    pub fn results(&self) -> Range<Vgpr> {
+        match *self {
+            Self::Load { destination, .. }
+            | Self::Atomic(Atomic {
+                destination: Some(destination),
+                ..
+            }) => destination..destination + self.words(),
+            _ => 0..0,
+        }
+    }
+
+    /// The registers whose values it sends to memory.
+    #[inline]
+    pub fn data(&self) -> [Range<Vgpr>; 2] {
+        match self {
+            Self::Load { .. } => [0..0, 0..0],
+            Self::Store { source, .. } => [*source..source + self.words(), 0..0],
+            Self::Atomic(atomic) => atomic.data.map(|first| first..first + self.words()),
+        }
+    }
+
+    #[inline]
+    fn words(&self) -> u16 {
+        self.size().div_ceil(4) as u16
+    }
+
     /// How many bytes each lane touches.
     #[inline]
     pub fn size(&self) -> usize {
@@ -125,6 +155,11 @@ impl Action {
 }
 
 impl Atomic {
+    /// Whether it is a compare-and-swap, or the one other operation that has two operands.
+    pub fn compares(&self) -> bool {
+        self.op.signature.sources.len() == 3
+    }
+
     #[inline]
     pub fn size(&self) -> usize {
         usize::from(self.op.signature.sources[0].bits / 8)

@@ -112,6 +112,16 @@ impl Geometry {
     }
 }
 
+/// The index of the work-item with this `number` in a workgroup of the given size.
+pub(crate) fn thread_index([width, height, _]: [u32; 3], number: usize) -> [u32; 3] {
+    let number = number as u32;
+    [
+        number % width,
+        number / width % height,
+        number / width / height,
+    ]
+}
+
 fn product(sizes: [u32; 3]) -> u64 {
     sizes
         .into_iter()

@@ -4,6 +4,7 @@ mod arguments;
 mod descriptor;
 mod geometry;
 mod order;
+mod pointers;
 
 use std::sync::LazyLock;
 use std::thread;
@@ -14,14 +15,15 @@ use arguments::ArgumentMemory;
 pub(crate) use arguments::PRINTF_BUFFER;
 use descriptor::Descriptor;
 use geometry::Geometry;
-pub(crate) use geometry::mix;
+pub(crate) use geometry::{mix, thread_index};
 pub(crate) use order::{Order, Turn};
+use pointers::Pointers;
 
 use crate::decode::Blocks;
 use crate::gpu::Family;
 use crate::host::Host;
 use crate::loaded::Loaded;
-use crate::{Arguments, Dispatch, Error, FaultKind, Memory, Result};
+use crate::{Arguments, Dispatch, Error, FaultKind, Memory, Result, Site};
 
 /// Why a grid-wide barrier fails in an ordinary dispatch.
 pub(crate) const NOT_COOPERATIVE: &str = "it spans the grid, which needs a cooperative launch";
@@ -37,6 +39,7 @@ pub(crate) struct Launch<'a> {
     pub host: Host,
     pub descriptor: Descriptor,
     pub geometry: Geometry,
+    pub pointers: Pointers,
 }
 
 impl<'a> Launch<'a> {
@@ -72,13 +75,16 @@ impl<'a> Launch<'a> {
             }
             _ => Host::default(),
         };
+        let blocks = module.blocks(descriptor.wave_size == 64);
+        let arguments = ArgumentMemory::new(memory, kernel, dispatch)?;
         Ok(Self {
+            pointers: Pointers::new(memory, kernel, dispatch, &arguments, &descriptor, blocks),
             memory,
             module,
             kernel,
             dispatch,
-            blocks: module.blocks(descriptor.wave_size == 64),
-            arguments: ArgumentMemory::new(memory, kernel, dispatch)?,
+            blocks,
+            arguments,
             host,
             descriptor,
             geometry,
@@ -101,6 +107,19 @@ impl<'a> Launch<'a> {
             *CORES
         } else {
             self.dispatch.threads
+        }
+    }
+
+    /// Names a lane of a wave of the workgroup at `position`, and an instruction.
+    #[cold]
+    pub fn site(&self, position: u64, wave: usize, lane: usize, code_address: u64) -> Site {
+        let (block, size) = self.geometry.workgroup_at(position);
+        let source = self.module.code.source_line(code_address);
+        Site {
+            block,
+            thread: thread_index(size, wave * self.descriptor.wave_size as usize + lane),
+            code_address,
+            source: source.map(|line| line.to_string()),
         }
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::storage::Storage;
+use super::storage::{Storage, prefetch};
 
 /// Bytes for each bit, so that a wave's usual access covers one word of bits.
 const GRANULE: usize = 4;
@@ -20,6 +20,9 @@ impl Shadow {
 
     #[inline(always)]
     pub fn mark_written(&self, bytes: Range<usize>) {
+        if self.is_in_full_word(&bytes) {
+            return;
+        }
         for (word, mask) in self.bits(touched(bytes)) {
             // The plain load keeps rewriting cheap, and the cache line shared.
             if word.load(Relaxed) & mask != mask {
@@ -38,6 +41,9 @@ impl Shadow {
 
     #[inline(always)]
     pub fn all_written(&self, bytes: Range<usize>) -> bool {
+        if self.is_in_full_word(&bytes) {
+            return true;
+        }
         for (word, mask) in self.bits(touched(bytes)) {
             if word.load(Relaxed) & mask != mask {
                 return false;
@@ -49,6 +55,15 @@ impl Shadow {
     pub fn any_written(&self, bytes: Range<usize>) -> bool {
         self.bits(touched(bytes))
             .any(|(word, mask)| word.load(Relaxed) & mask != 0)
+    }
+
+    /// Whether one word has all the bits of `bytes`, and is all ones. That needs no masks.
+    #[inline(always)]
+    fn is_in_full_word(&self, bytes: &Range<usize>) -> bool {
+        let index = bytes.start / (GRANULE * 64);
+        prefetch(self.0.words().as_ptr().wrapping_add(index + 16));
+        bytes.end <= (index + 1) * (GRANULE * 64)
+            && (self.0.words().get(index)).is_some_and(|word| word.load(Relaxed) == u64::MAX)
     }
 
     /// The words that hold a range of bits, each with the mask of its share.

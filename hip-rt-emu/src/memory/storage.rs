@@ -19,6 +19,9 @@ const WORD: usize = 8;
 pub(crate) struct Storage {
     start: NonNull<u8>,
     len: usize,
+    /// How many bytes precede the first whole word, and how many whole words follow.
+    lead: usize,
+    word_count: usize,
     /// What to give back to the allocator, unless the memory is foreign.
     owned: Option<(NonNull<u8>, Layout)>,
 }
@@ -39,22 +42,25 @@ impl Storage {
         let padding = block.addr().get().wrapping_neg() % align;
         // SAFETY: `padding` is less than `align`, which was added to the block's size.
         let start = unsafe { block.add(padding) };
-        Some(Self {
+        Some(Self::new(start, len, Some((block, layout))))
+    }
+
+    fn new(start: NonNull<u8>, len: usize, owned: Option<(NonNull<u8>, Layout)>) -> Self {
+        let lead = (start.addr().get().wrapping_neg() % WORD).min(len);
+        Self {
             start,
             len,
-            owned: Some((block, layout)),
-        })
+            lead,
+            word_count: (len - lead) / WORD,
+            owned,
+        }
     }
 
     /// # Safety
     /// The `len` bytes at `start` must be initialised and stay valid while they are accessed
     /// through the result, and other code must not race with those accesses.
     pub unsafe fn foreign(start: NonNull<u8>, len: usize) -> Self {
-        Self {
-            start,
-            len,
-            owned: None,
-        }
+        Self::new(start, len, None)
     }
 
     /// The address of the first byte, with its provenance exposed.
@@ -62,28 +68,22 @@ impl Storage {
         self.start.as_ptr().expose_provenance() as u64
     }
 
-    /// How many bytes precede the first whole word.
-    #[inline]
-    fn lead(&self) -> usize {
-        (self.start.addr().get().wrapping_neg() % WORD).min(self.len)
-    }
-
     /// Every whole aligned word.
     #[inline]
     pub fn words(&self) -> &[AtomicU64] {
-        let count = (self.len - self.lead()) / WORD;
+        let count = self.word_count;
         if count == 0 {
             return &[];
         }
         // SAFETY: `lead` reaches an aligned address, `count` initialised words follow it within
         // `len`, and they live as long as `self`.
-        unsafe { std::slice::from_raw_parts(self.start.add(self.lead()).cast().as_ptr(), count) }
+        unsafe { std::slice::from_raw_parts(self.start.add(self.lead).cast().as_ptr(), count) }
     }
 
     /// The word that holds the byte at `offset`, and that byte's bit position.
     #[inline]
     fn word_at(&self, offset: usize) -> Option<(&AtomicU64, usize)> {
-        let at = offset.checked_sub(self.lead())?;
+        let at = offset.checked_sub(self.lead)?;
         Some((self.words().get(at / WORD)?, at % WORD * 8))
     }
 
@@ -132,7 +132,7 @@ impl Storage {
     #[inline(always)]
     fn exact_words(&self, offset: usize, len: usize) -> Option<&[AtomicU64]> {
         let at = offset
-            .checked_sub(self.lead())
+            .checked_sub(self.lead)
             .filter(|at| (at | len).is_multiple_of(WORD))?;
         self.words().get(at / WORD..)?.get(..len / WORD)
     }
@@ -140,6 +140,7 @@ impl Storage {
     #[inline(always)]
     pub fn read(&self, offset: usize, bytes: &mut [u8]) {
         if let Some(words) = self.exact_words(offset, bytes.len()) {
+            prefetch_after(words);
             load_words(words, bytes.as_chunks_mut().0);
         } else if self.within_word(offset, bytes.len()) {
             self.read_part(offset, bytes);
@@ -151,6 +152,7 @@ impl Storage {
     #[inline(always)]
     pub fn write(&self, offset: usize, bytes: &[u8]) {
         if let Some(words) = self.exact_words(offset, bytes.len()) {
+            prefetch_after(words);
             store_words(words, bytes.as_chunks().0);
         } else if self.within_word(offset, bytes.len()) {
             self.write_part(offset, bytes);
@@ -184,7 +186,7 @@ impl Storage {
 
     #[inline]
     fn words_from(&self, offset: usize) -> &[AtomicU64] {
-        &self.words()[offset.saturating_sub(self.lead()) / WORD..]
+        &self.words()[offset.saturating_sub(self.lead) / WORD..]
     }
 
     #[inline]
@@ -205,6 +207,25 @@ impl Storage {
             self.update(offset, part.len(), |_| value);
         }
     }
+}
+
+/// Asks for what later waves will most likely want. They come too slowly for the host to see that.
+#[inline(always)]
+fn prefetch_after(words: &[AtomicU64]) {
+    const WORDS_AHEAD: usize = 256;
+    for line in words.as_chunks::<8>().0.iter().take(16) {
+        prefetch(line.as_ptr().wrapping_add(WORDS_AHEAD));
+    }
+}
+
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub(super) fn prefetch(word: *const AtomicU64) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has this instruction, and it accesses nothing.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(word.cast())
+    };
 }
 
 #[inline(always)]

@@ -59,8 +59,8 @@ pub(super) fn lookup(name: &str) -> Option<VectorOp> {
     Some(match format {
         "u16" => compare::<u16>(predicate),
         "i16" => compare::<i16>(predicate),
-        "u32" => compare::<u32>(predicate),
-        "i32" => compare::<i32>(predicate),
+        "u32" => compare_words::<u32>(predicate),
+        "i32" => compare_words::<i32>(predicate),
         "u64" => compare::<u64>(predicate),
         "i64" => compare::<i64>(predicate),
         "f32" => compare::<f32>(predicate),
@@ -72,6 +72,19 @@ pub(super) fn lookup(name: &str) -> Option<VectorOp> {
 
 fn compare<T: Lane + PartialOrd>(predicate: Predicate) -> VectorOp {
     wide(move |a: T, b: T| predicate.holds(a, b))
+}
+
+/// These guard nearly every branch, so each has a loop of its own.
+fn compare_words<T: Lane + Ord>(predicate: Predicate) -> VectorOp {
+    match (predicate.less, predicate.equal, predicate.greater) {
+        (true, false, false) => wide(|a: T, b: T| a < b),
+        (true, true, false) => wide(|a: T, b: T| a <= b),
+        (false, true, false) => wide(|a: T, b: T| a == b),
+        (true, false, true) => wide(|a: T, b: T| a != b),
+        (false, true, true) => wide(|a: T, b: T| a >= b),
+        (false, false, true) => wide(|a: T, b: T| a > b),
+        _ => each(move |a: T, b: T| predicate.holds(a, b)),
+    }
 }
 
 /// The bits of `classes` are: signalling NaN, quiet NaN, then from -∞ up to +∞.

@@ -120,7 +120,7 @@ fn bitwise(name: &str) -> Option<VectorOp> {
         "lshlrev_b32" => wide(|shift: u32, a: u32| a.wrapping_shl(shift)),
         "lshrrev_b32" => wide(|shift: u32, a: u32| a.wrapping_shr(shift)),
         "ashrrev_i32" => wide(|shift: u32, a: i32| a.wrapping_shr(shift)),
-        "lshlrev_b64" => wide(|shift: u32, a: u64| a.wrapping_shl(shift)),
+        "lshlrev_b64" => wide(shift_left_64),
         "lshrrev_b64" => wide(|shift: u32, a: u64| a.wrapping_shr(shift)),
         "ashrrev_i64" => wide(|shift: u32, a: i64| a.wrapping_shr(shift)),
         "alignbit_b32" => {
@@ -282,6 +282,18 @@ fn i24(a: i32) -> i32 {
 #[inline(always)]
 fn join(high: u32, low: u32) -> u64 {
     u64::from(high) << 32 | u64::from(low)
+}
+
+/// In halves, since registers hold them apart and nearly every address needs this.
+#[inline(always)]
+fn shift_left_64(shift: u32, a: u64) -> u64 {
+    let (shift, low, high) = (shift & 63, a as u32, (a >> 32) as u32);
+    let carried =
+        low.unbounded_shr(32u32.wrapping_sub(shift)) | low.unbounded_shl(shift.wrapping_sub(32));
+    join(
+        high.unbounded_shl(shift) | carried,
+        low.unbounded_shl(shift),
+    )
 }
 
 /// Counts the lanes before this one in the half of a mask that starts at lane `first`.

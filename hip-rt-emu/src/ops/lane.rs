@@ -142,7 +142,7 @@ impl Outcome for bool {
 }
 
 /// A closure over one to four [`Lane`] values.
-pub(super) trait LaneFn<Args>: Send + Sync + 'static {
+pub(super) trait LaneFn<Args>: Copy + Send + Sync + 'static {
     type Output: Outcome;
     const SIGNATURE: Signature;
 
@@ -165,7 +165,7 @@ macro_rules! lane_fn {
     ($($arg:ident $index:literal),*) => {
         impl<F, R, $($arg: Lane),*> LaneFn<($($arg,)*)> for F
         where
-            F: Fn($($arg),*) -> R + Send + Sync + 'static,
+            F: Fn($($arg),*) -> R + Copy + Send + Sync + 'static,
             R: Outcome,
         {
             type Output = R;

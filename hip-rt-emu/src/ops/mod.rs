@@ -17,6 +17,7 @@ mod minifloat;
 mod real;
 mod rounding;
 mod scalar;
+mod wiring;
 
 use std::sync::Arc;
 
@@ -26,6 +27,7 @@ pub(crate) use float::{Float, Half, power_of_two};
 pub(crate) use lane::{Kind, Signature, Type};
 use lane::{LaneFn, Outcome};
 pub(crate) use scalar::scalar;
+pub(crate) use wiring::{ScalarWiring, Spare, VectorWiring, Wire, Wired};
 
 use crate::gpu::Family;
 use crate::simd::{Row, lanes_in, select_lanes, widest};
@@ -49,7 +51,9 @@ type LaneLoop = dyn Fn(&Inputs<'_>, u64, &mut [Row; 2]) -> u64 + Send + Sync;
 #[derive(Clone)]
 pub(crate) struct VectorOp {
     pub signature: Signature,
-    pub run: Arc<LaneLoop>,
+    run: Arc<LaneLoop>,
+    /// Readies it for registers with no modifiers, in the usual mode.
+    pub wire: Arc<dyn Fn(VectorWiring) -> Wired + Send + Sync>,
     /// Whether denormal sources are used as they are, whatever the mode says.
     pub keeps_denormals: bool,
     formula: Option<rounding::Formula>,
@@ -59,9 +63,17 @@ pub(crate) struct VectorOp {
 
 impl VectorOp {
     fn new(signature: Signature, run: Arc<LaneLoop>) -> Self {
+        let lanes = Arc::clone(&run);
+        let wire = move |wiring: VectorWiring| -> Wired {
+            let lanes = Arc::clone(&lanes);
+            Box::new(move |sgprs, vgprs, spare| {
+                wiring.run((signature, &*lanes), sgprs, vgprs, spare)
+            })
+        };
         Self {
             signature,
             run,
+            wire: Arc::new(wire),
             keeps_denormals: false,
             formula: None,
             variant: None,
@@ -96,6 +108,8 @@ impl VectorOp {
 pub(crate) struct ScalarOp {
     pub signature: Signature,
     pub run: Box<dyn Fn(u64, u64, u64) -> (u64, bool) + Send + Sync>,
+    /// Readies it for registers and constants.
+    pub wire: Box<dyn Fn(ScalarWiring) -> Wired + Send + Sync>,
 }
 
 /// The vector operation called `name`, without its `v_`.
@@ -131,7 +145,13 @@ fn vectorised<Args, F: LaneFn<Args>>(function: F) -> VectorOp {
             |lane| one_lane(&function, inputs, lane, results),
         )
     };
-    VectorOp::new(F::SIGNATURE, Arc::new(run))
+    let wire = move |wiring: VectorWiring| -> Wired {
+        Box::new(move |sgprs, vgprs, spare| wiring.run_wide(&function, sgprs, vgprs, spare))
+    };
+    VectorOp {
+        wire: Arc::new(wire),
+        ..VectorOp::new(F::SIGNATURE, Arc::new(run))
+    }
 }
 
 /// A rare or slow operation: computed for one active lane after another.
@@ -166,8 +186,12 @@ fn one_lane<Args, F: LaneFn<Args>>(
 /// An operation on single values, with up to three sources.
 fn single<Args, F: LaneFn<Args>>(function: F) -> ScalarOp {
     let run = move |a, b, c| function.on_bits([a, b, c, 0]).split();
+    let wire = move |wiring: ScalarWiring| -> Wired {
+        Box::new(move |sgprs, _, _| wiring.run(F::SIGNATURE, sgprs, |[a, b, c]| run(a, b, c)))
+    };
     ScalarOp {
         signature: F::SIGNATURE,
         run: Box::new(run),
+        wire: Box::new(wire),
     }
 }

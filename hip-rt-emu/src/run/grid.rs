@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use super::start::WaveStart;
 use super::workgroup::{Progress, SpinDetector, Workgroup};
-use crate::check::{Checker, RangeSet};
+use crate::check::{Checker, Races, RangeSet};
 use crate::exec::Executor;
 use crate::launch::{Launch, NOT_COOPERATIVE, Order, Turn};
 use crate::{Error, Fault, FaultKind, Footprint, Result};
@@ -37,6 +37,7 @@ struct Grid<'a> {
     launch: &'a Launch<'a>,
     start: WaveStart<'a>,
     order: Order,
+    races: Option<Races>,
     findings: Mutex<Findings<'a>>,
 }
 
@@ -45,6 +46,7 @@ pub(crate) fn grid(launch: &Launch<'_>) -> Result<Footprint> {
         launch,
         start: WaveStart::new(launch),
         order: Order::new(launch.geometry.workgroups),
+        races: launch.dispatch.check_races.then(Races::default),
         findings: Mutex::default(),
     };
     let resident = if launch.dispatch.cooperative {
@@ -99,7 +101,8 @@ impl<'a> Grid<'a> {
         turn: Turn<'_>,
         work: impl FnOnce(&mut Executor<'_>) -> Result<(), (u64, Box<Fault>)>,
     ) {
-        let mut executor = Executor::new(self.launch, Checker::new(self.launch, turn));
+        let checker = Checker::new(self.launch, turn);
+        let mut executor = Executor::new(self.launch, checker, self.races.as_ref());
         let outcome = work(&mut executor);
         if let Err((position, _)) = outcome {
             self.order.fail(position);
@@ -171,21 +174,22 @@ impl<'a> Grid<'a> {
         let (mut detector, waited_before) = (SpinDetector::default(), executor.checker.turn.waited);
         while !self.order.is_cancelled(position) {
             let progress = workgroup.round(executor)?;
-            let now = Instant::now();
+            let now = executor.now();
             tick(now);
-            let turn = &mut executor.checker.turn;
             if progress == Progress::Ended {
                 return Ok(Some(now));
             } else if progress == Progress::Blocked
-                && !pass_grid_barrier(std::slice::from_mut(workgroup))
+                && !pass_grid_barrier(std::slice::from_mut(workgroup), executor)
             {
                 return Err(workgroup.deadlock(NOT_COOPERATIVE.to_owned()));
-            } else if (now - progressed).saturating_sub(turn.waited - waited_before)
+            } else if (now - progressed)
+                .saturating_sub(executor.checker.turn.waited - waited_before)
                 > self.launch.dispatch.time_limit
             {
                 return Err(workgroup.timeout());
             }
             if detector.is_spinning(workgroup) {
+                let turn = &mut executor.checker.turn;
                 if turn.has_come() && self.park(workgroup) {
                     break;
                 }
@@ -228,7 +232,8 @@ impl<'a> Grid<'a> {
             let mut ended = outcomes.iter().map(|&progress| progress == Progress::Ended);
             live.retain(|_| ended.next() == Some(false));
 
-            let moving = pass_grid_barrier(&mut live) || outcomes.contains(&Progress::Running);
+            let moving =
+                pass_grid_barrier(&mut live, executor) || outcomes.contains(&Progress::Running);
             if let (Some(first), false) = (live.first(), moving) {
                 return Err(first.deadlock(
                     "it spans the grid, but other blocks ended without reaching it".to_owned(),
@@ -240,13 +245,14 @@ impl<'a> Grid<'a> {
 }
 
 /// Lets the waves at the grid's barrier go on, if enough have come, and says whether they had.
-fn pass_grid_barrier(workgroups: &mut [Workgroup<'_>]) -> bool {
+fn pass_grid_barrier(workgroups: &mut [Workgroup<'_>], executor: &mut Executor<'_>) -> bool {
     let waiters = || workgroups.iter().flat_map(Workgroup::grid_waiters);
     let complete = waiters()
         .max()
         .is_some_and(|needed| waiters().count() as u64 >= needed);
     if complete {
         workgroups.iter_mut().for_each(Workgroup::pass_grid_barrier);
+        executor.pass_grid_barrier();
     }
     complete
 }

@@ -8,9 +8,6 @@ use crate::launch::Launch;
 /// The stack that a work-item gets beyond its fixed frame, if the compiler could not bound it.
 const DYNAMIC_STACK: u32 = 64 << 10;
 
-/// A kernel that preloads arguments starts with this much code for firmware that cannot.
-const PRELOAD_PROLOGUE: u64 = 256;
-
 /// What every wave of a dispatch starts with.
 pub(super) struct WaveStart<'a> {
     launch: &'a Launch<'a>,
@@ -56,13 +53,7 @@ impl<'a> WaveStart<'a> {
         let Launch {
             descriptor, kernel, ..
         } = self.launch;
-        wave.pc = kernel.entry_address
-            + if descriptor.preload.1 == 0 {
-                0
-            } else {
-                PRELOAD_PROLOGUE
-            };
-        wave.scc = false;
+        wave.pc = descriptor.entry(kernel);
         wave.mode = descriptor.mode;
         wave.usual_mode = crate::mode::usual(self.launch.family());
         wave.indexing = 0;

@@ -3,10 +3,10 @@
 use hip_rt_codeobj::demangle;
 
 use super::start::WaveStart;
-use crate::exec::{Executor, GARBAGE, Pause, Trouble, Wave};
+use crate::exec::{BlockWatch, Executor, GARBAGE, Pause, Trouble, Wave};
 use crate::gpu::Family;
 use crate::instruction::EXEC;
-use crate::launch::{Launch, mix};
+use crate::launch::{Launch, mix, thread_index};
 use crate::simd::{Row, lanes_in, low_bits};
 use crate::{Fault, FaultKind};
 
@@ -56,6 +56,7 @@ pub(super) enum Progress {
 /// Storage for a workgroup, reused for one after another.
 pub(super) struct Workgroup<'a> {
     launch: &'a Launch<'a>,
+    position: u64,
     index: [u32; 3],
     size: [u32; 3],
     slots: Vec<Slot>,
@@ -64,6 +65,7 @@ pub(super) struct Workgroup<'a> {
     lds: Vec<u8>,
     /// Whether a wave has used up a time slice or slept since the last look for a spin.
     yielded: bool,
+    watch: Option<Box<BlockWatch>>,
 }
 
 /// Notices a workgroup that goes round in circles, and so waits for something outside itself.
@@ -99,19 +101,21 @@ impl<'a> Workgroup<'a> {
         let lds = vec![0; launch.geometry.lds_size];
         Self {
             launch,
+            position: 0,
             index: [0; 3],
             size: [0; 3],
             slots: Vec::new(),
             order: Vec::new(),
             lds,
             yielded: false,
+            watch: launch.dispatch.check_races.then(Box::default),
         }
     }
 
     /// Becomes the workgroup at `position` in the order of execution, about to start.
     pub fn start(&mut self, position: u64, start: &WaveStart<'_>) {
         let (index, size) = self.launch.geometry.workgroup_at(position);
-        self.index = index;
+        (self.position, self.index) = (position, index);
         if size != self.size {
             self.reshape(size);
         }
@@ -124,6 +128,9 @@ impl<'a> Workgroup<'a> {
             slot.wave
                 .set_mask(EXEC, low_bits(wave_size.min(threads - number * wave_size)));
             slot.wave.vgprs.clone_from(&slot.thread_ids);
+        }
+        if let Some(watch) = &mut self.watch {
+            watch.start(position, self.slots.len(), self.lds.len());
         }
         let seed = self.launch.dispatch.seed;
         if seed != 0 {
@@ -169,25 +176,33 @@ impl<'a> Workgroup<'a> {
 
     /// Gives each wave that can run one time slice.
     pub fn round(&mut self, executor: &mut Executor<'_>) -> Result<Progress, Box<Fault>> {
+        let mut suspect = None;
         for turn in 0..self.order.len() {
             let number = self.order[turn];
-            if self.slots[number].status == Status::Running {
-                self.run_wave(number, executor)
-                    .map_err(|trouble| self.fault(number, *trouble))?;
+            if self.slots[number].status == Status::Running
+                && let Err(trouble) = self.run_wave(number, executor)
+            {
+                let fault = self.fault(number, *trouble);
+                if !matches!(fault.kind, FaultKind::UnwrittenLds { .. }) {
+                    return Err(fault);
+                }
+                // If another wave is about to write it, that race is the better report.
+                suspect.get_or_insert(fault);
             }
         }
+        suspect.map_or(Ok(()), Err)?;
 
         // As in hardware, a wave that has ended no longer counts towards the barrier.
-        if self
-            .slots
-            .iter()
-            .all(|slot| slot.status == Status::Ended || slot.arrival == Arrival::Signalled)
-        {
-            self.slots
-                .iter_mut()
-                .for_each(|slot| slot.arrival = Arrival::Released);
+        let arrived =
+            |slot: &Slot| slot.status == Status::Ended || slot.arrival == Arrival::Signalled;
+        let complete = self.slots.iter().all(arrived);
+        if let (Some(watch), true) = (&mut self.watch, complete) {
+            executor.pass_barrier(watch);
         }
         for slot in &mut self.slots {
+            if complete {
+                slot.arrival = Arrival::Released;
+            }
             if (slot.status, slot.arrival) == (Status::AtBarrier, Arrival::Released) {
                 (slot.status, slot.arrival) = Default::default();
             }
@@ -205,12 +220,19 @@ impl<'a> Workgroup<'a> {
         }
     }
 
+    #[inline(always)]
     fn run_wave(&mut self, number: usize, executor: &mut Executor<'_>) -> Result<(), Box<Trouble>> {
         let slot = &mut self.slots[number];
-        let mut pause = executor.run(&mut slot.wave, &mut self.lds, TIME_SLICE)?;
+        let mut run = |executor: &mut Executor<'_>, budget| match &mut self.watch {
+            None => executor.run(&mut slot.wave, &mut self.lds, budget),
+            Some(watch) => {
+                executor.run_watched((watch, number), &mut slot.wave, &mut self.lds, budget)
+            }
+        };
+        let mut pause = run(executor, TIME_SLICE)?;
         if let Pause::Barrier { wait: false, .. } = pause {
             slot.arrival = Arrival::Signalled;
-            pause = executor.run(&mut slot.wave, &mut self.lds, TIME_SLICE)?;
+            pause = run(executor, TIME_SLICE)?;
         }
         // The device libraries assume that a packet is always free, so no other wave may run yet.
         for _ in 0..HOSTCALL_BLOCKS {
@@ -220,7 +242,7 @@ impl<'a> Workgroup<'a> {
             {
                 break;
             }
-            pause = executor.run(&mut slot.wave, &mut self.lds, 1)?;
+            pause = run(executor, 1)?;
         }
         match pause {
             Pause::Yield => self.yielded = true,
@@ -303,30 +325,14 @@ impl<'a> Workgroup<'a> {
             .lane
             .or_else(|| lanes_in(self.slots[number].wave.exec()).next())
             .unwrap_or(0);
+        let site = self.launch.site(self.position, number, lane, code_address);
         Box::new(Fault {
             kind: trouble.kind,
             kernel: demangle(&self.launch.kernel.name),
-            block: self.index,
-            thread: thread_index(
-                self.size,
-                number * self.launch.descriptor.wave_size as usize + lane,
-            ),
+            block: site.block,
+            thread: site.thread,
             code_address,
-            source: self
-                .launch
-                .module
-                .code
-                .source_line(code_address)
-                .map(|line| line.to_string()),
+            source: site.source,
         })
     }
-}
-
-fn thread_index([width, height, _]: [u32; 3], number: usize) -> [u32; 3] {
-    let number = number as u32;
-    [
-        number % width,
-        number / width % height,
-        number / width / height,
-    ]
 }

@@ -45,7 +45,8 @@ fn random_instructions_end_in_a_result() {
             let fresh = Rig {
                 module: rig.emulator.load(&rig.gpu, original).unwrap(),
                 emulator: rig.emulator.clone(),
-                gpu: rig.gpu,
+                name: rig.name.clone(),
+                ..*rig
             };
             let code = random_code(&rig.gpu, &mut rng, 64);
             rig.emulator

@@ -137,3 +137,36 @@ KERNEL allocate(int* out, int count) {
     free((void*)block);
 }
 #endif
+
+// Where addresses come from.
+
+KERNEL gather(const int* from, const int* indices, int* to, unsigned n) {
+    for (unsigned i = ID; i < n; i += gridDim.x * blockDim.x) to[i] = from[indices[i]];
+}
+
+struct Views {
+    const int* from;
+    long count;
+    int* to;
+};
+
+KERNEL copy_views(Views views) {
+    if (ID < views.count) views.to[ID] = views.from[ID];
+}
+
+KERNEL either(const int* even, const int* odd, const int* const* table, int* to) {
+    const int* from = even;
+    if (ID % 2) {
+        asm volatile("");
+        from = ID % 4 == 1 ? odd : *table;
+    }
+    to[ID] = from[ID];
+}
+
+KERNEL same_place(const char* from, char* to, int wanted) {
+    const char* at = from + ID;
+    while (*at != wanted) ++at;
+    to[at - from] = 1;
+}
+
+KERNEL through_table(const int* const* table, int* to) { to[ID] = (*table)[ID]; }

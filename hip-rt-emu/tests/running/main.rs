@@ -2,6 +2,10 @@
 
 mod checker;
 mod damaged;
+mod idioms;
+mod origins;
+mod races;
 mod rig;
 mod scheduling;
 mod services;
+mod tiles;

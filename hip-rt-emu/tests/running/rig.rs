@@ -1,5 +1,6 @@
 //! The test kernels, loaded for each target.
 
+use std::fmt::Debug;
 use std::sync::LazyLock;
 
 use hip_rt_codeobj::{CodeObject, Image};
@@ -8,8 +9,11 @@ use hip_rt_testkit::Compiler;
 
 pub const SOURCE: &str = include_str!("kernels.hip");
 
-/// Every target and compiler, both wave sizes, and both kinds of scratch without optimisation.
-const BUILDS: [(Compiler, &str, &[&str]); 7] = [
+/// A compiler, a target and options.
+type Build = (Compiler, &'static str, &'static [&'static str]);
+
+/// Every compiler, both wave sizes, and both kinds of scratch without optimisation.
+const BUILDS: [Build; 7] = [
     (Compiler::Hipcc5, "gfx90a", &["-O3"]),
     (Compiler::Clang19, "gfx942", &["-O3"]),
     (Compiler::Clang22, "gfx1030", &["-O3"]),
@@ -19,52 +23,67 @@ const BUILDS: [(Compiler, &str, &[&str]); 7] = [
     (Compiler::Clang19, "gfx1100", &["-O0"]),
 ];
 
-static BUILT: LazyLock<Vec<(String, Gpu, CodeObject)>> = LazyLock::new(|| {
-    let build = |(compiler, target, options): (Compiler, &str, &[&str])| {
-        let compilation = compiler.or_skip()?.source(SOURCE).targets([target]);
-        let file = compilation
-            .options(options.iter().copied())
-            .options(["-gline-tables-only"])
-            .build();
-        let code = Image::open(file)
-            .unwrap()
-            .code_objects()
-            .next()
-            .unwrap()
-            .unwrap();
-        Some((
-            format!("{compiler} {target} {options:?}"),
-            Gpu::new(target).unwrap(),
-            code,
-        ))
-    };
-    BUILDS.into_iter().filter_map(build).collect()
-});
+static BUILT: LazyLock<Builds> = LazyLock::new(|| Builds::new(SOURCE));
+
+/// One source, built in several ways.
+pub struct Builds(Vec<(String, Gpu, CodeObject)>);
+
+impl Builds {
+    pub fn new(source: &str) -> Self {
+        Self::of(source, &BUILDS)
+    }
+
+    pub fn of(source: &str, builds: &[Build]) -> Self {
+        let build = |&(compiler, target, options): &Build| {
+            let compilation = compiler.or_skip()?.source(source).targets([target]);
+            let file = compilation
+                .options(options.iter().copied())
+                .options(["-gline-tables-only"])
+                .build();
+            let code = Image::open(file)
+                .unwrap()
+                .code_objects()
+                .next()
+                .unwrap()
+                .unwrap();
+            Some((
+                format!("{compiler} {target} {options:?}"),
+                Gpu::new(target).unwrap(),
+                code,
+            ))
+        };
+        Self(builds.iter().filter_map(build).collect())
+    }
+
+    /// Runs `test` with a fresh emulator for each build.
+    pub fn each(&self, mut test: impl FnMut(&Rig)) {
+        for (name, gpu, code) in &self.0 {
+            println!("{name}");
+            let emulator = Emulator::new();
+            test(&Rig {
+                module: emulator.load(gpu, code).unwrap(),
+                emulator,
+                gpu: *gpu,
+                name: name.clone(),
+            });
+        }
+    }
+}
 
 pub struct Rig {
     pub emulator: Emulator,
     pub module: Module,
     pub gpu: Gpu,
+    /// The compiler, the target and the options.
+    pub name: String,
 }
 
-/// Runs `test` with a fresh emulator for each build.
+/// Runs `test` on each build of [`SOURCE`].
 pub fn on_each_build(test: impl Fn(&Rig)) {
-    for (name, gpu, code) in BUILT.iter() {
-        println!("{name}");
-        test(&Rig::new(gpu, code));
-    }
+    BUILT.each(test);
 }
 
 impl Rig {
-    pub fn new(gpu: &Gpu, code: &CodeObject) -> Self {
-        let emulator = Emulator::new();
-        Self {
-            module: emulator.load(gpu, code).unwrap(),
-            emulator,
-            gpu: *gpu,
-        }
-    }
-
     /// Room for `count` words, never written.
     pub fn allocate(&self, count: u64) -> u64 {
         self.emulator.memory().allocate(count * 4).unwrap()
@@ -120,7 +139,7 @@ impl Rig {
 }
 
 #[track_caller]
-pub fn fault(result: Result<Footprint>) -> Fault {
+pub fn fault(result: Result<impl Debug>) -> Fault {
     match result {
         Err(Error::Fault(fault)) => *fault,
         other => panic!("expected a fault, got {other:?}"),
