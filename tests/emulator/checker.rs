@@ -1,6 +1,8 @@
 //! What the checker learns from the driver: slices, their names, and the allocator's reuse.
 
-use hip_rt::{DeviceBuffer, Emulator, PinnedBuffer, Result, Stream};
+use hip_rt::{
+    DeviceBuffer, DevicePtr, Emulator, LaunchConfig, Module, PinnedBuffer, Result, Stream,
+};
 
 use crate::support::{Gate, Rig, assert_fault, one_thread};
 
@@ -21,6 +23,57 @@ fn a_report_names_the_argument_as_it_was_declared() -> Result<()> {
         "probes.hip:",
     ];
     assert_fault(rig.first.synchronize(), &words);
+    Ok(())
+}
+
+#[test]
+fn an_index_may_not_run_from_one_argument_into_another() -> Result<()> {
+    let rig = Rig::new(Emulator::new())?;
+    let mut x = rig.first.zeros::<u32>(8)?;
+    let (source, mut out) = x.split_at_mut(4);
+    // SAFETY: the emulator stops the access.
+    unsafe { (rig.probes).load_anywhere(&rig.first, one_thread(), &source, 4, &mut out) }?;
+    let words = ["out-of-bounds", "byte offset 16 of argument 0, `source`"];
+    assert_fault(rig.first.synchronize(), &words);
+    Ok(())
+}
+
+#[test]
+fn a_stored_address_is_not_blamed_on_an_argument() -> Result<()> {
+    let image = include_bytes!(concat!(env!("OUT_DIR"), "/hip-rt/probes.co"));
+    for (dropped, words) in [
+        (false, "a live buffer that the launch was not given; pass"),
+        (true, "which has been freed"),
+    ] {
+        let rig = Rig::new(Emulator::new())?;
+        let follow = Module::from_bytes(&rig.device, image)?.function("follow")?;
+        let row = rig.first.upload(&[7u32])?;
+        let table = rig.first.upload(&[row.address()])?;
+        let mut out = rig.first.zeros::<u32>(1)?;
+        let _kept = Some(row).filter(|_| !dropped);
+        // SAFETY: the emulator stops the access.
+        unsafe { follow.launch(&rig.first, one_thread(), (&table, &mut out)) }?;
+        assert_fault(rig.first.synchronize(), &["of the allocation at", words]);
+    }
+    Ok(())
+}
+
+#[test]
+fn races_inside_a_kernel_are_faults_when_asked_for() -> Result<()> {
+    for asked in [false, true] {
+        let rig = Rig::new(Emulator::new().kernel_races(asked))?;
+        let mut x = rig.first.upload(&[1u32, 2])?;
+        let (address, blocks) = (x.address(), LaunchConfig::new(2, 1));
+        // SAFETY: each block reads and writes the first element, which the emulator makes harmless.
+        unsafe {
+            let source = DevicePtr::from_address(address);
+            rig.probes.load_raw(&rig.first, blocks, source, 0, &mut x)
+        }?;
+        match asked {
+            true => assert_fault(rig.first.synchronize(), &["data race", "block (1, 0, 0)"]),
+            false => rig.first.synchronize()?,
+        }
+    }
     Ok(())
 }
 

@@ -30,6 +30,9 @@ unsafe extern "C" {
     #[link_name = "load"]
     pub fn load_raw(source: *const u32, index: u32, out: &mut [u32]);
 
+    #[link_name = "load"]
+    pub fn load_anywhere(source: &[u32], index: u32, out: &mut [u32]);
+
     pub fn wait_for(flag: *const u32);
 }
 

@@ -10,6 +10,8 @@ extern "C" __global__ void load(const unsigned* source, unsigned index, unsigned
     *out = source[index];
 }
 
+extern "C" __global__ void follow(const unsigned* const* table, unsigned* out) { *out = **table; }
+
 extern "C" __global__ void wait_for(const unsigned* flag) {
     while (!__atomic_load_n(flag, __ATOMIC_ACQUIRE)) {}
 }

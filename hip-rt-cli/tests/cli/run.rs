@@ -251,6 +251,22 @@ fn an_input_is_read_only() {
 }
 
 #[test]
+fn races_are_looked_for_when_the_variable_says_so() {
+    let folder = Folder::new();
+    // Rows of a block have the same indices, so each element is updated by two waves.
+    let axpy = |block: &str, checker| {
+        let line = format!("axpy --grid 1 --block {block} f32:1 in:x out:y:400 u32:64");
+        let mut command = folder.run(AXPY, &line);
+        command.env("HIP_RT_EMULATOR_CHECKER", checker);
+        command
+    };
+    stdout(&mut axpy("64", "races"));
+    stdout(&mut axpy("64,2", "on"));
+    let words = ["data race", "thread (0, 1, 0)", "thread (0, 0, 0)"];
+    assert_fails(&mut axpy("64,2", "races"), 1, &words);
+}
+
+#[test]
 fn dynamic_shared_memory_is_passed_on() {
     let Some(clang) = Compiler::Clang22.or_skip() else {
         return;

@@ -27,6 +27,8 @@ struct State {
     by_address: BTreeMap<u64, Block>,
     /// Counts the [`Moment`]s.
     now: u64,
+    /// Whether any kernel has had raw pointers.
+    raw_launches: bool,
     /// Those that still exist.
     moments: BTreeSet<u64>,
     /// Counts the [`Claim`]s.
@@ -93,9 +95,9 @@ impl Blocks {
         };
         let end = (address + bytes.next_multiple_of(ELEMENT)).min(start + block.size);
         // A kernel with raw pointers claims nothing, and may have written to any earlier buffer.
-        let written = match state.now {
-            0 => block.dirty.clone().unwrap_or_default(),
-            _ => start..block.buffers.frontier().next_multiple_of(ELEMENT),
+        let written = match state.raw_launches {
+            false => block.dirty.clone().unwrap_or_default(),
+            true => start..block.buffers.frontier().next_multiple_of(ELEMENT),
         };
         let stale = address.max(written.start)..end.min(written.end.next_multiple_of(ELEMENT));
         self.forget_contents(block, u64::MAX, stale);
@@ -136,9 +138,10 @@ impl Blocks {
         }
     }
 
-    /// The allocations as they are now, for a kernel on `device` that has raw pointers.
-    pub(super) fn moment(self: &Arc<Self>, device: usize) -> Moment {
+    /// The allocations as they are now, for a kernel on `device`, which may have `raw` pointers.
+    pub(super) fn moment(self: &Arc<Self>, device: usize, raw: bool) -> Moment {
         let mut state = self.state.lock();
+        state.raw_launches |= raw;
         let number = state.now;
         state.now += 1;
         state.moments.insert(number);

@@ -253,6 +253,9 @@ fn advice(kind: &FaultKind) -> &'static str {
     const NEAR_NULL: u64 = 1 << 16;
     match kind {
         FaultKind::Timeout { .. } => " (HIP_RT_EMULATOR_TIME_LIMIT, or `Emulator::time_limit`)",
+        FaultKind::NotGiven(_) => {
+            "; pass that buffer as an argument too, or pass the table of addresses as a raw pointer"
+        }
         FaultKind::OutOfBounds(access) if access.address < NEAR_NULL => {
             ", through a null pointer; an empty buffer and `None` are passed as null"
         }

@@ -99,8 +99,8 @@ impl Emulated {
 
     pub(super) fn kernel_job(&self, prepared: Arc<Prepared>) -> Job {
         let launch = Arc::clone(&prepared);
-        let blocks = (self.machine.blocks.as_ref()).filter(|_| launch.unchecked_pointers);
-        let moment = blocks.map(|blocks| blocks.moment(self.ordinal));
+        let blocks = self.machine.blocks.as_ref();
+        let moment = blocks.map(|blocks| blocks.moment(self.ordinal, launch.unchecked_pointers));
         let job = Job::measured(JobKind::Kernel, launch.name.clone(), move |machine| {
             let usable = (moment.as_ref()).map(|at| |allocation: Allocation| at.usable(allocation));
             let buffer = moment
@@ -152,6 +152,7 @@ impl Machine {
     ) -> Dispatch<'a> {
         let mut dispatch = Dispatch::new(kernel, threads, block, Arguments::Explicit(kernarg));
         dispatch.check_unwritten = self.settings.checker;
+        dispatch.check_races = self.settings.kernel_races;
         dispatch.time_limit = self.settings.time_limit;
         dispatch.seed = self.settings.seed.unwrap_or(0);
         dispatch

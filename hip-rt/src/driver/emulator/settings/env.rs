@@ -18,7 +18,7 @@ impl Emulator {
     /// |---|---|---|
     /// | `HIP_RT_EMULATOR` | [`targets`](Self::targets) | `gfx90a,gfx1100` |
     /// | `HIP_RT_EMULATOR_MEMORY` | [`memory`](Self::memory), in MiB | `512` |
-    /// | `HIP_RT_EMULATOR_CHECKER` | [`checker`](Self::checker) | `off` |
+    /// | `HIP_RT_EMULATOR_CHECKER` | [`checker`](Self::checker), and [`kernel_races`](Self::kernel_races) | `off`, `races` |
     /// | `HIP_RT_EMULATOR_TIME_LIMIT` | [`time_limit`](Self::time_limit), in seconds | `600` |
     /// | `HIP_RT_EMULATOR_SEED` | [`seed`](Self::seed) | `7` |
     ///
@@ -39,12 +39,15 @@ impl Emulator {
         };
         // Zero is a seed like any other.
         let seed = |text: &str| number(text).map(Some).or(is_off(text).then_some(None));
+        let (checker, kernel_races) =
+            variable("HIP_RT_EMULATOR_CHECKER", "`on`, `off` or `races`", checks)?
+                .unwrap_or((defaults.checker, defaults.kernel_races));
         Ok(Self {
             targets: variable("HIP_RT_EMULATOR", &targets, listed)?.unwrap_or(defaults.targets),
             memory: variable("HIP_RT_EMULATOR_MEMORY", "a number of MiB", mebibytes)?
                 .unwrap_or(defaults.memory),
-            checker: variable("HIP_RT_EMULATOR_CHECKER", "`on` or `off`", switch)?
-                .unwrap_or(defaults.checker),
+            checker,
+            kernel_races,
             time_limit: variable("HIP_RT_EMULATOR_TIME_LIMIT", "a number of seconds", seconds)?
                 .unwrap_or(defaults.time_limit),
             seed: variable("HIP_RT_EMULATOR_SEED", "a whole number", seed)?.flatten(),
@@ -77,10 +80,12 @@ fn number<T: FromStr>(text: &str) -> Option<T> {
     text.parse().ok()
 }
 
-fn switch(text: &str) -> Option<bool> {
+/// Whether the checker is on, and whether it looks for races.
+fn checks(text: &str) -> Option<(bool, bool)> {
     match text {
-        "on" | "1" | "true" => Some(true),
-        _ => is_off(text).then_some(false),
+        "races" => Some((true, true)),
+        "on" | "1" | "true" => Some((true, false)),
+        _ => is_off(text).then_some((false, false)),
     }
 }
 

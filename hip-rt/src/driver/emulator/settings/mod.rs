@@ -28,6 +28,7 @@ pub struct Emulator {
     pub(crate) memory: u64,
     pub(crate) peer_access: bool,
     pub(crate) checker: bool,
+    pub(crate) kernel_races: bool,
     pub(crate) time_limit: Duration,
     pub(crate) seed: Option<u64>,
     race_detector: Option<bool>,
@@ -42,6 +43,7 @@ impl Default for Emulator {
             memory: 4 << 30,
             peer_access: true,
             checker: true,
+            kernel_races: false,
             time_limit: Dispatch::DEFAULT_TIME_LIMIT,
             seed: None,
             race_detector: None,
@@ -86,6 +88,17 @@ impl Emulator {
         self
     }
 
+    /// Whether a race inside a kernel is a fault: two waves or blocks that touch the same bytes,
+    /// one of them writing, with no barrier or fence to order them. By default it is not, since
+    /// looking for them takes up to five times as long.
+    ///
+    /// A race is found whichever side runs first. So are results that depend on `__shared__` memory
+    /// that nothing wrote, and registers that are used before the wait for their load.
+    pub fn kernel_races(mut self, on: bool) -> Self {
+        self.kernel_races = on;
+        self
+    }
+
     /// How long a kernel may run before it counts as an endless loop: 45 seconds by default.
     pub fn time_limit(mut self, limit: Duration) -> Self {
         self.time_limit = limit;
@@ -111,7 +124,7 @@ impl Emulator {
     ///
     /// Only raw addresses and undeclared globals can race, since streams order the rest. A race is
     /// found whichever side runs first. Kernels that order themselves across streams by atomic
-    /// operations are reported too.
+    /// operations are reported too. For races inside one, see [`kernel_races`](Self::kernel_races).
     pub fn race_detector(mut self, on: bool) -> Self {
         self.race_detector = Some(on);
         self
