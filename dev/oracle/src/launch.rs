@@ -45,11 +45,9 @@ impl Loaded {
         let address =
             (self.module.kernel(kernel)).with_context(|| format!("no kernel {kernel}"))?;
         let arguments = Arguments::Explicit(arguments);
-        Ok(Dispatch::new(
-            address,
-            [blocks * block, 1, 1],
-            [block, 1, 1],
-            arguments,
-        ))
+        let mut dispatch = Dispatch::new(address, [blocks * block, 1, 1], [block, 1, 1], arguments);
+        // The kernels are correct, so any report is a false one.
+        dispatch.check_races = true;
+        Ok(dispatch)
     }
 }

@@ -114,9 +114,12 @@ impl Twin {
 
     /// Fails unless `code` decodes as LLVM says, and each of its kernels agrees with the host.
     pub fn check(&self, variant: Variant, code: &CodeObject) -> Result<()> {
-        let loaded = Loaded::new(variant.processor(), code)?;
+        // The race detector runs instructions by a way of its own. Each way needs fresh globals.
+        let load = || Loaded::new(variant.processor(), code);
+        let (plain, watched) = (load()?, load()?);
         let expected = &self.expected[usize::from(variant.wave == 64)];
-        let outcomes = expected.iter().map(|expected| self.run(&loaded, expected));
+        let outcomes = (expected.iter())
+            .flat_map(|it| [self.run(&plain, it, false), self.run(&watched, it, true)]);
         let failures: Vec<String> =
             (outcomes.chain([disassembly::check(variant.processor(), code).map(drop)]))
                 .filter_map(|outcome| Some(format!("{:#}", outcome.err()?)))
@@ -125,7 +128,7 @@ impl Twin {
         Ok(())
     }
 
-    fn run(&self, loaded: &Loaded, expected: &Expected) -> Result<()> {
+    fn run(&self, loaded: &Loaded, expected: &Expected, check_races: bool) -> Result<()> {
         let size = expected.records.len() * 8;
         let buffers = [
             (&self.inputs, false),
@@ -147,7 +150,7 @@ impl Twin {
         let mut dispatch = loaded.dispatch(&expected.kernel, BLOCKS, BLOCK, &arguments)?;
         // The kernels are correct, so any report from the checker is a false one.
         (dispatch.slices, dispatch.confined) = (&slices, true);
-        dispatch.seed = self.seed;
+        (dispatch.seed, dispatch.check_races) = (self.seed, check_races);
         loaded.emulator.run(&dispatch)?;
 
         let actual = loaded.download(slices[1].address, size)?;
