@@ -1,6 +1,6 @@
 //! Instructions that move values between lanes.
 
-use super::{Decoder, Decoding};
+use super::{Decoder, Decoding, require};
 use crate::gpu::Family;
 use crate::instruction::{CrossLane, Instruction, Pattern};
 use crate::ops::Type;
@@ -91,6 +91,24 @@ impl Decoder {
         }))
     }
 
+    /// The rotate and FFT modes of `ds_swizzle_b32`, whose mask has the bits of a lane's number that
+    /// stay. Where those are not the top ones, the manuals' examples contradict their formula.
+    fn swizzle_within_groups(&self) -> Decoding<Pattern> {
+        let size = 32 - self.bits(0, 5) as u8;
+        require(size.is_power_of_two(), "a mask that is no size of a group")?;
+        let distance = self.bits(5, 5) as u8;
+        Ok(if self.bit(13) {
+            Pattern::Reversed(size.ilog2() as u8)
+        } else {
+            let by = if self.bit(10) {
+                32 - distance
+            } else {
+                distance
+            };
+            Pattern::Ring { by, size }
+        })
+    }
+
     /// The permutations that use the LDS hardware but none of its memory.
     pub(super) fn lds_permute(
         &mut self,
@@ -129,7 +147,7 @@ impl Decoder {
                 )
             }
             ("swizzle_b32", 0x8000..0xc000) => gather(address, Pattern::Quad(offset as u8)),
-            ("swizzle_b32", _) => return Err("the rotate or FFT mode"),
+            ("swizzle_b32", _) => gather(address, self.swizzle_within_groups()?),
             ("permute_b32", _) => CrossLane::Scatter {
                 source: self.vgpr(data, 1)?,
                 destination,

@@ -37,6 +37,7 @@ impl Decoder {
                 destination: self.vgpr(destination, format.words())?,
                 bits: bits.parse().or(Err(""))?,
                 span: 16,
+                run: 1,
                 loading_lanes: 64,
             };
             let (address, offset) = (Address::Lds(self.vgpr(address, 1)?), self.bits(0, 16));

@@ -139,14 +139,22 @@ impl Decoder {
         } else {
             ((shape.depth / groups).max(32 / bits), shape.result.bits())
         };
-        let row = |row: usize| match (replicated, self.wave64) {
-            (true, _) => row / groups * LANES + row % groups * 16,
-            (false, false) => row % 8 * LANES + row / 8 * 16,
-            (false, true) => row % 4 * LANES + row / 8 * 16 + row / 4 % 2 * 32,
-        };
-        let product = Product {
-            offsets: [0; 2],
-            rows: (0..16).map(row).collect(),
+        let blocks = if replicated {
+            let height = 16 / groups;
+            let product = |group: usize| Product {
+                offsets: [group * height, group * 16],
+                rows: (0..height).map(|item| item * LANES + group * 16).collect(),
+            };
+            (0..groups).map(product).collect()
+        } else {
+            let row = |row: usize| match self.wave64 {
+                false => row % 8 * LANES + row / 8 * 16,
+                true => row % 4 * LANES + row / 8 * 16 + row / 4 % 2 * 32,
+            };
+            vec![Product {
+                offsets: [0; 2],
+                rows: (0..16).map(row).collect(),
+            }]
         };
 
         let mut matrix = self.operands(&shape, [0; 3], items, (16 / groups, stride))?;
@@ -169,7 +177,7 @@ impl Decoder {
             terms: (0..shape.depth)
                 .map(|k| [k % items * LANES + k / items * 16; 2])
                 .collect(),
-            blocks: vec![product],
+            blocks,
             replicated,
             ..matrix
         })))

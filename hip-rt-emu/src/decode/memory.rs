@@ -130,7 +130,8 @@ impl Decoder {
             let transposition = Transposition {
                 destination: self.vgpr(data.destination, format.words() >> halved)?,
                 bits: format.bytes.into(),
-                span: 8,
+                span: 16,
+                run: usize::from(format.bytes) / 2,
                 loading_lanes: 32,
             };
             Ok(self.relay(address, offset, format, Onward::Transposed(transposition)))

@@ -100,6 +100,13 @@ fn source_lane(pattern: Pattern, lane: usize, wave: &Wave) -> usize {
         }
         Pattern::Bits { and, or, xor } => ((lane as u8 & and | or) ^ xor).into(),
         Pattern::Quad(selectors) => lane & !3 | usize::from(selectors >> (lane % 4 * 2) & 3),
+        Pattern::Ring { by, size } => {
+            let (by, size) = (usize::from(by), usize::from(size));
+            lane / size * size + (lane + by) % size
+        }
+        Pattern::Reversed(bits) => {
+            (0..bits).fold(lane >> bits, |from, bit| from << 1 | lane >> bit & 1)
+        }
         Pattern::Row {
             selectors,
             other_row,

@@ -3,7 +3,7 @@
 use std::array;
 
 use super::packed::{self, Numbers, Workspace};
-use super::{Executor, Step, Wave, unsupported};
+use super::{Executor, Wave};
 use crate::gpu::Family;
 use crate::instruction::{Matrix, Operand, Packed};
 use crate::ops::{Element, Float, Overflow};
@@ -18,20 +18,14 @@ const SCALED_TERMS: usize = 32;
 impl Executor<'_> {
     /// Every lane takes part, active or not.
     #[inline(never)]
-    pub(super) fn matrix(&mut self, matrix: &Matrix, wave: &mut Wave) -> Step {
+    pub(super) fn matrix(&mut self, matrix: &Matrix, wave: &mut Wave) {
         #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
         fn vectorised(matrix: &Matrix, wave: &mut Wave, work: &mut Workspace, family: Family) {
             run::<true>(matrix, wave, work, family);
         }
-        if matrix.replicated && !matrix.factors.iter().all(|it| is_replicated(it, wave)) {
-            return Err(unsupported(
-                "WMMA on factors that differ between groups of 16 lanes, which gfx11 forbids",
-            ));
-        }
         let work = self.packed.get_or_insert_with(Workspace::new);
         let family = self.launch.family();
         widest!(vectorised(matrix, wave, work, family), else run::<false>(matrix, wave, work, family));
-        Ok(())
     }
 }
 
@@ -50,7 +44,8 @@ fn run<const FMA: bool>(matrix: &Matrix, wave: &mut Wave, work: &mut Workspace, 
     let Workspace([a, b, sums]) = work;
     let (element, addend) = (matrix.factors[0].element, &matrix.addend);
     let lanes = wave.lanes.count_ones() as usize;
-    let factor_lanes = if matrix.replicated { 16 } else { lanes };
+    let alike = matrix.replicated && matrix.factors.iter().all(|it| is_replicated(it, wave));
+    let factor_lanes = if alike { 16 } else { lanes };
     let (a, b) = (
         &mut a[..matrix.factors[0].items],
         &mut b[..matrix.factors[1].items],
@@ -62,6 +57,12 @@ fn run<const FMA: bool>(matrix: &Matrix, wave: &mut Wave, work: &mut Workspace, 
         (addend, lanes, &mut *sums),
     ] {
         packed::unpack(source, wave, lanes, numbers);
+    }
+
+    match (matrix.replicated, lanes) {
+        (true, 32) => share_out::<2>(a, b, alike),
+        (true, _) => share_out::<4>(a, b, alike),
+        (false, _) => {}
     }
 
     // gfx90a has no denormals in products of 16-bit floats, and those of `f32` follow the mode.
@@ -109,6 +110,25 @@ fn run<const FMA: bool>(matrix: &Matrix, wave: &mut Wave, work: &mut Workspace, 
     for (item, sums) in sums.iter().enumerate() {
         let rounding = (addend.element, overflow);
         packed::pack_item(sums, rounding, active, rows, addend.bit(item));
+    }
+}
+
+/// The `GROUPS` of 16 lanes take turns at the rows. This gathers the rows of `a` group by group,
+/// each from its own group's copy. Of factors that are `alike`, only the first copy was read.
+#[inline(always)]
+fn share_out<const GROUPS: usize>(a: &mut [Numbers], b: &mut [Numbers], alike: bool) {
+    for (a, b) in a.iter_mut().zip(b) {
+        if alike {
+            for group in 1..GROUPS {
+                a.copy_within(..16, group * 16);
+                b.copy_within(..16, group * 16);
+            }
+        }
+        let rows: [f64; 16] = array::from_fn(|index| {
+            let (group, item) = (index / (16 / GROUPS), index % (16 / GROUPS));
+            a[group * 16 + item * GROUPS + group]
+        });
+        a[..16].copy_from_slice(&rows);
     }
 }
 

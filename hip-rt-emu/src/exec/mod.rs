@@ -208,7 +208,7 @@ impl<'a> Executor<'a> {
             }
             Instruction::Pair(pair) => vector::run(&mut self.vector, &**pair, wave)?,
             Instruction::CrossLane(operation) => cross_lane::run(operation, wave)?,
-            Instruction::Matrix(matrix) => self.matrix(matrix, wave)?,
+            Instruction::Matrix(matrix) => self.matrix(matrix, wave),
             Instruction::Rescale(rescale) => self.rescale(rescale, wave),
             Instruction::Transfer(transfer) => {
                 self.checker.code_address = address;

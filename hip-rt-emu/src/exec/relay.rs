@@ -93,6 +93,7 @@ pub(super) fn transpose(
         destination,
         bits,
         span,
+        run,
         loading_lanes,
     } = *transposition;
     let lanes = wave.lanes.count_ones() as usize;
@@ -103,10 +104,12 @@ pub(super) fn transpose(
     let results = &mut named[destination.into()..][..kept * bits / 32];
     for lane in 0..lanes.min(LANES) {
         let (group, column) = (lane % loading_lanes / span, lane % span);
-        let first = group * span + lane / loading_lanes * kept * step + column / loaded;
+        let first_row = lane / loading_lanes * kept;
+        let from = |row| group * span + (row / run * step + column / loaded) * run + row % run;
         let (bit, mask) = (column % loaded * bits, low_bits(bits as u32) as u32);
         let gathered = (0..kept).fold(0u128, |gathered, item| {
-            gathered | u128::from(word_at(rows, bit, first + item * step) & mask) << (item * bits)
+            let element = word_at(rows, bit, from(first_row + item)) & mask;
+            gathered | u128::from(element) << (item * bits)
         });
         for (word, result) in results.iter_mut().enumerate() {
             result[lane] = (gathered >> (word * 32)) as u32;

@@ -322,6 +322,10 @@ pub(crate) enum Pattern {
     Bits { and: u8, or: u8, xor: u8 },
     /// One of its group of four, by two bits of this for each lane.
     Quad(u8),
+    /// The one `by` further on, in a ring of `size` lanes.
+    Ring { by: u8, size: u8 },
+    /// The one whose number has its lowest so many bits in reverse.
+    Reversed(u8),
     /// One of its row of 16 or of the neighbouring row, by four bits of two words for each lane.
     Row {
         selectors: [Operand; 2],

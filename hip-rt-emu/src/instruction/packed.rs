@@ -57,7 +57,8 @@ pub(crate) struct Matrix {
     pub b_groups: Option<[usize; 4]>,
     /// The register and the bit of each factor's exponents: one for each row and 32 terms.
     pub scales: Option<[(Vgpr, u32); 2]>,
-    /// Whether every group of 16 lanes must hold the same factors.
+    /// Whether each group of 16 lanes has whole factors, and computes its rows from those. They are
+    /// usually alike, but rocWMMA gives each group other terms.
     pub replicated: bool,
     /// Whether an integer result saturates.
     pub clamp: bool,

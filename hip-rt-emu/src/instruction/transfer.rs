@@ -67,6 +67,8 @@ pub(crate) struct Transposition {
     /// The width of an element.
     pub bits: usize,
     pub span: usize,
+    /// Where a lane loads part of a row, so many neighbours load the same part of successive rows.
+    pub run: usize,
     /// If only half of the lanes load, the others get the second half of each column.
     pub loading_lanes: usize,
 }

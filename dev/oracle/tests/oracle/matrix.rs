@@ -340,16 +340,23 @@ fn wmma() {
     check_all("gfx1201", 64, 11);
 }
 
+/// rocWMMA gives each half of a wave half of the terms, multiplies, swaps them and multiplies again.
 #[test]
-fn gfx11_refuses_factors_that_its_lanes_do_not_repeat() {
-    let text = "v_wmma_f32_16x16x16_f16 v[32:39], v[0:7], v[8:15], 0";
+fn on_gfx11_each_group_of_lanes_multiplies_its_own_factors() {
+    let text = "v_wmma_i32_16x16x16_iu8 v[32:39], v[0:3], v[8:11], 0";
     let Some(snippets) = snippets("gfx1100", 32, &[text]) else {
         return;
     };
     let mut registers = [[0; 64]; 64];
-    registers[31][15] = 1;
-    let error = snippets.run(0, &mut registers, &mut [0]).unwrap_err();
-    assert!(error.to_string().contains("groups of 16 lanes"), "{error}");
+    for (lane, registers) in (0..).zip(&mut registers) {
+        (registers[0], registers[8]) = (lane + 1, lane + 100);
+    }
+    snippets.run(0, &mut registers, &mut [0]).unwrap();
+    for (lane, item) in pairs(32, 8) {
+        let (group, row) = (lane / 16, item * 2 + lane / 16);
+        let expected = (group * 16 + row + 1) * (lane + 100);
+        assert_eq!(registers[lane][32 + item] as usize, expected);
+    }
 }
 
 #[test]

@@ -194,42 +194,86 @@ fn past_the_end_of_lds_is_a_fault_or_as_on_hardware() {
 
 /// Lanes that load a row-major matrix in order get its columns.
 #[test]
-fn transposing_loads() {
+fn transposing_reads_of_lds() {
     let through_lds = |load| {
         format!(
             "global_load_dwordx4 v[8:11], v1, s[20:21]\n{WAIT}\nds_write_b128 v1, v[8:11]\n\
              ds_read_{load}, v0\n{WAIT}"
         )
     };
-    let global = |load| format!("global_load_tr_{load}, v0, s[20:21]\n{WAIT}");
-    // The processor, its lanes, the load, an element's bits, the matrix's rows and its columns.
-    for (processor, lanes, text, bits, rows, columns) in [
-        ("gfx950", 64, through_lds("b64_tr_b16 v[4:5]"), 16, 4, 16),
-        ("gfx950", 64, through_lds("b64_tr_b8 v[4:5]"), 8, 8, 16),
-        ("gfx950", 64, through_lds("b96_tr_b6 v[4:6]"), 6, 16, 16),
-        ("gfx950", 64, through_lds("b64_tr_b4 v[4:5]"), 4, 16, 16),
-        ("gfx1201", 32, global("b128 v[4:7]"), 16, 8, 8),
-        ("gfx1201", 32, global("b64 v[4:5]"), 8, 8, 8),
-        ("gfx1201", 64, global("b128 v[4:5]"), 16, 8, 8),
+    for (load, bits, rows) in [
+        ("b64_tr_b16 v[4:5]", 16, 4),
+        ("b64_tr_b8 v[4:5]", 8, 8),
+        ("b96_tr_b6 v[4:6]", 6, 16),
+        ("b64_tr_b4 v[4:5]", 4, 16),
     ] {
-        let Some(snippets) = snippets(processor, lanes, &[&text]) else {
+        let Some(snippets) = snippets("gfx950", 64, &[through_lds(load)]) else {
             return;
         };
         let (registers, memory) = run(&snippets, 0, |lane| [lane * rows * bits / 8, lane * 16]);
         let memory: Vec<u32> = (0..1024).map(|index| word(&memory, index * 4)).collect();
-        // A wave of 64 on gfx12 shares each column between two lanes.
-        let (loading, kept) = match (processor, lanes) {
-            ("gfx1201", 64) => (32, rows / 2),
-            _ => (lanes, rows),
-        };
-        for (lane, registers) in registers[..lanes].iter().enumerate() {
-            for item in 0..kept {
-                let (matrix, row) = (lane % loading / columns, lane / loading * kept + item);
-                let element = (matrix * rows + row) * columns + lane % columns;
-                let actual = get_bits(&registers[4..], item * bits, bits);
-                assert_eq!(actual, get_bits(&memory, element * bits, bits), "{text}");
+        for (lane, registers) in registers.iter().enumerate() {
+            for row in 0..rows {
+                let element = (lane / 16 * rows + row) * 16 + lane % 16;
+                let actual = get_bits(&registers[4..], row * bits, bits);
+                assert_eq!(actual, get_bits(&memory, element * bits, bits), "{load}");
             }
         }
+    }
+}
+
+/// With the addresses that hipBLASLt's kernels compute, a tile of 16 by 16 arrives as WMMA takes it.
+#[test]
+fn transposing_loads_of_global_memory() {
+    for (lanes, load, bytes) in [
+        (32, "b128 v[4:7]", 2),
+        (32, "b64 v[4:5]", 1),
+        (64, "b128 v[4:5]", 2),
+        (64, "b64 v4", 1),
+    ] {
+        let text = format!("global_load_tr_{load}, v0, s[20:21]\n{WAIT}");
+        let Some(snippets) = snippets("gfx1201", lanes, &[text]) else {
+            return;
+        };
+        let (registers, memory) = run(&snippets, 0, |lane| {
+            let (row, half) = match bytes {
+                1 => (lane / 8 * 4 + lane % 4, lane >> 2 & 1),
+                _ => (lane / 16 * 8 + lane % 8, lane >> 3 & 1),
+            };
+            [(row * 16 + half * 8) * bytes, 0]
+        });
+        for (lane, registers) in registers[..lanes].iter().enumerate() {
+            let items = bytemuck::cast_slice::<u32, u8>(&registers[4..]).chunks(bytes);
+            for (item, actual) in items.take(256 / lanes).enumerate() {
+                let row = lane / 16 % 2 * 8 + lane / 32 * 4 + item;
+                let expected = &memory[(row * 16 + lane % 16) * bytes..][..bytes];
+                assert_eq!(actual, expected, "{load}: lane {lane}");
+            }
+        }
+    }
+}
+
+#[test]
+fn swizzles_that_rotate_or_reverse_bits() {
+    // Each mode, and where the first eight lanes read. The last two are the manuals' examples.
+    let cases = [
+        (0xc020, [1, 2, 3, 4, 5, 6, 7, 8]),
+        (0xc420, [31, 0, 1, 2, 3, 4, 5, 6]),
+        (0xc430, [15, 0, 1, 2, 3, 4, 5, 6]),
+        (0xc07c, [3, 0, 1, 2, 7, 4, 5, 6]),
+        (0xe000, [0, 16, 8, 24, 4, 20, 12, 28]),
+        (0xe010, [0, 8, 4, 12, 2, 10, 6, 14]),
+    ];
+    let texts = cases.map(|(mode, _)| format!("ds_swizzle_b32 v4, v0 offset:{mode}\n{WAIT}"));
+    let Some(snippets) = snippets("gfx942", 64, &texts) else {
+        return;
+    };
+    for (index, (mode, expected)) in cases.into_iter().enumerate() {
+        let mut read = run(&snippets, index, |lane| [lane, 0]).0.map(|it| it[4]);
+        assert_eq!(read[..8], expected, "{mode:#x}");
+        assert_eq!(read[32..40], expected.map(|it| it + 32), "{mode:#x}");
+        read.sort();
+        assert!(read.into_iter().eq(0..64), "{mode:#x}");
     }
 }
 
