@@ -1,15 +1,13 @@
 //! A recording's bytes, which `docs/replay.md` describes.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 
 use hip_rt_codeobj::Scalar;
 
 use super::{Area, Outcome, Pointer, Recording, Target};
-use crate::types::Result;
 
 const MAGIC: &[u8; 8] = b"HIPRTREC";
 const VERSION: u64 = 1;
-pub(super) const HEADER_BYTES: u64 = 16;
 
 /// 64-bit FNV-1a.
 #[derive(Clone, Copy)]
@@ -113,38 +111,45 @@ impl<W: Write> Encoder<W> {
     }
 }
 
-pub(super) fn check_header(bytes: &[u8]) -> Result<(), String> {
-    let rest = bytes
-        .strip_prefix(MAGIC)
-        .ok_or("it is not a recording; set HIP_RT_RECORD to a folder to make some")?;
-    match Decoder(rest).number::<u64>().ok_or_else(damaged)? {
-        VERSION => Ok(()),
-        version => Err(format!(
+/// Reads in one pass, so that memory holds the contents only once. What is wrong with them is an
+/// error of the kind `InvalidData`.
+pub(super) fn decode(file: impl Read) -> io::Result<Recording> {
+    let mut decoder = Decoder {
+        file,
+        checksum: Checksum::NEW,
+        failure: None,
+    };
+    let reason = match (decoder.word(), decoder.number()) {
+        (magic, _) if magic != Some(*MAGIC) => {
+            "it is not a recording; set HIP_RT_RECORD to a folder to make some".to_owned()
+        }
+        (_, Some::<u64>(version)) if version != VERSION => format!(
             "it has format version {version}, and this hip-rt reads {VERSION}; update hip-rt"
-        )),
+        ),
+        _ => match decoder.recording() {
+            Some(recording) if decoder.ends_rightly() && is_consistent(&recording) => {
+                return Ok(recording);
+            }
+            _ => "it is damaged or cut off; copy it again, as a binary file".to_owned(),
+        },
+    };
+    let invalid = io::Error::new(io::ErrorKind::InvalidData, reason);
+    Err(decoder.failure.unwrap_or(invalid))
+}
+
+struct Decoder<R> {
+    file: R,
+    checksum: Checksum,
+    /// What stopped the reading, if the contents are not to blame.
+    failure: Option<io::Error>,
+}
+
+impl<R: Read> Decoder<R> {
+    fn ends_rightly(&mut self) -> bool {
+        let expected = self.checksum.0;
+        self.number() == Some(expected) && self.raw(1).is_none() && self.failure.is_none()
     }
-}
 
-pub(super) fn decode(bytes: &[u8]) -> Result<Recording, String> {
-    check_header(bytes)?;
-    let (contents, checksum) = bytes.split_last_chunk().ok_or_else(damaged)?;
-    if Checksum::NEW.with(contents).0 != u64::from_le_bytes(*checksum) {
-        return Err(damaged());
-    }
-    let mut decoder = Decoder(contents.get(HEADER_BYTES as usize..).ok_or_else(damaged)?);
-    decoder
-        .recording()
-        .filter(|recording| decoder.0.is_empty() && is_consistent(recording))
-        .ok_or_else(damaged)
-}
-
-fn damaged() -> String {
-    "it is damaged or cut off; copy it again, as a binary file".to_owned()
-}
-
-struct Decoder<'a>(&'a [u8]);
-
-impl Decoder<'_> {
     fn recording(&mut self) -> Option<Recording> {
         Some(Recording {
             kernel: self.text()?,
@@ -204,10 +209,24 @@ impl Decoder<'_> {
         (0..self.number::<u64>()?).map(|_| item(self)).collect()
     }
 
+    /// Nothing is reserved on the word of the length either.
+    fn raw(&mut self, len: u64) -> Option<Vec<u8>> {
+        let mut bytes = Vec::new();
+        if let Err(error) = (&mut self.file).take(len).read_to_end(&mut bytes) {
+            self.failure = Some(error);
+            return None;
+        }
+        bytes.shrink_to_fit();
+        self.checksum = self.checksum.with(&bytes);
+        (bytes.len() as u64 == len).then_some(bytes)
+    }
+
+    fn word(&mut self) -> Option<[u8; 8]> {
+        self.raw(8)?.try_into().ok()
+    }
+
     fn number<T: TryFrom<u64>>(&mut self) -> Option<T> {
-        let (bytes, rest) = self.0.split_first_chunk()?;
-        self.0 = rest;
-        u64::from_le_bytes(*bytes).try_into().ok()
+        u64::from_le_bytes(self.word()?).try_into().ok()
     }
 
     fn flag(&mut self) -> Option<bool> {
@@ -216,7 +235,7 @@ impl Decoder<'_> {
 
     fn bytes(&mut self) -> Option<Vec<u8>> {
         let len = self.number()?;
-        self.0.split_off(..len).map(<[u8]>::to_vec)
+        self.raw(len)
     }
 
     fn text(&mut self) -> Option<String> {
@@ -289,7 +308,7 @@ mod tests {
         };
         let mut bytes = Vec::new();
         encode(&recording, &mut bytes).unwrap();
-        let decoded = decode(&bytes).unwrap();
+        let decoded = decode(&bytes[..]).unwrap();
         assert_eq!(
             (&decoded.pointers, &decoded.areas),
             (&recording.pointers, &recording.areas)
@@ -308,8 +327,9 @@ mod tests {
             assert!(decode(&bytes[..index]).is_err());
             let mut flipped = bytes.clone();
             flipped[index] ^= 1 << (index % 8);
-            assert!(decode(&flipped).is_err());
+            assert!(decode(&flipped[..]).is_err());
         }
+        assert!(decode(bytes.chain(&[0][..])).is_err());
     }
 
     #[test]
@@ -323,7 +343,7 @@ mod tests {
                 contents[index] = [0, 1, 9, 0xff, random.u8(..)][random.usize(..5)];
             }
             contents.extend(Checksum::NEW.with(&contents).0.to_le_bytes());
-            let Ok(recording) = decode(&contents) else {
+            let Ok(recording) = decode(&contents[..]) else {
                 refused += 1;
                 continue;
             };

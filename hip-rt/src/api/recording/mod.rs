@@ -6,7 +6,7 @@ mod pointers;
 
 use std::fmt;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, BufReader};
 use std::path::Path;
 
 pub(crate) use capture::{is_on, record, start_from_env};
@@ -95,16 +95,11 @@ impl Recording {
                 "it is a folder; name one of the `.launch` files in it".to_owned(),
             ));
         }
-        let mut file = File::open(path).map_err(unreadable)?;
-        // The header comes first, so that a huge file of another kind is refused at once.
-        let mut bytes = Vec::new();
-        (&mut file)
-            .take(format::HEADER_BYTES)
-            .read_to_end(&mut bytes)
-            .map_err(unreadable)?;
-        format::check_header(&bytes).map_err(invalid)?;
-        file.read_to_end(&mut bytes).map_err(unreadable)?;
-        format::decode(&bytes).map_err(invalid)
+        let file = File::open(path).map_err(unreadable)?;
+        format::decode(BufReader::new(file)).map_err(|error| match error.kind() {
+            io::ErrorKind::InvalidData => invalid(error.to_string()),
+            _ => unreadable(error),
+        })
     }
 
     /// The kernel's name, demangled.
