@@ -138,7 +138,8 @@ impl<'a> Call<'a> {
     }
 
     /// Asks for scratch memory from the device's allocator, which [`Lent::workspace`] gives. It
-    /// holds nothing from one call to the next, and the calls in a graph share one.
+    /// holds nothing from one call to the next. The calls in a graph share one, and a stream keeps
+    /// one of up to 64 MiB until it is dropped.
     #[inline]
     pub fn workspace(mut self, bytes: usize) -> Self {
         self.workspace = bytes;
@@ -256,18 +257,29 @@ impl Foreign<'_> {
         if let Some(recorder) = stream.recorder() {
             return recorder.add_foreign(self);
         }
-        let Self { call, body } = self;
-        let workspace = match (&body, call.workspace) {
-            (Body::Lend(_), bytes @ 1..) => Some(stream.alloc::<u8>(bytes)?),
-            _ => None,
+        let bytes = match self.body {
+            Body::Lend(_) => self.call.workspace,
+            _ => 0,
         };
+        stream.with_workspace(bytes, |workspace| {
+            self.submit_with(stream, timer, workspace)
+        })
+    }
+
+    fn submit_with(
+        self,
+        stream: &Stream,
+        timer: Option<&[PooledEvent; 2]>,
+        workspace: Option<&DeviceBuffer<u8>>,
+    ) -> Result<()> {
+        let Self { call, body } = self;
         let mut call: Call<'_> = call;
-        call.uses.extend(workspace.as_deref().map(Use::write));
+        call.uses.extend(workspace.map(|memory| Use::write(memory)));
         let queue = |driver: &dyn Driver, raw: &RawStream| {
             timer.map_or(Ok(()), |[start, _]| start.record(raw))?;
             match &body {
                 Body::Lend(queue) => {
-                    let lend = || call.run(queue, driver, raw, workspace.as_ref(), false);
+                    let lend = || call.run(queue, driver, raw, workspace, false);
                     call.device.while_current(driver, lend)??;
                 }
                 Body::Emulate(work) => {

@@ -45,6 +45,7 @@ impl Stream {
             priority: Priority::Normal,
             pooled: None,
             is_exposed: Arc::default(),
+            workspace: Arc::default(),
         }
     }
 

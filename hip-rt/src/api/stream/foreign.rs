@@ -3,10 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::api::{Device, Stream};
+use crate::api::{Device, DeviceBuffer, Stream};
 use crate::driver::RawStream;
 use crate::types::{Priority, Result};
 use crate::work::Op;
+
+/// The largest workspace that a stream keeps. Work that needs more dwarfs an allocation.
+const KEPT_WORKSPACE: usize = 64 << 20;
 
 impl Stream {
     /// `raw` is a stream of `device` that something else owns.
@@ -30,6 +33,29 @@ impl Stream {
             return Ok(());
         }
         self.submit(&Op::nothing(&[]))
+    }
+
+    /// Gives `submit` at least `bytes` of scratch memory, if it needs any. Using the same memory as
+    /// the last call spares it both the allocator and the search for conflicts.
+    #[inline]
+    pub(crate) fn with_workspace(
+        &self,
+        bytes: usize,
+        submit: impl FnOnce(Option<&DeviceBuffer<u8>>) -> Result<()>,
+    ) -> Result<()> {
+        if bytes == 0 {
+            return submit(None);
+        } else if bytes > KEPT_WORKSPACE {
+            return submit(Some(&self.alloc(bytes)?));
+        }
+        // A call from inside another is refused here, before it can meet the lock.
+        self.device.context().check()?;
+        let mut kept = self.workspace.lock();
+        if kept.as_ref().is_none_or(|memory| memory.len() < bytes) {
+            *kept = None;
+            *kept = Some(self.alloc(bytes)?);
+        }
+        submit(kept.as_ref())
     }
 
     /// Makes the device forget this stream, whose work has finished.

@@ -29,6 +29,7 @@ use crate::api::graph::Recorder;
 use crate::api::memory::Region;
 use crate::api::{Device, DeviceBuffer, Event};
 use crate::base::process;
+use crate::base::sync::Mutex;
 use crate::driver::MemoryKind;
 use crate::order::{Borrows, Mark, Point, Queue, Submission};
 use crate::types::{Error, Priority, Result};
@@ -64,6 +65,8 @@ pub struct Stream {
     pooled: Option<Arc<()>>,
     /// Whether other code has the raw stream, and may queue work that the timeline has not counted.
     is_exposed: Arc<AtomicBool>,
+    /// That of the last library call.
+    workspace: Arc<Mutex<Option<DeviceBuffer<u8>>>>,
 }
 
 impl Stream {
@@ -76,6 +79,7 @@ impl Stream {
             priority,
             pooled: Some(Arc::default()),
             is_exposed: Arc::default(),
+            workspace: Arc::default(),
         }
     }
 
