@@ -110,7 +110,8 @@ impl Communicator {
     ///
     /// # Errors
     /// Fails unless `rank` is below `size` and `id` is of this backend, if the library is missing,
-    /// or if the others have not joined within `time_limit`.
+    /// or if the others have not joined within `time_limit`. RCCL cannot be stopped from waiting
+    /// for them, so then one of its threads goes on until they come or the process ends.
     #[doc(alias = "ncclCommInitRank")]
     pub fn join(
         device: &Device,

@@ -1,14 +1,15 @@
 //! Collectives through RCCL and NCCL, which have one interface.
 //!
-//! Communicators are of the kind that does not block, since only those can be given up on.
+//! Communicators are of the kind that does not block, since only those can be given up on. RCCL
+//! 2.27 blocks all the same, so a call that may meet no peer is made on a thread of its own.
 
 use std::ffi::{c_int, c_void};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
-use std::{mem, ptr, thread};
+use std::{mem, thread};
 
 use hip_rt::library::{Call, Resource};
-use hip_rt::{Backend, Device, Error, LaunchTarget, Result, Stream};
+use hip_rt::{Backend, Device, Error, Event, LaunchTarget, Result, Stream};
 
 use super::rank::JOIN;
 use super::request::{Collective, Intent, Message, Operation, Transfer, Wire};
@@ -60,27 +61,17 @@ impl Nccl {
         limit: Duration,
     ) -> Result<Self> {
         let (api, stream) = (load(device)?, device.stream()?);
-        let internal = bytemuck::cast(id.inner);
-        // SAFETY: its fields are integers and pointers.
-        let mut config: ncclConfig_t = unsafe { mem::zeroed() };
-        // That of NCCL 2.14, which ends with `blocking`. The library gives the rest its defaults.
-        config.size = mem::offset_of!(ncclConfig_t, blocking) + size_of::<c_int>();
-        (config.magic, config.version, config.blocking) = (0xcafe_beef, 21400, 0);
-
-        let mut place = ptr::null_mut();
-        let connection = device.with_current(|| {
-            let (id, rank, size) = (ncclUniqueId { internal }, rank as c_int, size as c_int);
-            // SAFETY: both pointers outlive the joining, and the device is current.
-            begun(unsafe { api.ncclCommInitRankConfig(&mut place, size, id, rank, &mut config) })?;
-            Ok(Arc::new(Connection {
+        let (own, id) = (device.clone(), *id);
+        let connection = within(limit, JOIN, device, move || {
+            let connection = Connection {
                 api,
-                device: device.clone(),
+                device: own,
                 limit,
-                handle: Mutex::new(Some(Handle::of(place))),
-            }))
+                handle: Mutex::new(Some(begin_joining(api, &id, rank, size)?)),
+            };
+            connection.call(JOIN, |_| Ok(()))?;
+            Ok(Arc::new(connection))
         })?;
-        (device.with_current(|| connection.call(JOIN, |_| Ok(()))))
-            .inspect_err(|_| connection.abort())?;
         Ok(Self {
             watchdog: Resource::new(device, Watchdog::start(&connection)?)?,
             connection,
@@ -131,38 +122,38 @@ impl Nccl {
             intents
         };
         let own: Vec<Wire> = told.iter().map(|(_, intent)| intent.encode()).collect();
+        let peers: Vec<c_int> = told.iter().map(|&(peer, _)| peer as c_int).collect();
         let own = stream.upload(&own)?;
         let mut heard = stream.alloc::<Wire>(if is_collective { self.size } else { told.len() })?;
         let (from, to) = (own.address(), heard.address());
 
         // SAFETY: each rank gives `BYTES` and has room for as many from each that it hears from.
-        let queue = |comm, raw: *mut c_void| unsafe {
+        // If this comes too late, the buffers and the stream have been leaked for it.
+        let queue = move |comm, raw: Handle| unsafe {
             if is_collective {
-                return api.ncclAllGather(
-                    pointer(from),
-                    pointer(to),
-                    BYTES,
-                    ncclUint8,
-                    comm,
-                    raw.cast(),
-                );
+                let (from, to) = (pointer(from), pointer(to));
+                return api.ncclAllGather(from, to, BYTES, ncclUint8, comm, raw.get());
             }
             grouped(api, || {
-                (told.iter().zip((0..).step_by(BYTES))).try_for_each(|(&(peer, _), offset)| {
-                    let (from, to, peer) =
-                        (pointer(from + offset), pointer(to + offset), peer as c_int);
-                    api.ncclSend(from, BYTES, ncclUint8, peer, comm, raw.cast())?;
-                    api.ncclRecv(to, BYTES, ncclUint8, peer, comm, raw.cast())
+                (peers.iter().zip((0..).step_by(BYTES))).try_for_each(|(&peer, offset)| {
+                    let (from, to) = (pointer(from + offset), pointer(to + offset));
+                    api.ncclSend(from, BYTES, ncclUint8, peer, comm, raw.get())?;
+                    api.ncclRecv(to, BYTES, ncclUint8, peer, comm, raw.get())
                 })
             })
         };
         let call = Call::new(&connection.device, "comparing calls").locks(&self.watchdog);
-        (call.reads(&own, ..).writes(&mut heard, ..))
-            .lend(stream, |lent| {
-                connection.call(name, |comm| queue(comm, lent.stream()))
+        let queued = (call.reads(&own, ..).writes(&mut heard, ..)).lend(stream, |lent| {
+            let (shared, raw) = (Arc::clone(connection), Handle::of(lent.stream()));
+            within(connection.limit, name, lent.device(), move || {
+                (shared.call(name, |comm| queue(comm, raw))).inspect_err(|_| shared.abort_here())
             })
-            .and_then(|()| connection.wait(name, &stream.record()?, Instant::now(), SPIN))
-            .inspect_err(|_| connection.abort())?;
+        });
+        if let Err(cause) = queued.and_then(|()| connection.wait(name, &stream.record()?, SPIN)) {
+            mem::forget((own, heard, stream.clone()));
+            connection.abort();
+            return Err(cause);
+        }
         Ok(stream
             .download(&heard)?
             .into_iter()
@@ -170,6 +161,43 @@ impl Nccl {
             .collect())
     }
 }
+
+/// The device must be current, and `size` fit in an `int`.
+fn begin_joining(api: &Functions, id: &Id, rank: usize, size: usize) -> Result<Handle> {
+    // SAFETY: its fields are integers and pointers.
+    let mut config: ncclConfig_t = unsafe { mem::zeroed() };
+    // That of NCCL 2.14, which ends with `blocking`. The library gives the rest its defaults.
+    config.size = mem::offset_of!(ncclConfig_t, blocking) + size_of::<c_int>();
+    (config.magic, config.version, config.blocking) = (0xcafe_beef, 21400, 0);
+    let internal = bytemuck::cast(id.inner);
+    let (id, rank, size) = (ncclUniqueId { internal }, rank as c_int, size as c_int);
+    // SAFETY: both pointers are valid for the call, which copies the configuration.
+    Handle::new(|new| {
+        begun(unsafe { api.ncclCommInitRankConfig(new, size, id, rank, &mut config) })
+    })
+}
+
+/// Runs `work` on a new thread, with `device` current. After `limit` that thread is left behind,
+/// and drops its own result.
+fn within<R: Send + 'static>(
+    limit: Duration,
+    name: &'static str,
+    device: &Device,
+    work: impl FnOnce() -> Result<R> + Send + 'static,
+) -> Result<R> {
+    let ((sender, result), device) = (mpsc::sync_channel(0), device.clone());
+    spawn(name, move || _ = sender.send(device.with_current(work)))?;
+    (result.recv_timeout(limit)).map_err(|_| Error::timed_out(name, "the other ranks", limit))?
+}
+
+pub(super) fn spawn(call: &'static str, work: impl FnOnce() + Send + 'static) -> Result<()> {
+    let thread = thread::Builder::new().name("hip-rt collective".to_owned());
+    (thread.spawn(work).map(drop))
+        .map_err(|cause| Error::invalid(call, format!("cannot start a thread: {cause}")))
+}
+
+/// How long a caller waits for the library to stop a connection's work.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 /// How long a caller's wait stays awake, before it starts to sleep between looks.
 const SPIN: Duration = Duration::from_millis(2);
@@ -180,19 +208,13 @@ impl Connection {
     fn call(&self, name: &'static str, call: impl FnOnce(ncclComm_t) -> Result<()>) -> Result<()> {
         let handle = lock(&self.handle);
         let comm = handle.ok_or_else(|| ended(name))?.get();
-        let settle = || self.poll(name, Instant::now(), SPIN, || self.is_settled(comm));
+        let settle = || self.poll(name, SPIN, || self.is_settled(comm));
         begun(call(comm)).and_then(|()| settle())
     }
 
     /// Waits for `event`, unless the library reports an error or the limit passes first.
-    pub fn wait(
-        &self,
-        name: &'static str,
-        event: &hip_rt::Event,
-        since: Instant,
-        spin: Duration,
-    ) -> Result<()> {
-        self.poll(name, since, spin, || {
+    pub fn wait(&self, name: &'static str, event: &Event, spin: Duration) -> Result<()> {
+        self.poll(name, spin, || {
             if event.is_finished()? {
                 return Ok(true);
             }
@@ -206,14 +228,21 @@ impl Connection {
     }
 
     /// Stops all its work. That may be what the device is waiting for.
-    pub fn abort(&self) {
-        _ = self
-            .device
-            .with_current(|| match lock(&self.handle).take() {
-                // SAFETY: it is live, and nothing will use it again.
-                Some(comm) => unsafe { self.api.ncclCommAbort(comm.get()) },
-                None => Ok(()),
-            });
+    pub fn abort(self: &Arc<Self>) {
+        let own = Arc::clone(self);
+        let abort = move || {
+            own.abort_here();
+            Ok(())
+        };
+        _ = within(PATIENCE, "stopping", &self.device, abort);
+    }
+
+    /// As [`Self::abort`], on a thread that may be stuck for good.
+    fn abort_here(&self) {
+        if let Some(comm) = lock(&self.handle).take() {
+            // SAFETY: it is live, and nothing will use it again.
+            _ = (self.device).with_current(|| unsafe { self.api.ncclCommAbort(comm.get()) });
+        }
     }
 
     /// Ends it in good order, since the others may still be reading what this rank has sent.
@@ -223,7 +252,7 @@ impl Connection {
             self.call("closing", |comm| self.api.ncclCommFinalize(comm))?;
             (lock(&self.handle).take()).map_or(Ok(()), |comm| self.api.ncclCommDestroy(comm.get()))
         });
-        self.abort();
+        self.abort_here();
     }
 
     /// `comm` is the handle, locked.
@@ -242,10 +271,10 @@ impl Connection {
     fn poll(
         &self,
         name: &'static str,
-        since: Instant,
         spin: Duration,
         is_done: impl Fn() -> Result<bool>,
     ) -> Result<()> {
+        let since = Instant::now();
         while !is_done()? {
             match since.elapsed() {
                 waited if waited > self.limit => {
@@ -258,6 +287,12 @@ impl Connection {
             }
         }
         Ok(())
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.abort_here();
     }
 }
 

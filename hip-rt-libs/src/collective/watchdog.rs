@@ -1,12 +1,12 @@
 //! A thread that stops a collective whose peer has gone, since its kernel would spin for good.
 
 use std::sync::{Arc, Mutex, mpsc};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use hip_rt::{Error, Event, Result};
+use hip_rt::{Event, Result};
 
-use super::nccl::Connection;
+use super::nccl::{Connection, spawn};
+use super::rank::JOIN;
 use crate::engine::lock;
 
 /// Dropping it lets the thread close the connection, which may take as long as the time limit.
@@ -22,19 +22,14 @@ impl Watchdog {
         let watched = Arc::clone(connection);
         let watch = move || {
             for (name, end) in calls {
-                if let Err(cause) = watched.wait(name, &end, Instant::now(), Duration::ZERO) {
+                if let Err(cause) = watched.wait(name, &end, Duration::ZERO) {
                     watched.device.abandon(cause);
                     return watched.abort();
                 }
             }
             watched.close();
         };
-        let thread = thread::Builder::new().name("hip-rt collective".to_owned());
-        if let Err(cause) = thread.spawn(watch) {
-            connection.abort();
-            let reason = format!("cannot start a thread: {cause}");
-            return Err(Error::invalid(super::rank::JOIN, reason));
-        }
+        spawn(JOIN, watch)?;
         Ok(Self {
             queued,
             last: Mutex::default(),

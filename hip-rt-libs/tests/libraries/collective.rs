@@ -1,6 +1,6 @@
 //! Collectives among all the backend's devices, each on a thread.
 
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
@@ -8,7 +8,7 @@ use std::{env, thread};
 
 use hip_rt::{Backend, Device, Emulator, Error, Result, Stream, bf16, f16};
 use hip_rt_libs::collective::{Communicator, Id, Reducible, Reduction};
-use hip_rt_testkit::{Stack, skip_gpu};
+use hip_rt_testkit::{rerun, skip_gpu};
 
 use crate::support::{Guarded, Rig, Value, assert_refused};
 
@@ -262,10 +262,16 @@ fn only_an_unchecked_call_goes_into_a_graph() -> Result<()> {
 
 #[test]
 fn a_rank_that_never_joins_is_an_error_after_the_time_limit() -> Result<()> {
+    const NAME: &str = "collective::a_rank_that_never_joins_is_an_error_after_the_time_limit";
     let rig = Rig::new()?;
     let Some(devices) = devices(&rig)? else {
         return Ok(());
     };
+    // The thread that is left in the library would slow the other tests down.
+    if !rig.is(Backend::Emulator) && !env::args().any(|word| word == "alone") {
+        rerun("a process of its own", &["--exact", NAME, "alone"], |_| {});
+        return Ok(());
+    }
     let (device, limit) = (&devices[0], Duration::from_millis(500));
     let (id, start) = (Id::new(device)?, Instant::now());
     assert_refused(
@@ -307,71 +313,66 @@ fn an_emulated_rank_that_has_gone_is_an_error_after_the_time_limit() -> Result<(
     Ok(())
 }
 
-/// Two children are the ranks. After one sum the second exits, and the first must find that out:
-/// while it compares a call, or with its kernel spinning.
+/// Two children are the ranks of two groups. After a sum in each the second exits, and the first
+/// must find that out: in one group while it compares a call, in the other with its kernel spinning.
 #[test]
 fn processes_sum_and_survive_a_peer_that_has_gone() -> Result<()> {
     const NAME: &str = "collective::processes_sum_and_survive_a_peer_that_has_gone";
     let rig = Rig::new()?;
-    let arguments: Vec<_> = env::args().collect();
-    if let Some(part) = arguments.iter().find_map(|word| word.strip_prefix("part=")) {
-        return rank_in_a_process(part);
+    if let Some(number) = env::args().find_map(|word| word.strip_prefix("rank=")?.parse().ok()) {
+        return rank_in_a_process(number);
     }
     let devices = devices(&rig)?.filter(|all| all.len() > 1 && !rig.is(Backend::Emulator));
     let Some(devices) = devices else {
         skip_gpu("it needs RCCL or NCCL, with two devices");
         return Ok(());
     };
-    for survivor in ["checked", "unchecked"] {
-        let id = Id::new(&devices[0])?;
-        let children = [survivor, "leaver"].map(|part| {
-            let mut command = Command::new(env::current_exe().unwrap());
-            command.args(["--exact", NAME, "--nocapture", &format!("part={part}")]);
-            let mut child = command
-                .stdin(Stdio::piped())
-                .stdout(Stdio::piped())
-                .spawn()
-                .unwrap();
-            child
-                .stdin
-                .take()
-                .unwrap()
-                .write_all(&id.to_bytes())
-                .unwrap();
-            child
-        });
-        for output in children.map(|child| child.wait_with_output().unwrap()) {
-            let text = String::from_utf8_lossy(&output.stdout);
-            assert!(
-                output.status.success() && text.contains("summed"),
-                "{survivor}: {output:?}"
-            );
-        }
+    let ids = [Id::new(&devices[0])?, Id::new(&devices[0])?].map(|id| id.to_bytes());
+    let mut children = ["rank=0", "rank=1"].map(|rank| {
+        let mut command = Command::new(env::current_exe().unwrap());
+        command.args(["--exact", NAME, "--nocapture", rank]);
+        (command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()).unwrap()
+    });
+    let mut outputs =
+        (children.each_mut()).map(|child| BufReader::new(child.stdout.take().unwrap()).lines());
+    for lines in &mut outputs {
+        assert!(lines.any(|line| line.unwrap().ends_with("ready")));
+    }
+    for child in &mut children {
+        let mut input = child.stdin.take().unwrap();
+        input.write_all(ids.as_flattened()).unwrap();
+    }
+    for (mut child, lines) in children.into_iter().zip(outputs) {
+        let lines: Vec<_> = lines.map(Result::unwrap).collect();
+        assert!(child.wait().unwrap().success(), "{lines:#?}");
+        assert!(lines.iter().any(|line| line == "summed"), "{lines:#?}");
     }
     Ok(())
 }
 
-fn rank_in_a_process(part: &str) -> Result<()> {
-    let mut id = Vec::new();
-    std::io::stdin().read_to_end(&mut id).unwrap();
-    let (number, sum) = (usize::from(part == "leaver"), Reduction::Sum);
-    let device = Device::new(number)?;
-    // Over the stand-in, joining takes most of this.
-    let limit = Duration::from_secs(if Stack::current().is_some() { 40 } else { 10 });
-    let (stream, rank) = (
-        device.stream()?,
-        Communicator::join(&device, &Id::from_bytes(&id)?, number, 2, limit)?,
-    );
+fn rank_in_a_process(number: usize) -> Result<()> {
+    let (device, sum) = (Device::new(number)?, Reduction::Sum);
+    // Loading the library's kernels would take most of the time limit.
+    let _alone = Communicator::of_devices(std::slice::from_ref(&device), LIMIT)?;
+    println!("ready");
+    let mut ids = Vec::new();
+    std::io::stdin().read_to_end(&mut ids).unwrap();
+    let limit = Duration::from_secs(20);
+    let join = |id| Communicator::join(&device, &Id::from_bytes(id)?, number, 2, limit);
+    let groups: Vec<_> = ids.chunks(Id::BYTES).map(join).collect::<Result<_>>()?;
+
+    let stream = device.stream()?;
     let mut x = stream.upload(&[number as f32 + 1.0; 64])?;
-    rank.all_reduce_in_place(&stream, sum, &mut x)?;
-    assert_eq!(stream.download(&x)?, [3.0; 64]);
+    for group in &groups {
+        group.all_reduce_in_place(&stream, sum, &mut x)?;
+    }
+    assert_eq!(stream.download(&x)?, [6.0; 64]);
     println!("summed");
-    if part == "checked" {
-        assert!(rank.all_reduce_in_place(&stream, sum, &mut x).is_err());
-        assert_eq!(stream.download(&x)?, [3.0; 64]);
-    } else if part == "unchecked" {
+    if number == 0 {
+        assert!(groups[0].all_reduce_in_place(&stream, sum, &mut x).is_err());
+        assert_eq!(stream.download(&x)?, [6.0; 64]);
         // SAFETY: the other rank makes no call that this could be taken for.
-        let queued = unsafe { rank.unchecked() }.all_reduce_in_place(&stream, sum, &mut x);
+        let queued = unsafe { groups[1].unchecked() }.all_reduce_in_place(&stream, sum, &mut x);
         assert_refused(queued.and_then(|()| stream.download(&x)), &["has failed"]);
     }
     Ok(())
