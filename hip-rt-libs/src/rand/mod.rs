@@ -38,7 +38,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use hip_rt::library::Call;
-use hip_rt::{Device, DeviceSlice, Error, LaunchTarget, Result};
+use hip_rt::{Backend, Device, DeviceSlice, Error, LaunchTarget, Result};
 
 use crate::element::Type;
 use crate::engine::{Engine, Work, lazily};
@@ -49,6 +49,9 @@ use crate::{Element, Real};
 ///
 /// Each call takes the next words when it is made, so every replay of a graph gives the same
 /// numbers. It takes as many words as it fills, and [`normal`](Self::normal) fills whole pairs.
+///
+/// cuRAND waits for the whole device in its first call, and in one that follows `set_offset` or a
+/// draw of `f64`. A graph's numbers it draws at once, into memory that the graph keeps.
 #[doc(alias("rocrand_generator", "curandGenerator_t", "hiprandGenerator_t"))]
 pub struct Generator {
     device: Device,
@@ -125,7 +128,7 @@ impl Generator {
         self.offset.load(Relaxed)
     }
 
-    /// Moves to a position, at no cost however far it is.
+    /// Moves to a position. A far one costs no more than a near one.
     pub fn set_offset(&self, words: u64) {
         self.offset.store(words, Relaxed);
     }
@@ -215,12 +218,34 @@ impl Generator {
             address,
             bytes,
         };
-        // SAFETY: the draw is of exactly the bytes of `output`.
-        let queued = unsafe { self.engine.submit(target, call.writes(output, ..), draw) };
+        let queued = if self.device.backend() == Backend::Cuda && target.as_stream().is_none() {
+            self.draw_ahead(target, call, draw, output)
+        } else {
+            // SAFETY: the draw is of exactly the bytes of `output`.
+            unsafe { self.engine.submit(target, call.writes(output, ..), draw) }
+        };
         // A refused call gives its words back, unless another thread has drawn since.
         queued.inspect_err(|_| {
             _ = (self.offset).compare_exchange(offset + words, offset, Relaxed, Relaxed)
         })
+    }
+
+    /// cuRAND cannot be given an offset in a graph. So it draws now, and the graph copies.
+    fn draw_ahead<E: Element, T: LaunchTarget>(
+        &self,
+        target: &T,
+        call: Call<'_>,
+        draw: Draw,
+        output: &mut DeviceSlice<E>,
+    ) -> Result<T::Output> {
+        call.check(target)?;
+        let stream = self.device.stream()?;
+        let mut numbers = stream.alloc::<E>(output.len())?;
+        let address = numbers.address();
+        let call = call.writes(&mut numbers, ..);
+        // SAFETY: the draw is of exactly the bytes of `numbers`.
+        unsafe { self.engine.submit(&stream, call, Draw { address, ..draw }) }?;
+        target.copy(&numbers, output)
     }
 }
 

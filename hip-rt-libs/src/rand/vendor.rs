@@ -22,7 +22,7 @@ impl Draw {
 
 macro_rules! generator {
     (
-        $library:ident, $philox:ident, exclusive: $is_exclusive:literal,
+        $library:ident, $philox:ident, state_on_device: $has_state:literal,
         handle: $create:ident $destroy:ident,
         set: $set_stream:ident $set_seed:ident $set_offset:ident,
         words: $words:ident,
@@ -31,21 +31,26 @@ macro_rules! generator {
     ) => {
         struct Generator {
             api: &'static Functions,
-            /// Its stream, seed and offset are set for each call.
-            handle: Mutex<Handle>,
+            handle: Handle,
+            /// The offset from which it would go on, if that is known. This also locks the handle.
+            position: Mutex<Option<u64>>,
         }
 
         pub(in crate::rand) fn open(device: &Device) -> Opened<Draw> {
             let api = crate::bindings::$library.load(device)?;
             // SAFETY: it gets a place for the handle, with the device current.
             let create = || Handle::new(|new| unsafe { api.$create(new, $philox) });
-            let handle = Mutex::new(device.with_current(create)?);
-            Ok(Box::new(Generator { api, handle }))
+            let (handle, position) = (device.with_current(create)?, Mutex::new(None));
+            Ok(Box::new(Generator {
+                api,
+                handle,
+                position,
+            }))
         }
 
         impl Vendor<Draw> for Generator {
             fn is_exclusive(&self) -> bool {
-                $is_exclusive
+                $has_state
             }
 
             fn workspace(&self, _: &Device, draw: &Draw) -> Result<usize> {
@@ -53,8 +58,8 @@ macro_rules! generator {
             }
 
             unsafe fn queue(&self, draw: &Draw, lent: &Lent<'_>) -> Result<()> {
-                let guard = lock(&self.handle);
-                let (api, handle, distribution) = (self.api, guard.get(), draw.distribution);
+                let mut position = lock(&self.position);
+                let (api, handle, distribution) = (self.api, self.handle.get(), draw.distribution);
                 let len = distribution.takes(draw.bytes) / distribution.sizes()[0];
                 let to = match draw.detour() {
                     0 => draw.address,
@@ -63,8 +68,10 @@ macro_rules! generator {
                 // SAFETY: the handle is locked, and `len` numbers fit in what is lent at `to`.
                 unsafe {
                     api.$set_stream(handle, lent.stream().cast())?;
-                    api.$set_seed(handle, draw.seed)?;
-                    api.$set_offset(handle, draw.offset)?;
+                    if position.take() != Some(draw.offset) {
+                        api.$set_seed(handle, draw.seed)?;
+                        api.$set_offset(handle, draw.offset)?;
+                    }
                     match distribution {
                         Distribution::Words => api.$words(handle, pointer(to), len),
                         Distribution::Uniform(Type::F32) => api.$uniform(handle, pointer(to), len),
@@ -77,6 +84,9 @@ macro_rules! generator {
                         }
                     }?;
                 }
+                // After doubles, cuRAND goes on from a place that no offset names.
+                let is_in_step = $has_state && distribution.sizes()[0] == 4;
+                *position = is_in_step.then(|| draw.offset + len as u64);
                 match to == draw.address {
                     true => Ok(()),
                     false => lent.copy(to, draw.address, draw.bytes),
@@ -87,7 +97,7 @@ macro_rules! generator {
         impl Drop for Generator {
             fn drop(&mut self) {
                 // SAFETY: a resource is dropped after its work.
-                _ = unsafe { self.api.$destroy(lock(&self.handle).get()) };
+                _ = unsafe { self.api.$destroy(self.handle.get()) };
             }
         }
     };
@@ -98,7 +108,7 @@ pub(super) mod rocm {
     use crate::bindings::rocrand::*;
 
     generator! {
-        ROCRAND, ROCRAND_RNG_PSEUDO_PHILOX4_32_10, exclusive: false,
+        ROCRAND, ROCRAND_RNG_PSEUDO_PHILOX4_32_10, state_on_device: false,
         handle: rocrand_create_generator rocrand_destroy_generator,
         set: rocrand_set_stream rocrand_set_seed rocrand_set_offset,
         words: rocrand_generate,
@@ -111,9 +121,9 @@ pub(super) mod cuda {
     use super::*;
     use crate::bindings::curand::*;
 
-    // Its threads keep their state in device memory.
+    // It waits for the whole device whenever it is given an offset.
     generator! {
-        CURAND, CURAND_RNG_PSEUDO_PHILOX4_32_10, exclusive: true,
+        CURAND, CURAND_RNG_PSEUDO_PHILOX4_32_10, state_on_device: true,
         handle: curandCreateGenerator curandDestroyGenerator,
         set: curandSetStream curandSetPseudoRandomGeneratorSeed curandSetGeneratorOffset,
         words: curandGenerate,

@@ -8,6 +8,8 @@ use hip_rt_libs::rand::Generator;
 
 use crate::support::{Guarded, Rig, Value, assert_close, assert_refused};
 
+const SEED: u64 = 0xfeed_0000_beef;
+
 type Fill<T> = fn(&Generator, &Stream, &mut DeviceSlice<T>) -> Result<()>;
 
 fn integers<T: hip_rt_libs::rand::Integer>() -> Fill<T> {
@@ -28,7 +30,7 @@ fn draw<T: Value>(
     fill: Fill<T>,
     [offset, len, shift]: [usize; 3],
 ) -> Result<Vec<T>> {
-    let (stream, generator) = (device.stream()?, Generator::new(device, 0xfeed_0000_beef)?);
+    let (stream, generator) = (device.stream()?, Generator::new(device, SEED)?);
     let mut output = Guarded::holding(&stream, shift, vec![T::real(0); len])?;
     generator.set_offset(offset as u64);
     fill(&generator, &stream, &mut output.view_mut())?;
@@ -90,6 +92,30 @@ fn the_offset_counts_the_words_that_were_taken() -> Result<()> {
     generator.normal(stream, 0.0, 1.0, &mut stream.alloc::<f64>(3)?)?;
     generator.integers(stream, &mut stream.alloc::<u8>(5)?)?;
     assert_eq!(generator.offset(), 100 + 8 + 2);
+    Ok(())
+}
+
+#[test]
+fn a_generator_that_goes_on_gives_what_a_new_one_does_from_that_offset() -> Result<()> {
+    fn check<T: Value>(rig: &Rig, generator: &Generator, fill: Fill<T>, len: usize) -> Result<()> {
+        let offset = generator.offset() as usize;
+        let mut output = rig.stream.alloc(len)?;
+        fill(generator, &rig.stream, &mut output)?;
+        let expected = draw(&rig.device, fill, [offset, len, 0])?;
+        assert_close(&rig.stream.download(&output)?, &expected, 0.0, offset);
+        Ok(())
+    }
+    let rig = Rig::new()?;
+    let generator = Generator::new(&rig.device, SEED)?;
+    // The second is more than cuRAND has threads.
+    for len in [37, if rig.is(Backend::Cuda) { 300_001 } else { 6 }] {
+        check::<u8>(&rig, &generator, integers(), len)?;
+        check::<f32>(&rig, &generator, normal(), len)?;
+        check::<f32>(&rig, &generator, uniform(), len)?;
+        check::<f64>(&rig, &generator, uniform(), len)?;
+        check::<i64>(&rig, &generator, integers(), len)?;
+        check::<f64>(&rig, &generator, normal(), len)?;
+    }
     Ok(())
 }
 
