@@ -43,10 +43,12 @@ pub fn skip(reason: impl Display) -> ! {
     process::exit(0)
 }
 
-/// [`skip`]s if a call failed only for want of a feature, a compiler, or code for this GPU.
+/// [`skip`]s if a call failed only for want of a feature, a compiler, a library, or code for this GPU.
 pub fn or_skip<T>(result: hip_rt::Result<T>) -> hip_rt::Result<T> {
     result.inspect_err(|error| match error {
-        Error::Unsupported { .. } | Error::CannotCompile { .. } => skip(error),
+        Error::Unsupported { .. } | Error::CannotCompile { .. } | Error::MissingLibrary { .. } => {
+            skip(error)
+        }
         Error::Image { cause, .. } if matches!(**cause, codeobj::Error::WrongTarget { .. }) => {
             skip(error)
         }
@@ -111,12 +113,14 @@ pages! {
     Graphs: "docs/graphs.md",
     Interop: "docs/interop.md",
     DeclaringKernels: "docs/kernels.md",
+    Libraries: "docs/libraries.md",
     Memory: "docs/memory.md",
     Nvidia: "docs/nvidia.md",
     Porting: "docs/porting.md",
     RunTimeCompilation: "docs/run-time-compilation.md",
     Stacks: "docs/stacks.md",
     TestingKernels: "docs/testing.md",
+    Wrapping: "docs/wrapping.md",
     ReadmeOfBuild: "hip-rt-build/README.md",
     ReadmeOfCodeobj: "hip-rt-codeobj/README.md",
     ReadmeOfSys: "hip-sys/README.md",

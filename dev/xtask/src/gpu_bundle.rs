@@ -10,7 +10,16 @@ use serde_json::Value;
 
 use crate::process::{cargo, run as run_command, stdout};
 
-const DEFAULT_TARGETS: [&str; 3] = ["--release", "--test=conformance", "--benches"];
+const DEFAULT_TARGETS: [&str; 8] = [
+    "--release",
+    "--test=conformance",
+    "--test=libraries",
+    "--benches",
+    "--example=all_reduce",
+    "--example=linear_layer",
+    "--example=low_pass",
+    "--example=random_weights",
+];
 
 /// `arguments` choose the profile and the targets, as they do for `cargo build`.
 pub fn run(arguments: &[String]) -> Result<()> {
@@ -19,6 +28,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
     build.args([
         "build",
         "--package=hip-rt-examples",
+        "--package=hip-rt-libs",
         "--message-format=json-render-diagnostics",
     ]);
     match arguments {

@@ -9,11 +9,11 @@ use hip_rt_libs::{Complex, Real};
 
 use crate::support::{Guarded, Rig, Value, Wide, assert_close, assert_refused};
 
-/// Each plan takes rocFFT seconds to compile, so the stand-in gets only the first few.
-fn shapes() -> impl Iterator<Item = (Vec<usize>, usize, Rng)> {
+/// Each plan takes rocFFT seconds to compile, so the stand-in gets only the shape `one`.
+fn shapes(one: usize) -> impl Iterator<Item = (Vec<usize>, usize, Rng)> {
     let chosen: [&[usize]; 6] = [&[4, 3, 5], &[12], &[1], &[7, 6], &[211], &[2, 1, 2]];
     let is_slow = hip_rt_testkit::Stack::current().is_some();
-    (0..if is_slow { 2 } else { 24 }).map(move |seed| {
+    (if is_slow { one..one + 1 } else { 0..24 }).map(move |seed| {
         let mut rng = Rng::with_seed(seed as u64);
         let drawn = (0..rng.usize(1..=3)).map(|_| rng.usize(1..8)).collect();
         let shape = chosen.get(seed).map_or(drawn, |shape| shape.to_vec());
@@ -54,7 +54,7 @@ where
 {
     let rig = Rig::new()?;
     let stream = &rig.stream;
-    for (shape, batch, ref mut rng) in shapes() {
+    for (shape, batch, ref mut rng) in shapes(usize::from(size_of::<R>() == 4)) {
         let fft = Fft::<R>::new(&rig.device, &shape, batch)?;
         for (is_forward, sign) in [(true, -1.0), (false, 1.0)] {
             let case = (&shape, batch, is_forward);
@@ -83,7 +83,7 @@ where
 {
     let rig = Rig::new()?;
     let stream = &rig.stream;
-    for (shape, batch, ref mut rng) in shapes() {
+    for (shape, batch, ref mut rng) in shapes(usize::from(size_of::<R>() == 8)) {
         let (fft, case) = (
             RealFft::<R>::new(&rig.device, &shape, batch)?,
             (&shape, batch),

@@ -1,7 +1,7 @@
 //! Products of every type, in every layout.
 
 use fastrand::Rng;
-use hip_rt::{Backend, Result, bf16, f16};
+use hip_rt::{Backend, Error, Result, bf16, f16};
 use hip_rt_libs::Complex;
 use hip_rt_libs::blas::{Blas, Matrix, MatrixMut, Multiply, Product};
 
@@ -56,6 +56,9 @@ where
                 output.t(),
             ),
         };
+        // For bytes, cuBLAS is sure to have a kernel only if both factors run along `k`.
+        let may_lack = unit != 1 && [at.steps[1], bt.steps[0]] != [1, 1];
+        let is_wrong = is_wrong || may_lack && matches!(result, Err(Error::Unsupported { .. }));
         assert_eq!(result.is_err(), is_wrong, "{result:?} in {case:?}");
 
         for [index, i, j] in ct.elements().filter(|_| !is_wrong) {

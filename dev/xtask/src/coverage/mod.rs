@@ -91,6 +91,7 @@ fn families(page: &mut String, sources: &Sources, called: &[&str]) -> Result<()>
             family.limits
         )?;
     }
+    *page += tables::LIBRARIES;
     *page += "\n## Wrapped\n";
     for (family, members) in FAMILIES
         .iter()

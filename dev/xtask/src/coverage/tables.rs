@@ -133,3 +133,19 @@ pub const REASONS: &[(&str, &str)] = &[
          GetChannelDesc GetTextureObject* TexObjectGet* MemGetAllocationPropertiesFromHandle *GetAccess \
          ModuleGetFunctionCount KernelNameRef StreamGet*"),
 ];
+
+pub const LIBRARIES: &str = "
+## The vendors' libraries
+
+These are [`hip-rt-libs`](libraries.md)'s. AMD's are those of ROCm 7.2, on libamdhip64 7 over the stand-in.
+
+| Part | Emulator | AMD's libraries | NVIDIA GPU | Limits |
+|---|---|---|---|---|
+| Vectors, `gemv`, `trsm` and `gemm` | yes | gfx90a, gfx1100 | yes | |
+| A fused bias and activation | yes | gfx90a, gfx1100 | yes | |
+| Products of fp8 | yes | **never** | yes | Neither of those two targets has fp8. |
+| FFTs | yes | gfx90a, gfx1100 | yes | rocFFT has run only a few small shapes. |
+| Random numbers | yes | gfx90a, gfx1100 | yes | |
+| Collectives in one process | yes | two gfx90a | one rank | **Never between real GPUs.** |
+| Collectives between processes | – | two gfx90a | **never** | **Never between machines.** |
+";
