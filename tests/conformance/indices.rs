@@ -1,6 +1,6 @@
 //! Index buffers, whose bound makes a gather a `safe fn`.
 
-use hip_rt::{IndexBuffer, LaunchConfig, Result};
+use hip_rt::{Graph, IndexBuffer, LaunchConfig, Result};
 
 use crate::support::{Rig, assert_refused, cover};
 
@@ -152,6 +152,26 @@ fn a_graph_replays_with_new_values_under_the_old_bound() -> Result<()> {
     let _later = stream.upload(&[u32::MAX])?;
     graph.launch(stream)?;
     assert_eq!(stream.download(&out)?, [2.0, 2.5]);
+    Ok(())
+}
+
+#[test]
+fn one_that_is_made_while_recording_is_written_at_once_and_shares_no_temporary() -> Result<()> {
+    let rig = Rig::new()?;
+    let kernels = Kernels::load(&rig.device)?;
+    let table = rig.stream.upload(&TABLE)?;
+    let (graph, (id, out)) = Graph::from_fn(&rig.device, |stream| {
+        stream.fill(&mut stream.alloc(1)?, u32::MAX)?;
+        let mut id = IndexBuffer::from_slice(stream.device(), &[1], 3)?;
+        id.upload(stream, &[2])?;
+        let mut out = stream.alloc(2)?;
+        kernels.embed(stream, LaunchConfig::new(1, 2), &id, &table, &mut out, 2)?;
+        Ok((id, out))
+    })?;
+    assert_eq!(id.download(&rig.stream)?, [1]);
+    graph.launch(&rig.stream)?;
+    assert_eq!(id.download(&rig.stream)?, [2]);
+    assert_eq!(rig.stream.download(&out)?, [2.0, 2.5]);
     Ok(())
 }
 
