@@ -225,6 +225,23 @@ pub(crate) fn first_run(lanes: u64, indices: &Row, size: usize) -> Run {
     Run { first, count }
 }
 
+/// Whether each of `lanes` holds `step` more than the lane before it would, without wrapping round.
+#[inline(always)]
+pub(crate) fn steps_by(lanes: u64, values: &Row, step: u32) -> bool {
+    let first = lanes.trailing_zeros() % LANES as u32;
+    let start = values[first as usize];
+    let origin = start.wrapping_sub(first * step);
+    let error = |lane: usize| values[lane] ^ origin.wrapping_add(lane as u32 * step);
+    let mut any = 0;
+    if lanes == u64::MAX || lanes == u32::MAX.into() {
+        each_lane(lanes, |lane| any |= error(lane));
+    } else {
+        let active = |lane| u32::from(has_lane(lanes, lane)).wrapping_neg();
+        each_lane(lanes, |lane| any |= error(lane) & active(lane));
+    }
+    any == 0 && start.checked_add(LANES as u32 * step).is_some()
+}
+
 /// A mask of the lowest `count` bits, for counts up to 64.
 #[inline(always)]
 pub(crate) fn low_bits(count: u32) -> u64 {

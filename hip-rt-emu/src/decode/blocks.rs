@@ -133,6 +133,7 @@ impl Blocks {
     fn block(&self, start: u64) -> Block {
         let mut lowering = Lowering::new(self.dialect.wave64);
         let (mut end, mut count, mut vgprs, mut branch) = (start, 0, 0, None);
+        let mut last_sum = None;
         while count < LONGEST_BLOCK
             && let Some((decoded, _)) = self.instruction(end)
         {
@@ -156,6 +157,13 @@ impl Blocks {
                 });
             } else {
                 lowering.push(address, decoded.instruction);
+            }
+            match (decoded.mnemonic, last_sum) {
+                ("v_add_co_u32", _) => last_sum = Some(address),
+                ("v_addc_co_u32" | "v_add_co_ci_u32", Some(low)) => {
+                    lowering.join_halves([low, address]);
+                }
+                _ => {}
             }
             if last {
                 break;

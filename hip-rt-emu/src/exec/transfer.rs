@@ -7,7 +7,7 @@ use crate::check::Checker;
 use crate::gpu::Family;
 use crate::instruction::{Action, Address, Atomic, Format, Transfer, Vgpr};
 use crate::ops::Float;
-use crate::simd::{LANES, Row, first_run, lanes_in, runs, select_lanes, widest};
+use crate::simd::{LANES, Row, Run, lanes_in, runs, select_lanes, steps_by, widest};
 use crate::{FaultKind, Gpu};
 
 #[derive(Default)]
@@ -47,16 +47,18 @@ impl Executor<'_> {
             return false;
         }
         let indices = address::indices(transfer.address, wave);
-        let run = first_run(lanes, indices, 4);
+        let first = lanes.trailing_zeros() as usize % LANES;
+        let count = (lanes >> first).trailing_ones() as usize;
+        let run = Run { first, count };
         let start = u64::from(indices[run.first]).wrapping_add_signed(transfer.offset);
         let base = match transfer.address {
-            _ if run.lanes() != lanes => return false,
+            _ if run.lanes() != lanes || !steps_by(lanes, indices, 4) => return false,
             Address::Lds(_) => None,
             Address::Based { base, .. } => Some(wave.uniform(base)),
             Address::Wide { address, .. } => {
                 let high = wave.row(address + 1);
                 let base = u64::from(high[run.first]) << 32;
-                if select_lanes(lanes, |lane| high[lane] != high[run.first]) != 0
+                if !steps_by(lanes, high, 0)
                     || [Gpu::LDS_APERTURE, Gpu::SCRATCH_APERTURE].contains(&base)
                 {
                     return false;

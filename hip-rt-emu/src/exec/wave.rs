@@ -103,6 +103,19 @@ impl Wave {
         }
     }
 
+    /// Zeroes the vector registers, but for the `first`.
+    #[inline(always)]
+    pub fn reset_vgprs(&mut self, first: &[Row]) {
+        self.reserve_vgprs(first.len());
+        let (given, rest) = self.vgprs.split_at_mut(first.len());
+        for (row, values) in given.iter_mut().zip(first) {
+            row.copy_from(self.lanes, values);
+        }
+        for row in rest {
+            row.copy_from(self.lanes, &Row::ZERO);
+        }
+    }
+
     #[inline(always)]
     pub fn is_in_usual_mode(&self) -> bool {
         self.mode == self.usual_mode && self.indexing == 0

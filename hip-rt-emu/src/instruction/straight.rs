@@ -4,7 +4,7 @@ use super::{
     DISCARD, Destination, EXEC, ExecUpdate, FlagDestination, Instruction, Modifiers, Operand, SCC,
     Scalar, Sgpr, Vector, Vgpr,
 };
-use crate::ops::{Kind, MAX_VALUES, ScalarWiring, VectorWiring, Wire, Wired};
+use crate::ops::{Kind, MAX_VALUES, ScalarWiring, VectorWiring, Wire, Wired, long_sum};
 
 /// Neighbouring instructions that only compute, with every choice in them made ahead of time.
 #[derive(Default)]
@@ -35,7 +35,9 @@ impl Lowering {
                 let halves = (*pair).map(|half| Instruction::Vector(Box::new(half)));
                 return halves.into_iter().for_each(|half| self.push(address, half));
             }
-            Instruction::Vector(ref vector) if is_plain(vector) => Some(self.vector(vector)),
+            Instruction::Vector(ref vector) if is_plain(vector) => {
+                Some((vector.op.wire)(self.wiring(vector)))
+            }
             Instruction::Scalar(ref scalar) => wire_scalar(scalar),
             _ => None,
         };
@@ -55,6 +57,48 @@ impl Lowering {
         }
     }
 
+    /// The instructions at these `addresses` add, the second with a carry. If they are the last
+    /// two, and the halves of one sum as in nearly every address, they become one operation.
+    pub fn join_halves(&mut self, addresses: [u64; 2]) {
+        if let Some(sum) = self.long_sum(addresses)
+            && let Some((_, Instruction::Straight(straight))) = self.instructions.last_mut()
+        {
+            straight.wired.truncate(straight.wired.len() - 2);
+            straight.wired.push(sum);
+        }
+    }
+
+    fn long_sum(&self, addresses: [u64; 2]) -> Option<Wired> {
+        let (_, Instruction::Straight(straight)) = self.instructions.last()? else {
+            return None;
+        };
+        let [
+            (first, Instruction::Vector(low)),
+            (second, Instruction::Vector(high)),
+        ] = straight.general.last_chunk()?
+        else {
+            return None;
+        };
+        let (mut sum, upper) = (self.wiring(low), self.wiring(high));
+        let carry = sum.flags?;
+        let reads_low = |source: usize| {
+            upper.rows[source][0] == sum.destination
+                || carry.contains(&upper.wires[source][0].register)
+        };
+        let joins = [*first, *second] == addresses
+            && upper.destination == sum.destination + 1
+            && upper.mask[0].register == carry[0]
+            && upper.flags.is_none_or(|flags| flags == carry)
+            && !sum.exec.contains(&carry[0])
+            && !reads_low(0)
+            && !reads_low(1);
+        for source in 0..2 {
+            sum.rows[source][1] = upper.rows[source][0];
+            sum.wires[source][1] = upper.wires[source][0];
+        }
+        joins.then(|| (long_sum(upper.flags.is_some()).wire)(sum))
+    }
+
     /// The two words of a value that is the same in every lane. A mask is empty if they are zero.
     pub fn wires(&self, operand: Operand) -> Option<[Wire; 2]> {
         match operand {
@@ -64,7 +108,7 @@ impl Lowering {
         }
     }
 
-    fn vector(&self, vector: &Vector) -> Wired {
+    fn wiring(&self, vector: &Vector) -> VectorWiring {
         let upper = |first: Sgpr, otherwise| if self.wave64 { first + 1 } else { otherwise };
         let mut wiring = VectorWiring {
             rows: [[Vgpr::MAX; 2]; MAX_VALUES],
@@ -90,7 +134,7 @@ impl Lowering {
                 _ => {}
             }
         }
-        (vector.op.wire)(wiring)
+        wiring
     }
 }
 

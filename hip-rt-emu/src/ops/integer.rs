@@ -237,6 +237,21 @@ pub(super) fn add_with_carry(a: u32, b: u32, Flag(carry): Flag) -> (u32, bool) {
     (sum, (sum < a) | (sum == a) & carry)
 }
 
+/// Both halves of a 64-bit sum at once. Its flag is the carry out of the `high` half, or the low.
+pub(crate) fn long_sum(high: bool) -> VectorOp {
+    #[inline(always)]
+    fn add(a: u64, b: u64) -> (u64, [bool; 2]) {
+        let (low, inner) = add_with_carry(a as u32, b as u32, Flag(false));
+        let (high, outer) = add_with_carry((a >> 32) as u32, (b >> 32) as u32, Flag(inner));
+        (join(high, low), [inner, outer])
+    }
+    if high {
+        wide(|a: u64, b: u64| (add(a, b).0, add(a, b).1[1]))
+    } else {
+        wide(|a: u64, b: u64| (add(a, b).0, add(a, b).1[0]))
+    }
+}
+
 #[inline(always)]
 pub(super) fn subtract_with_borrow(a: u32, b: u32, Flag(borrow): Flag) -> (u32, bool) {
     (

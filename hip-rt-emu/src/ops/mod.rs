@@ -24,6 +24,7 @@ use std::sync::Arc;
 pub(crate) use atomic::atomic;
 pub(crate) use element::{Element, Overflow};
 pub(crate) use float::{Float, Half, power_of_two};
+pub(crate) use integer::long_sum;
 pub(crate) use lane::{Kind, Signature, Type};
 use lane::{LaneFn, Outcome};
 pub(crate) use scalar::scalar;

@@ -49,6 +49,7 @@ impl<'a> WaveStart<'a> {
     }
 
     /// Readies `wave` as number `index` of `count` in a workgroup, but for EXEC and its VGPRs.
+    #[inline]
     pub fn apply(&self, wave: &mut Wave, workgroup: [u32; 3], index: u32, count: u32) {
         let Launch {
             descriptor, kernel, ..

@@ -127,7 +127,7 @@ impl<'a> Workgroup<'a> {
             start.apply(&mut slot.wave, index, number, count);
             slot.wave
                 .set_mask(EXEC, low_bits(wave_size.min(threads - number * wave_size)));
-            slot.wave.vgprs.clone_from(&slot.thread_ids);
+            slot.wave.reset_vgprs(&slot.thread_ids);
         }
         if let Some(watch) = &mut self.watch {
             watch.start(position, self.slots.len(), self.lds.len());
