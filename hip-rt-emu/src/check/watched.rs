@@ -5,7 +5,7 @@ use crate::simd::Run;
 use crate::{FaultKind, MemoryKind};
 
 fn in_lane(lane: usize) -> impl Fn(Box<FaultKind>) -> Refused {
-    move |kind| Box::new((*kind, lane))
+    move |kind| (kind, lane)
 }
 
 impl Checker<'_> {

@@ -87,6 +87,7 @@ impl VectorWiring {
         let (rows, splats) = (share(vgprs), share(spare.sources.as_flattened_mut()));
         let [results, [flags, _]] = &mut spare.results;
         let mut sources = [[&splats[0]; 2]; MAX_VALUES];
+        #[allow(clippy::needless_range_loop, reason = "a fixed count is unrolled")]
         for slot in 0..MAX_VALUES * 2 {
             let (index, word) = (slot / 2, slot % 2);
             if word < value_words(F::SIGNATURE, index) {

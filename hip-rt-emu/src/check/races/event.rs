@@ -93,7 +93,8 @@ const LANE_BITS: u32 = LANES.ilog2();
 impl Tag {
     #[inline(always)]
     pub fn new(id: Id, lane: usize, unit_index: u64) -> Self {
-        Self(id << LANE_BITS | (lane as u32).wrapping_sub(unit_index as u32) % LANES as u32)
+        let shift = (lane as u32).wrapping_sub(unit_index as u32) % LANES as u32;
+        Self(id << LANE_BITS | shift)
     }
 
     #[inline(always)]

@@ -16,7 +16,7 @@ use crate::simd::{Row, Run, first_run, runs};
 use crate::{Access, FaultKind, Rival};
 
 /// A fault, and its lane.
-pub(crate) type Refused = Box<(FaultKind, usize)>;
+pub(crate) type Refused = (Box<FaultKind>, usize);
 
 pub(crate) struct Inspection<'a, 'r> {
     visitor: Visitor<'a, 'r>,
@@ -394,7 +394,7 @@ impl Visitor<'_, '_> {
         } else {
             FaultKind::Race { access, rival }
         };
-        Box::new((kind, piece.lane + further))
+        (Box::new(kind), piece.lane + further)
     }
 }
 
@@ -452,5 +452,5 @@ fn first_difference(old: &[u8], new: &[u8]) -> Option<usize> {
 #[cold]
 fn too_many(lane: usize) -> Refused {
     let what = "looking for races among this many accesses; launch a smaller job".to_owned();
-    Box::new((FaultKind::Unsupported { what }, lane))
+    (Box::new(FaultKind::Unsupported { what }), lane)
 }

@@ -14,8 +14,8 @@ use crate::instruction::usage::{Register, vectors};
 use crate::instruction::{Action, Format, Vgpr};
 use crate::simd::{Row, Run, each_lane, lanes_in, runs, widest};
 
-pub(super) fn refused(refused: Refused) -> Box<Trouble> {
-    trouble(refused.0, Some(refused.1))
+pub(super) fn refused((kind, lane): Refused) -> Box<Trouble> {
+    trouble(*kind, Some(lane))
 }
 
 impl<'a> Watch<'a> {
