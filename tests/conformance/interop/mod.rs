@@ -1,5 +1,6 @@
 //! Working beside other libraries, for which the vendor's own calls stand.
 
+mod addresses;
 mod capture;
 mod dlpack;
 mod handles;
