@@ -86,8 +86,13 @@ fn folder_of_links(library: &Path) -> Result<PathBuf> {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
         linked => linked,
     };
-    (fs::create_dir_all(&folder).and_then(|()| NAMES.into_iter().try_for_each(link))).map_err(|error| {
-        format!("cannot make links in {}: {error}; set XDG_CACHE_HOME to a folder that you may write", folder.display())
+    let linked = fs::create_dir_all(&folder).and_then(|()| NAMES.into_iter().try_for_each(link));
+    linked.map_err(|error| {
+        let remedy = "set XDG_CACHE_HOME to a folder that you may write";
+        format!(
+            "cannot make links in {}: {error}; {remedy}",
+            folder.display()
+        )
     })?;
     Ok(folder)
 }

@@ -31,7 +31,8 @@ macro_rules! exports {
 
 /// Exports functions that return anything else, and leave the thread's last error alone.
 macro_rules! exports_without_status {
-    ($($(#[doc = $doc:literal])* fn $name:ident $parameters:tt $(-> $result:ty)? $body:block)*) => {$(
+    ($($(#[doc = $doc:literal])*
+       fn $name:ident $parameters:tt $(-> $result:ty)? $body:block)*) => {$(
         #[allow(unsafe_code)]
         #[unsafe(no_mangle)]
         extern "C" fn $name $parameters $(-> $result)? {

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use hip_rt_testkit::Stack;
 
 use crate::rig::{LIBRARY, Place, clean, command_or_skip, program_or_skip, succeed};
-use crate::tools::scenarios_or_skip;
+use crate::tools::{scenarios_for_hip_7_or_skip, scenarios_or_skip};
 
 #[track_caller]
 fn assert_fails(command: &mut Command, status: i32, words: &str) {
@@ -108,6 +108,15 @@ fn hiprtc_is_amds_own() {
         1,
         "`hiprtcCreateProgram`",
     );
+}
+
+#[test]
+fn a_hiprtc_that_the_program_links_is_not_hidden() {
+    let Some((hip_rt, program)) = scenarios_for_hip_7_or_skip() else {
+        return;
+    };
+    let (out, _) = succeed(Place::Emulator.exec(&hip_rt).arg(program).arg("compiled"));
+    assert_eq!(out, "compiled: 77\nhipSuccess\n");
 }
 
 #[test]

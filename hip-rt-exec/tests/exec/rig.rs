@@ -56,6 +56,7 @@ impl Place {
         match self {
             Self::Emulator => command.envs([
                 ("HIP_RT_BACKEND", "emulator"),
+                ("HIP_RT_EMULATOR_CHECKER", "races"),
                 ("HIP_RT_EMULATOR_SEED", "1"),
                 ("HIP_RT_LIBRARY", "/absent"),
             ]),

@@ -15,6 +15,16 @@ pub fn scenarios_or_skip() -> Option<(PathBuf, PathBuf)> {
     command_or_skip().zip(program_or_skip("scenarios", Stack::Hip5_2, &[]))
 }
 
+/// Likewise for HIP 7, with debug information.
+#[track_caller]
+pub fn scenarios_for_hip_7_or_skip() -> Option<(PathBuf, PathBuf)> {
+    command_or_skip().zip(program_or_skip(
+        "scenarios",
+        Stack::Hip7,
+        &["-g", "-lhiprtc"],
+    ))
+}
+
 #[track_caller]
 fn assert_reports(place: Place, scenario: &str, status: &str, words: &[&str]) {
     let Some((hip_rt, program)) = scenarios_or_skip() else {
@@ -60,7 +70,17 @@ fn streams_race_only_if_they_touch_the_same_bytes() {
 }
 
 #[test]
-#[ignore = "needs the detector of races inside a kernel"]
+fn the_null_stream_leaves_no_race_between_threads() {
+    assert_reports(Place::Emulator, "crowd", "hipSuccess", &[]);
+}
+
+#[test]
+fn a_graphs_allocation_lives_as_long_as_the_graph() {
+    let printed = "out: 10\nhipErrorInvalidValue\nhipSuccess";
+    assert_reports(Place::Emulator, "captured allocation", printed, &[]);
+}
+
+#[test]
 fn a_missing_barrier_is_found() {
     assert_reports(Place::Emulator, "wave race", FAULT, &["swap_waves"]);
 }
@@ -132,10 +152,7 @@ fn a_trace_has_the_bytes_of_copies_and_the_geometry_and_values_of_launches() {
 
 #[test]
 fn debug_information_names_the_fields_in_a_trace() {
-    let options = ["-g", "-lhiprtc"];
-    let Some((hip_rt, program)) =
-        command_or_skip().zip(program_or_skip("scenarios", Stack::Hip7, &options))
-    else {
+    let Some((hip_rt, program)) = scenarios_for_hip_7_or_skip() else {
         return;
     };
     let folder = tempfile::tempdir().unwrap();

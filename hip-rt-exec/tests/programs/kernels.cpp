@@ -17,7 +17,9 @@ __global__ void mixed(char a, double b, short c, int4 d, bool e, int *out) {
     out[threadIdx.x] = a + int(b) + c + d.x * d.w + e + threadIdx.x;
 }
 
-__global__ void scaled(Job job) { job.out[threadIdx.x] = job.in[threadIdx.x] * job.scale + job.tag; }
+__global__ void scaled(Job job) {
+    job.out[threadIdx.x] = job.in[threadIdx.x] * job.scale + job.tag;
+}
 
 template <int N> __global__ void place(int *out) {
     int block = blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z);

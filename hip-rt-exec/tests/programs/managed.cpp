@@ -1,4 +1,4 @@
-// A `__managed__` variable on two devices, and the null stream of `-fgpu-default-stream=per-thread`.
+// A `__managed__` variable on two devices, and `-fgpu-default-stream=per-thread`.
 #include "common.h"
 
 __managed__ int total[2] = {100, 7};

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include <string>
+#include <thread>
 
 #include "common.h"
 
@@ -76,6 +77,50 @@ void stale_handles() {
     SHOW(hipLaunchKernel((void *)observed, 1, 1, nullptr, 0, 0));
 }
 
+// The null stream orders each thread's steps, while other threads use it and come and go.
+void crowd() {
+    auto work = [] {
+        for (int round = 0; round < 25; round++) {
+            int *data, result;
+            hipStream_t stream;
+            MUST(hipStreamCreate(&stream));
+            MUST(hipMalloc(&data, 4));
+            MUST(hipMemset(data, 0, 4));
+            add<<<1, 1, 0, stream>>>(data, 1);
+            add<<<1, 1>>>(data, 2);
+            MUST(hipMemcpyWithStream(&result, data, 4, hipMemcpyDeviceToHost, stream));
+            MUST(hipStreamDestroy(stream));
+            MUST(hipFree(data));
+            if (result != 3) exit(1);
+        }
+    };
+    std::thread threads[4];
+    for (auto &thread : threads) thread = std::thread(work);
+    for (auto &thread : threads) thread.join();
+}
+
+void captured_allocation() {
+    int *out = zeros<int>(1), *temporary;
+    hipStream_t stream;
+    hipGraph_t graph;
+    hipGraphExec_t executable;
+    MUST(hipStreamCreate(&stream));
+    MUST(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+    MUST(hipMallocAsync((void **)&temporary, 4, stream));
+    MUST(hipMemcpyAsync(temporary, out, 4, hipMemcpyDeviceToDevice, stream));
+    add<<<1, 1, 0, stream>>>(temporary, 5);
+    MUST(hipMemcpyAsync(out, temporary, 4, hipMemcpyDeviceToDevice, stream));
+    MUST(hipFreeAsync(temporary, stream));
+    MUST(hipStreamEndCapture(stream, &graph));
+    MUST(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+    MUST(hipGraphDestroy(graph));
+    MUST(hipGraphLaunch(executable, stream));
+    MUST(hipGraphLaunch(executable, stream));
+    MUST(hipGraphExecDestroy(executable));
+    download("out", out, 1);
+    puts(hipGetErrorName(hipFree(temporary)));
+}
+
 void compiled() {
     const char *source = "extern \"C\" __global__ void set(int *x) { *x = 77; }";
     const char *options[] = {"--offload-arch=gfx90a"};
@@ -109,6 +154,8 @@ int main(int, char **arguments) {
     if (scenario == "wave race") swap_waves<<<1, 128>>>(zeros<int>(128));
     if (scenario == "stored host pointer") stored_host_pointer();
     if (scenario == "stale handles") stale_handles();
+    if (scenario == "crowd") crowd();
+    if (scenario == "captured allocation") captured_allocation();
     if (scenario == "compiled") compiled();
     if (scenario == "static owner") owner.memory = zeros<int>(1);
     if (scenario == "refused") SHOW(hipIpcGetMemHandle(&shared, nullptr)), SHOW(hipGetLastError());

@@ -124,7 +124,13 @@ pub fn install_command(sandbox: &Sandbox, origin: &Origin) -> Result<()> {
 
     let mut hipcc = Command::new("hipcc");
     hipcc.current_dir(folder).env("HIP_PLATFORM", "amd");
-    hipcc.args(["--offload-arch=gfx90a", "-std=c++17", "-o", "program"]);
+    hipcc.args([
+        "--offload-arch=gfx90a",
+        "-std=c++17",
+        "-pthread",
+        "-o",
+        "program",
+    ]);
     run(hipcc.arg(repository().join("hip-rt-exec/tests/programs/scenarios.cpp")))?;
     let mut command = user_command(folder.join("bin/hip-rt"));
     command.current_dir(folder).env("XDG_CACHE_HOME", folder);
