@@ -44,14 +44,8 @@ impl Instance {
         };
         for code in instance.program.code_objects() {
             // SAFETY: the instance keeps `code` until the unload, and the caller vouches for it.
-            let load = || {
-                device.with_memory(|| {
-                    device
-                        .context
-                        .call(|driver| unsafe { driver.load_module(code) })
-                })
-            };
-            match load() {
+            let load = |driver: &dyn Driver| unsafe { driver.load_module(code) };
+            match device.with_memory(|| device.context.call(load)) {
                 Ok(module) => instance.modules.lock().push(Arc::new(module)),
                 Err(error) => {
                     // SAFETY: nothing was launched. The first error is the one worth reporting.

@@ -12,9 +12,11 @@ use crate::types::Mode;
 /// How many of a bin's newest blocks are looked at for one that no other stream is using.
 const SEARCH_DEPTH: usize = 8;
 
+/// Oldest first, each with the number of its drop.
+type Bin = VecDeque<(u64, Arc<Block>)>;
+
 pub(super) struct Bins {
-    /// Oldest first within a bin, each with the number of its drop.
-    bins: BTreeMap<(MemoryKind, usize), VecDeque<(u64, Arc<Block>)>>,
+    bins: BTreeMap<(MemoryKind, usize), Bin>,
     drops: u64,
     stats: CacheStats,
 }
