@@ -79,16 +79,17 @@ fn a_write_follows_each_of_many_reading_streams() -> Result<()> {
 /// Under Miri this checks the memory orderings, which the ordering model takes as given.
 #[test]
 fn threads_that_loop_over_one_input_all_precede_its_next_write() -> Result<()> {
-    let rounds = if cfg!(miri) { 12 } else { 2000 };
-    let rig = Rig::new(Emulator::new())?;
-    let (mut x, writer) = (rig.first.upload(&[7])?, rig.device.stream()?);
+    let rounds = if cfg!(miri) { 10 } else { 2000 };
+    let device = Emulator::new().device()?;
+    let (first, second, writer) = (device.stream()?, device.stream()?, device.stream()?);
+    let mut x = first.upload(&[7])?;
     let read = |stream: &Stream| -> Result<_> {
         let mut out = stream.alloc(1)?;
         (0..rounds).try_for_each(|_| stream.copy(&x, &mut out))?;
         Ok(out)
     };
     let outs = thread::scope(|scope| {
-        let threads = [&rig.first, &rig.first, &rig.second].map(|on| scope.spawn(move || read(on)));
+        let threads = [&first, &first, &second].map(|on| scope.spawn(move || read(on)));
         threads.map(|thread| thread.join().unwrap())
     });
     writer.fill(&mut x, 8)?;

@@ -172,7 +172,12 @@ pub const VARIANTS: &[Variant] = &[
     Variant {
         name: "reading_the_count_after_recording",
         expected: "races",
-        edits: &[&[("timeline.rs", "covers: number,", "covers: number.max(self.submitted()),")]],
+        edits: &[&[(
+            "timeline.rs",
+            "marker.event.record(stream)?;",
+            "marker.event.record(stream)?;
+             let marker = Marker { covers: number.max(self.submitted()), ..marker };",
+        )]],
     },
     Variant {
         name: "reading_the_count_after_waiting",

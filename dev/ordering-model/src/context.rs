@@ -83,6 +83,10 @@ impl PooledEvent {
         (self.context).call(|gpu| *self.recorded.lock().unwrap() = gpu.streams[stream.0])
     }
 
+    pub fn record_in_submission(&self, stream: &RawStream) -> Result<()> {
+        self.record(stream)
+    }
+
     pub fn query(&self) -> Result<bool> {
         match thread_rng().gen_ratio(1, 3) {
             true => self.synchronize().map(|()| true),

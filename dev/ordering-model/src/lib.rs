@@ -4,7 +4,7 @@
 //! `build/variants.rs`, which the same scenarios must catch. The modules here take the place of
 //! those that it uses in hip-rt.
 //!
-//! Shuttle makes every atomic sequentially consistent. Weaker orderings are left to Miri.
+//! Shuttle makes every atomic sequentially consistent. It does not check weaker orderings.
 
 #![cfg(test)]
 

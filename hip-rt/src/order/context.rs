@@ -180,8 +180,11 @@ impl Context {
         (unused.len() > self.resting_events + kept).then(|| unused.pop_front())?
     }
 
-    pub(crate) fn wait_event(&self, stream: &RawStream, event: &PooledEvent) -> Result<()> {
-        self.call_or_poison(|driver| driver.wait_event(stream, event.raw()))
+    /// Only within a submission.
+    #[inline]
+    pub(super) fn wait_event(&self, stream: &RawStream, event: &PooledEvent) -> Result<()> {
+        self.call_in_submission(|driver| driver.wait_event(stream, event.raw()))
+            .map_err(|cause| self.poison(cause))
     }
 
     pub(crate) fn synchronize_stream(&self, stream: &RawStream) -> Result<()> {
@@ -236,6 +239,15 @@ impl PooledEvent {
     pub(crate) fn record(&self, stream: &RawStream) -> Result<()> {
         self.context
             .call_or_poison(|driver| driver.record_event(self.raw(), stream))
+    }
+
+    /// As [`PooledEvent::record`], for a caller who holds the stream's lock.
+    #[inline]
+    pub(super) fn record_in_submission(&self, stream: &RawStream) -> Result<()> {
+        let context = &self.context;
+        context
+            .call_in_submission(|driver| driver.record_event(self.raw(), stream))
+            .map_err(|cause| context.poison(cause))
     }
 
     pub(crate) fn query(&self) -> Result<bool> {

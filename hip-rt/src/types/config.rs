@@ -130,6 +130,19 @@ impl LaunchConfig {
         }
     }
 
+    /// The sizes, if there is something to launch. This costs less than knowing why there is not.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn positive_geometry(&self) -> Option<Geometry> {
+        let positive = |[x, y, z]: [i64; 3]| {
+            (x > 0 && y > 0 && z > 0).then_some([x as u64, y as u64, z as u64])
+        };
+        Some(Geometry {
+            grid: positive(self.grid)?,
+            block: positive(self.block)?,
+            shared_bytes: self.shared_bytes as u64,
+        })
+    }
+
     /// The sizes, if they mean anything. Only a configuration that covers no items has a zero.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn geometry(&self) -> Result<Geometry, GeometryError> {

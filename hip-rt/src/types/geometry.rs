@@ -59,6 +59,10 @@ impl Geometry {
     fn check_axis(&self, axis: Axis, device: &Properties) -> Result<(), GeometryError> {
         let index = axis as usize;
         let (grid, block) = (self.grid[index], self.block[index]);
+        // Any device takes this, and a launcher usually knows it while compiling.
+        if (grid, block) == (1, 1) {
+            return Ok(());
+        }
         let (threads, limit) = (
             u128::from(grid) * u128::from(block),
             device.max_threads_per_axis,

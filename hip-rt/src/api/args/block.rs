@@ -114,58 +114,35 @@ impl<'a> Packed<'a> {
         parameters: &'a Parameters,
         config: LaunchConfig,
     ) -> Result<T::Output> {
-        if places == Places::Stated {
-            // SAFETY: passed on to the caller.
-            return unsafe { self.send_moved(target, function, parameters, config) };
-        }
-        let kernarg = &self.block[..function.loaded.kernarg_bytes];
-        // SAFETY: the block has the kernel's layout, and the rest is the caller's.
-        unsafe { target.accept(self.launch(kernarg, function, parameters, config)) }
-    }
-
-    /// # Safety
-    /// As for [`Packed::send`].
-    #[cold]
-    #[inline(never)]
-    unsafe fn send_moved<T: LaunchTarget>(
-        self,
-        target: &T,
-        function: &'a Function,
-        parameters: &'a Parameters,
-        config: LaunchConfig,
-    ) -> Result<T::Output> {
-        let kernarg = self.moved(function.kernel(), parameters);
-        // SAFETY: each argument is now at the kernel's offset, and the rest is the caller's.
-        unsafe { target.accept(self.launch(&kernarg, function, parameters, config)) }
-    }
-
-    fn moved(self, kernel: &Kernel, parameters: &Parameters) -> Vec<u8> {
-        let (mut kernarg, mut end) = (vec![0; kernel.explicit_size() as usize], 0);
-        for ((_, shape), arg) in parameters.iter().zip(&kernel.args) {
-            let start = shape.offset_after(end);
-            end = start + shape.size;
-            kernarg[arg.offset as usize..][..shape.size].copy_from_slice(&self.block[start..end]);
-        }
-        kernarg
-    }
-
-    #[inline(always)]
-    fn launch(
-        self,
-        kernarg: &'a [u8],
-        function: &'a Function,
-        parameters: &'a Parameters,
-        config: LaunchConfig,
-    ) -> Launch<'a> {
-        Launch {
+        let moved;
+        let kernarg = if places == Places::Stated {
+            moved = move_arguments(self.block, function.kernel(), parameters);
+            &moved[..]
+        } else {
+            &self.block[..function.loaded.kernarg_bytes]
+        };
+        let launch = Launch {
             function,
             config,
             kernarg,
             uses: self.uses,
             unchecked_pointers: self.has_raw_pointer,
             parameters,
-        }
+        };
+        // SAFETY: each argument is at the kernel's offset, and the rest is the caller's.
+        unsafe { target.accept(launch) }
     }
+}
+
+#[cold]
+fn move_arguments(block: &[u8], kernel: &Kernel, parameters: &Parameters) -> Vec<u8> {
+    let (mut kernarg, mut end) = (vec![0; kernel.explicit_size() as usize], 0);
+    for ((_, shape), arg) in parameters.iter().zip(&kernel.args) {
+        let start = shape.offset_after(end);
+        end = start + shape.size;
+        kernarg[arg.offset as usize..][..shape.size].copy_from_slice(&block[start..end]);
+    }
+    kernarg
 }
 
 /// Lays out `arguments` and calls `then`.

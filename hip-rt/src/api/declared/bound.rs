@@ -67,9 +67,7 @@ impl<D: Declaration> Bound<D> {
             #[inline(always)]
             |packed| {
                 // `accept` refuses bad geometry and runs nothing for an empty one.
-                if let Ok(geometry) = config.geometry()
-                    && !geometry.is_empty()
-                {
+                if let Some(geometry) = config.positive_geometry() {
                     let check = Check::new(
                         &D::KERNELS[row],
                         function,
@@ -80,7 +78,7 @@ impl<D: Declaration> Bound<D> {
                     );
                     // Evaluating it twice leaves the search for the broken clause out of the usual path.
                     if !contract(check).holds() {
-                        return Err(contract(check).error(config));
+                        return Err(contract(check).error());
                     }
                 }
                 // SAFETY: `bind` checked the layout. The contract holds, and under it the block or the

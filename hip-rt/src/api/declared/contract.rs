@@ -6,7 +6,7 @@ use super::term::{Fault, Sign, Term};
 use crate::api::Function;
 use crate::api::args::Packed;
 use crate::api::launch::Launch;
-use crate::types::{Error, Geometry, LaunchConfig};
+use crate::types::{Error, Geometry};
 
 /// One clause of `#[requires]`.
 #[derive(Debug)]
@@ -121,8 +121,8 @@ impl<'a> Check<'a> {
         self.note(match self.kernel.operands[index].source {
             Source::Length { .. } if ceilings.into_iter().any(is_wide) => None,
             Source::Length { .. } => {
-                let reach = (value as u64).saturating_add(self.all_threads);
-                (reach > i32::MAX as u64).then_some(Breach::TooLong(index))
+                let room = (i32::MAX as u64).checked_sub(self.all_threads);
+                (room.is_none_or(|room| value as u64 > room)).then_some(Breach::TooLong(index))
             }
             _ => (value < 0).then_some(Breach::Negative(index)),
         })
@@ -156,13 +156,14 @@ impl<'a> Check<'a> {
     /// Describes the first breach of a contract that does not hold.
     #[cold]
     #[inline(never)]
-    pub(super) fn error(self, config: LaunchConfig) -> Error {
+    pub(super) fn error(self) -> Error {
         let function = self.function;
         let breach = self.first_breach.expect("it does not hold");
         // No contract could help a launch that the device cannot run, so say that first.
         let checked = Launch::check(
             function,
-            config,
+            Ok(self.geometry),
+            self.cooperative,
             self.packed.uses,
             function.module().device(),
         );

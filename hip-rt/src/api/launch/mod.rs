@@ -18,7 +18,7 @@ use crate::api::library::Foreign;
 use crate::api::{Device, DeviceSlice, Function, Stream};
 use crate::driver::RawLaunch;
 use crate::order::Use;
-use crate::types::{Feature, Geometry, LaunchConfig, Parameters, Result};
+use crate::types::{Feature, Geometry, GeometryError, LaunchConfig, Parameters, Result};
 use crate::work::{Code, Op, OwnedOp};
 
 /// A launch whose arguments have been checked and marshalled.
@@ -154,15 +154,21 @@ impl Launch<'_> {
         let (loaded, uses) = (&self.function.loaded, self.uses);
         // A driver reads each argument at its offset, whatever length it is told.
         assert!(self.kernarg.len() == loaded.kernarg_bytes);
-        let geometry = match self.config.geometry() {
-            Ok(geometry) if self.is_plainly_right(device, geometry) => geometry,
-            geometry => match (
-                Self::check(self.function, self.config, uses, device)?,
-                geometry,
-            ) {
-                (true, Ok(geometry)) => geometry,
-                _ => return Ok(None),
-            },
+        let (positive, cooperative) = (
+            self.config.positive_geometry(),
+            self.config.is_cooperative(),
+        );
+        if !matches!(positive, Some(geometry) if self.is_plainly_right(device, geometry)) {
+            Self::check(
+                self.function,
+                self.config.geometry(),
+                cooperative,
+                uses,
+                device,
+            )?;
+        }
+        let Some(geometry) = positive else {
+            return Ok(None);
         };
         let launch = RawLaunch {
             function: &loaded.raw,
@@ -170,7 +176,7 @@ impl Launch<'_> {
             grid: geometry.grid.map(|size| size as u32),
             block: geometry.block.map(|size| size as u32),
             shared_bytes: geometry.shared_bytes as u32,
-            cooperative: self.config.is_cooperative(),
+            cooperative,
             kernarg: self.kernarg,
             uses: &uses,
             argument_names: &loaded.argument_names,
@@ -200,35 +206,38 @@ impl Launch<'_> {
         let is_own = |memory: &Use<'_>| memory.lease().is_none_or(|lease| lease.device() == device);
         self.function.module().device() == device
             && self.uses.iter().all(is_own)
-            && !geometry.is_empty()
             && !self.config.is_cooperative()
             && geometry
                 .check(self.function.kernel(), device.properties())
                 .is_ok()
     }
 
-    /// Checks all that depends on the device, and returns whether there is anything to launch.
+    /// Checks all that depends on the device.
+    ///
+    /// It takes no `LaunchConfig`, which the launcher would have to keep in memory, where its
+    /// constants no longer fold.
     #[cold]
     #[inline(never)]
     pub(crate) fn check(
         function: &Function,
-        config: LaunchConfig,
+        geometry: Result<Geometry, GeometryError>,
+        cooperative: bool,
         uses: &[Use<'_>],
         device: &Device,
-    ) -> Result<bool> {
+    ) -> Result<()> {
         check_devices(function, uses, device)?;
         let refuse = |problem| function.bad_geometry(problem);
-        let (geometry, properties) = (config.geometry().map_err(refuse)?, device.properties());
+        let (geometry, properties) = (geometry.map_err(refuse)?, device.properties());
         if geometry.is_empty() {
-            return Ok(false);
+            return Ok(());
         }
         geometry
             .check(function.kernel(), properties)
             .map_err(refuse)?;
-        if config.is_cooperative() && !properties.cooperative_launch {
+        if cooperative && !properties.cooperative_launch {
             return Err(device.lacks(Feature::CooperativeLaunch));
         }
-        Ok(true)
+        Ok(())
     }
 }
 

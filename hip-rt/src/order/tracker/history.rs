@@ -86,11 +86,13 @@ impl History {
         self.latest[mode as usize].number = number;
     }
 
+    #[inline]
     pub(super) fn forget_latest(&mut self) {
         self.settle();
         self.latest = Default::default();
     }
 
+    #[inline]
     fn settle(&mut self) {
         for (latest, entries) in self.latest.iter().zip(&mut self.entries) {
             if !latest.range.is_empty() {
@@ -138,6 +140,7 @@ impl History {
         }
         // A write leaves nothing to depend on twice, while a read leaves the write that it follows.
         let handover = depends && (mode == Mode::Write || !was_here);
+        let [reads, writes] = &mut self.entries;
         let index = match repeated {
             Some(index) if !handover && stale < MAX_STALE => {
                 self.latest
@@ -145,6 +148,12 @@ impl History {
                     .filter(|latest| latest.stream != stream)
                     .for_each(|latest| *latest = Latest::default());
                 index
+            }
+            // A producer that writes again has only its readers to replace.
+            Some(0) if mode == Mode::Write && writes.list.len() == 1 && stale < MAX_STALE => {
+                self.latest = Default::default();
+                reads.subtract(0..reads.list.len(), &range);
+                0
             }
             _ => self.push(
                 Point {
@@ -217,23 +226,29 @@ impl Entries {
     }
 
     /// Takes `range` out of the entries at `indices`.
+    #[inline(always)]
     fn subtract(&mut self, indices: Range<usize>, range: &Range<usize>) {
-        let mut rests = Vec::new();
-        let is_covered = |entry: &mut Entry| {
-            if entry.overlaps(range) {
-                let (below, above) = (entry.range.start..range.start, range.end..entry.range.end);
-                entry.range = if below.is_empty() {
-                    above
-                } else {
-                    rests.extend((!above.is_empty()).then(|| (entry.point.clone(), above)));
-                    below
-                };
+        for index in indices.rev() {
+            let entry = &mut self.list[index];
+            if !entry.overlaps(range) {
+                continue;
             }
-            entry.range.is_empty()
-        };
-        self.list.extract_if(indices, is_covered).for_each(drop);
-        for (point, range) in rests {
-            self.insert(point, range);
+            let (below, above) = (entry.range.start..range.start, range.end..entry.range.end);
+            match (below.is_empty(), above.is_empty()) {
+                (true, true) => drop(self.list.remove(index)),
+                (false, true) => entry.range = below,
+                (true, false) => entry.range = above,
+                (false, false) => {
+                    entry.range = below;
+                    let point = entry.point.clone();
+                    let rest = Entry {
+                        point,
+                        range: above,
+                        ..*entry
+                    };
+                    self.list.insert(index + 1, rest);
+                }
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::{self, Ordering::Acquire};
 
 use crate::driver::EventKind;
 use crate::order::context::PooledEvent;
@@ -37,6 +38,7 @@ impl Marks {
         }
     }
 
+    #[inline]
     pub(super) fn insert(&mut self, marker: Marker) {
         // Threads record without a common lock, so a marker may arrive late.
         match self.count_below(marker.covers + 1) {
@@ -61,6 +63,7 @@ impl Marks {
         });
     }
 
+    #[inline]
     pub(super) fn oldest_covering(&self, number: u64) -> Option<&Marker> {
         self.markers.get(self.count_below(number))
     }
@@ -81,24 +84,29 @@ impl Marks {
     }
 
     /// An event that can be recorded again, because nobody is querying it or about to wait for it.
+    #[inline]
     pub(super) fn take_spare(&mut self, kind: EventKind) -> Option<Arc<PooledEvent>> {
         if kind != EventKind::Untimed {
             return None;
         }
-        let index = self
-            .spares
-            .iter_mut()
-            .rposition(|event| Arc::get_mut(event).is_some())?;
+        let is_unused = |event: &Arc<PooledEvent>| Arc::strong_count(event) == 1;
+        let index = self.spares.iter().rposition(is_unused)?;
+        // Pairs with the last user's drop, as `Arc::get_mut` would with an exchange.
+        atomic::fence(Acquire);
         Some(self.spares.swap_remove(index))
     }
 
     #[inline]
     fn count_below(&self, number: u64) -> usize {
-        let (len, is_below) = (self.markers.len(), |marker: &Marker| marker.covers < number);
+        let len = self.markers.len();
+        let is_below = |newer: usize| len <= newer || self.markers[len - 1 - newer].covers < number;
         // Nearly every search ends at the newest marker.
-        match self.markers.iter().rev().take(2).position(is_below) {
-            Some(newer) => len - newer,
-            None => self.markers.partition_point(is_below),
+        if is_below(0) {
+            len
+        } else if is_below(1) {
+            len - 1
+        } else {
+            (self.markers).partition_point(|marker| marker.covers < number)
         }
     }
 }

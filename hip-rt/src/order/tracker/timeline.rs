@@ -22,6 +22,8 @@ pub(crate) struct Timeline {
     submitted: AtomicU64,
     /// Every submission up to this one is known to have finished.
     completed: AtomicU64,
+    /// What its queue marked last, which spares that queue a look at `marks`.
+    marked: AtomicU64,
     marks: SpinLock<Marks>,
 }
 
@@ -34,6 +36,7 @@ impl Timeline {
             stream: SpinLock::new(Some(Arc::clone(stream))),
             submitted: AtomicU64::new(0),
             completed: AtomicU64::new(0),
+            marked: AtomicU64::new(0),
             marks: SpinLock::new(Marks::new()),
         })
     }
@@ -93,40 +96,43 @@ impl Timeline {
     }
 
     /// Records an event that covers every submission up to `number`, which the driver has seen.
+    /// Only its queue calls this, with the submit lock.
     pub(super) fn mark(&self, stream: &RawStream, number: u64) -> Result<()> {
-        let marker = self.record(stream, number, EventKind::Untimed)?;
+        let marker = self.unrecorded(number, EventKind::Untimed)?;
+        marker.event.record_in_submission(stream)?;
         self.marks.lock().insert(marker);
+        self.marked.store(number, Relaxed);
         Ok(())
     }
 
-    /// Like [`Timeline::mark`], for a caller who needs the event.
+    /// Like [`Timeline::mark`], for any caller, who gets the event.
     pub(super) fn marker(
         &self,
         stream: &RawStream,
         number: u64,
         kind: EventKind,
     ) -> Result<Marker> {
-        let marker = self.record(stream, number, kind)?;
+        let marker = self.unrecorded(number, kind)?;
+        marker.event.record(stream)?;
         self.marks.lock().insert(marker.clone());
         Ok(marker)
     }
 
     #[inline(always)]
-    fn record(&self, stream: &RawStream, number: u64, kind: EventKind) -> Result<Marker> {
+    fn unrecorded(&self, covers: u64, kind: EventKind) -> Result<Marker> {
         let spare = self.marks.lock().take_spare(kind);
         let event = match spare {
             Some(event) => event,
             None => Arc::new(self.context.event(kind)?),
         };
-        event.record(stream)?;
-        Ok(Marker {
-            covers: number,
-            event,
-        })
+        Ok(Marker { covers, event })
     }
 
+    #[inline]
     pub(super) fn is_marked(&self, number: u64) -> bool {
-        self.has_completed(number) || self.marks.lock().oldest_covering(number).is_some()
+        self.marked.load(Relaxed) >= number
+            || self.has_completed(number)
+            || self.marks.lock().oldest_covering(number).is_some()
     }
 
     /// The oldest event that covers `number`, recording one if need be; `None` if it has finished.
