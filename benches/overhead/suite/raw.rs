@@ -282,6 +282,8 @@ impl Runtime for Raw {
         Ok(host)
     }
 
+    // Apart from the loop, so that a profiler counts it by name.
+    #[inline(never)]
     fn triad(&self, stream: &Stream, out: &mut Buffer, [x, y]: [&Buffer; 2]) -> Result<()> {
         let arguments = [out.memory.0, x.memory.0, y.memory.0, out.len];
         let grid = (out.len as u32).div_ceil(BLOCK);

@@ -68,7 +68,7 @@ pub const ROWS: &[Row] = {
     &[
         row("Launch with three buffers",       Common(Launch),      Seconds,        RawAtMost(1.03, 1.10), 201),
         row("Heap allocations in a launch",    Common(LaunchHeap),  Count,          AtMost(0.0),           11),
-        row("Launch on alternating streams",   Common(Alternate),   Seconds,        RawAtMost(1.10, 1.10), 101),
+        row("Launch on alternating streams",   Common(Alternate),   Seconds,        RawAtMost(1.07, 1.10), 101),
         row("Launches from eight threads",     Common(Threads),     CallsPerSecond, RawAtLeast(0.9),       21),
         row("Allocate and free",               Common(Allocate),    Seconds,        RawAtMost(0.15, 0.15), 101),
         row("1 GiB up from a `Vec`",           Common(Upload),      BytesPerSecond, RawAtLeast(0.8),       7),

@@ -54,6 +54,8 @@ impl Runtime for Safe {
         Ok(stream.download(from)?)
     }
 
+    // Apart from the loop, so that a profiler counts it by name.
+    #[inline(never)]
     fn triad(&self, on: &Stream, out: &mut Self::Buffer, [x, y]: [&Self::Buffer; 2]) -> Result<()> {
         let n = out.len() as u32;
         Ok((self.kernels).triad(on, LaunchConfig::cover(n, BLOCK), out, x, y, n)?)
