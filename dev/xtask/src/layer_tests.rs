@@ -30,7 +30,9 @@ fn fault(path: &Path, line: &str) -> Option<&'static str> {
         return Some("leaves its layer through `super`");
     }
     let is_product = !path.to_string_lossy().ends_with("tests.rs");
-    if is_product && code.contains("hip_rt::") {
+    // A message may quote what users write.
+    let mut unquoted = code.split('`').step_by(2);
+    if is_product && unquoted.any(|part| part.contains("hip_rt::")) {
         return Some("goes through lib.rs; name the layer");
     }
     let names =
@@ -86,6 +88,8 @@ fn each_way_out_of_a_layer_is_noticed() {
     assert!(is_refused("api/ipc.rs", "    Backend::Cuda => 1,"));
     assert!(is_refused("api/backend.rs", "if self != Self::Emulator {"));
     assert!(is_refused("work/op.rs", "if device.backend == other {"));
+    assert!(is_refused("api/event.rs", "use hip_rt::Device;"));
+    assert!(!is_refused("api/event.rs", "\"use `hip_rt::Device`\""));
     assert!(!is_refused("order/block.rs", "use crate::driver::Driver;"));
     assert!(!is_refused("order/block.rs", "/// [`crate::Device`]"));
 }
