@@ -24,6 +24,10 @@ pub(crate) trait GraphDriver {
     fn max_nodes(&self) -> usize {
         usize::MAX
     }
+    /// So does a run with more templates than this, which is at least 1.
+    fn max_templates(&self) -> usize {
+        usize::MAX
+    }
     /// How many branches a graph may have. With 1 it is a chain.
     fn max_branches(&self, has_template: bool) -> usize;
 

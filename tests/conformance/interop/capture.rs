@@ -68,6 +68,30 @@ fn captured_work_replays_alone_and_between_our_nodes() -> Result<()> {
 }
 
 #[test]
+fn a_graph_may_have_many_captured_nodes_among_its_own() -> Result<()> {
+    let rig = Rig::new()?;
+    let Some(vendor) = vendor(&rig) else {
+        return Ok(());
+    };
+    let nodes = Nodes::on(&rig.device)?;
+    let function = nodes.function("gather")?.as_raw()?;
+    let (mut x, mut y) = (rig.stream.zeros::<u32>(1)?, rig.stream.zeros(1)?);
+    let (triple, ()) = rig.device.capture((&x, &mut y), |raw, pointers| {
+        // SAFETY: the kernel reads one element and writes one, and `nodes` outlives the replays.
+        unsafe { vendor.gather(function, raw, pointers, (0, 0)) };
+    })?;
+    let (graph, ()) = Graph::from_fn(&rig.device, |stream| {
+        rig.kernels.increment(stream, cover(1), &mut x, 1)?;
+        (0..19).try_for_each(|_| {
+            triple.launch(stream)?;
+            rig.kernels.add_scalar(stream, cover(1), &y, &mut x, 1, 1)
+        })
+    })?;
+    assert_eq!(rig.replayed(&graph, &x)?, [3u32.pow(20) / 2]);
+    Ok(())
+}
+
+#[test]
 fn a_library_may_capture_on_several_streams() -> Result<()> {
     let rig = Rig::new()?;
     let Some(vendor) = vendor(&rig) else {

@@ -72,7 +72,7 @@ impl Plan {
 
         let device = replays.device();
         let wants_native = device.supports(Feature::NativeGraphs);
-        let (ways, longest) = device.context().call(|driver| {
+        let (ways, longest, most_captured) = device.context().call(|driver| {
             let graphs = driver.graphs().filter(|_| wants_native);
             let is_apart = spans
                 .iter()
@@ -88,20 +88,29 @@ impl Plan {
             };
             let ways = steps.iter().zip(is_apart).enumerate().map(way);
             let longest = graphs.map_or(usize::MAX, |graphs| graphs.max_nodes());
-            Ok((ways.collect::<Result<Vec<_>>>()?, longest))
+            let most_captured =
+                (driver.graphs()).map_or(usize::MAX, |graphs| graphs.max_templates());
+            Ok((ways.collect::<Result<Vec<_>>>()?, longest, most_captured))
         })?;
 
         let (mut runs, mut first) = (Vec::new(), 0);
-        for kinds in (ways.chunk_by(PartialEq::eq)).flat_map(|alike| alike.chunks(longest)) {
-            let run = &steps[first..][..kinds.len()];
+        while let Some(&way) = ways.get(first) {
+            let mut captured = 0;
+            let fits = |(own, step): &(&Way, &Arc<OwnedOp>)| {
+                captured += usize::from(step.is_captured());
+                **own == way && captured <= most_captured
+            };
+            let rest = ways[first..].iter().zip(&steps[first..]);
+            let run = &steps[first..][..rest.take(longest).take_while(fits).count()];
             let is_worth_it = run.len() >= SHORTEST_RUN.min(steps.len())
                 || run.iter().any(|step| step.is_captured());
-            let run = match kinds[0] != Way::OneByOne && is_worth_it {
+            let len = run.len();
+            let run = match way != Way::OneByOne && is_worth_it {
                 true => Run::native(replays, run)?,
                 false => Run::OneByOne(run.to_vec()),
             };
             runs.push((first, run));
-            first += kinds.len();
+            first += len;
         }
         Ok(Self { runs, spans })
     }

@@ -28,6 +28,9 @@ const QUEUES: usize = 4;
 /// holds this many nodes. On 7.2 the time to build one also grows faster than its size.
 const MAX_NODES: usize = 1000;
 
+/// Each is a segment, as is each run of other nodes, and that makes fewer than 16.
+const FEW_TEMPLATES: usize = 7;
+
 /// Each update keeps its arguments in memory until the executable is destroyed, and exhausting
 /// that crashes. An update counts as at least 1 KiB.
 const UPDATE_BUDGET: usize = 1 << 20;
@@ -79,6 +82,13 @@ impl GraphDriver for Rocm {
 
     fn max_nodes(&self) -> usize {
         MAX_NODES
+    }
+
+    fn max_templates(&self) -> usize {
+        match self.release.has(Ability::ManyChildNodes) {
+            true => MAX_NODES,
+            false => FEW_TEMPLATES,
+        }
     }
 
     fn max_branches(&self, has_template: bool) -> usize {

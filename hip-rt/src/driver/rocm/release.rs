@@ -58,6 +58,9 @@ pub(super) enum Ability {
     /// Later releases keep a graph's packets in batches, which go stale when a node is disabled,
     /// or when a copy or a fill changes.
     AnyNodeUpdate,
+    /// 7.2 schedules a graph of 16 short segments in another way than its children, whose kernels
+    /// then go to a stream from outside its array.
+    ManyChildNodes,
 }
 
 impl Ability {
@@ -76,7 +79,7 @@ impl Ability {
             Self::SettledIpcFlag | Self::CountedMappings => one(v(6, 0)..LAST),
             Self::RowFills | Self::SharedImages | Self::StreamWaits => one(v(6, 3)..LAST),
             Self::EventReuse => one(v(6, 3)..LAST),
-            Self::GridsOnAnyDevices => one(FIRST..v(7, 0)),
+            Self::GridsOnAnyDevices | Self::ManyChildNodes => one(FIRST..v(7, 0)),
             Self::BatchedCopies => one(v(7, 2)..UNTESTED),
             Self::Graphs => [Some(FIRST..v(7, 2)), Some(build(7, 2, 53211)..UNTESTED)],
             Self::HostNodes => one(v(5, 5)..UNTESTED),
