@@ -189,10 +189,16 @@ fn an_update_runs_a_calls_code_again_only_if_its_identity_differs() -> Result<()
     let device = hip_rt::Emulator::new().device()?;
     let (stream, mut graph) = (device.stream()?, device.graph().build()?);
     let mut x = stream.zeros::<u8>(1)?;
-    for (identity, value, expected) in [('a', 1u8, 1), ('a', 2, 1), ('b', 3, 3)] {
+    let cases = [
+        ("set", 'a', 1u8, 1),
+        ("set", 'a', 2, 1),
+        ("set", 'b', 3, 3),
+        ("put", 'b', 4, 4),
+    ];
+    for (name, identity, value, expected) in cases {
         let address = x.address();
         graph.update_from_fn(|stream| {
-            let call = hip_rt::library::Call::new(&device, "set").writes(&mut x, ..);
+            let call = hip_rt::library::Call::new(&device, name).writes(&mut x, ..);
             (call.identity(&identity))
                 .emulate(stream, move |memory| memory.write(address, &[value]))
         })?;

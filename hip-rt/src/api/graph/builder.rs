@@ -56,7 +56,6 @@ impl GraphBuilder {
     ///
     /// # Errors
     /// Fails if memory runs out.
-    #[doc(alias("hipGraphAddMemAllocNode", "hipGraphAddMemFreeNode"))]
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<DeviceBuffer<T>> {
         self.device.context().check()?;
         self.placer.lock().alloc(len)

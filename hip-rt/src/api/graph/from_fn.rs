@@ -56,7 +56,6 @@ impl Graph {
     /// Within `record`, a call that needs work to run now fails: a download, a wait, an event, a
     /// callback or a raw handle. So does work on another stream, or a host guard, that would
     /// overtake what has been recorded. Afterwards, every use of the stream fails.
-    #[doc(alias = "capture")]
     pub fn from_fn<R>(
         device: &Device,
         record: impl FnOnce(&Stream) -> Result<R>,
@@ -77,7 +76,6 @@ impl Graph {
     ///
     /// # Errors
     /// Fails as `from_fn` does, and then the graph is as it was.
-    #[doc(alias = "hipGraphExecUpdate")]
     pub fn update_from_fn<R>(&mut self, record: impl FnOnce(&Stream) -> Result<R>) -> Result<R> {
         self.device.context().check()?;
         let session = Session::open(self);

@@ -156,8 +156,8 @@ impl Recorder {
 
     pub(crate) fn add_foreign(&self, call: Foreign<'_>) -> Result<()> {
         self.edit(call.name(), |draft| {
-            if let Some((Kind::Library(_, Some(identity)), step)) = draft.old_step()
-                && call.repeats(&**identity, step)
+            if let Some((Kind::Library(_, Some(old)), step)) = draft.old_step()
+                && call.repeats(old, step)
             {
                 draft.keep(call.uses());
                 return Ok(());

@@ -13,7 +13,7 @@ use bytemuck::Pod;
 
 use super::snapshot::Snapshot;
 use crate::api::launch::{Launch, Source, Transfer};
-use crate::api::library::{Foreign, Identity};
+use crate::api::library::{Fingerprint, Foreign};
 use crate::api::stream::{Grid, plan_fill};
 use crate::api::{Device, DeviceBuffer, DeviceSlice, Global, Graph, Module, PinnedBuffer, Pitched};
 use crate::base::sync::Mutex;
@@ -49,7 +49,7 @@ pub(super) enum Kind {
     },
     Captured,
     /// With its name and its shape.
-    Library(String, Option<Arc<dyn Identity>>),
+    Library(String, Option<Fingerprint>),
     /// Another call on a stream, by name.
     Other(&'static str),
 }
@@ -102,7 +102,7 @@ impl Work {
         workspace: &mut Option<DeviceBuffer<u8>>,
     ) -> Result<Self> {
         Ok(Self::new(
-            Kind::Library(call.label(), call.identity()),
+            Kind::Library(call.label(), call.fingerprint()),
             call.keep(workspace)?,
         ))
     }

@@ -50,8 +50,11 @@ pub struct Call<'a> {
     identity: Option<&'a dyn Identity>,
 }
 
-/// A value that tells the work of one call from that of another.
-pub(crate) trait Identity: Any + Send + Sync {
+/// What tells a graph's call from others on the same memory.
+#[derive(Clone)]
+pub(crate) struct Fingerprint(&'static str, Arc<dyn Identity>);
+
+trait Identity: Any + Send + Sync {
     fn is(&self, other: &dyn Any) -> bool;
     fn keep(&self) -> Arc<dyn Identity>;
 }
@@ -146,8 +149,8 @@ impl<'a> Call<'a> {
         self
     }
 
-    /// Says that a call with an equal `value`, and the same slices and resources, queues the same
-    /// work. [`Graph::update_from_fn`](crate::Graph::update_from_fn) then keeps its node, and does
+    /// Says that a call with the same name, slices and resources, and an equal `value`, queues the
+    /// same work. [`Graph::update_from_fn`](crate::Graph::update_from_fn) then keeps its node, and does
     /// not run the call's code again.
     #[inline]
     pub fn identity<T: Clone + PartialEq + Send + Sync + 'static>(mut self, value: &'a T) -> Self {
@@ -317,16 +320,17 @@ impl Foreign<'_> {
         result.map(|()| step)
     }
 
-    /// Whether `step`, which a call with `identity` made, does what this would.
-    pub(crate) fn repeats(&self, identity: &dyn Identity, step: &OwnedOp) -> bool {
+    /// Whether `step`, which a call with `old` made, does what this would.
+    pub(crate) fn repeats(&self, old: &Fingerprint, step: &OwnedOp) -> bool {
         let has_workspace = matches!(self.body, Body::Lend(_)) && self.call.workspace != 0;
         !matches!(self.body, Body::Nothing)
-            && (self.call.identity).is_some_and(|own| own.is(identity))
+            && self.call.name == old.0
+            && (self.call.identity).is_some_and(|own| own.is(&*old.1))
             && step.has_arguments(&self.call.uses, has_workspace.into())
     }
 
-    pub(crate) fn identity(&self) -> Option<Arc<dyn Identity>> {
-        self.call.identity.map(Identity::keep)
+    pub(crate) fn fingerprint(&self) -> Option<Fingerprint> {
+        Some(Fingerprint(self.call.name, self.call.identity?.keep()))
     }
 
     pub(crate) fn name(&self) -> &'static str {

@@ -16,7 +16,7 @@ mod load;
 mod resource;
 
 pub use call::Call;
-pub(crate) use call::{Foreign, Identity};
+pub(crate) use call::{Fingerprint, Foreign};
 pub use lent::{Lent, Memory};
 pub use load::Library;
 pub use resource::Resource;
