@@ -110,6 +110,7 @@ pages! {
     CodeObjects: "docs/code-objects.md",
     CudaSource: "docs/cuda-source.md",
     Devices: "docs/devices.md",
+    Frameworks: "docs/frameworks.md",
     Graphs: "docs/graphs.md",
     Interop: "docs/interop.md",
     DeclaringKernels: "docs/kernels.md",
