@@ -19,7 +19,8 @@ fn its_kernels_match_the_host() {
             Stack::Hip5_2 => &[("gfx90a", 64, 3)],
             _ => &[("gfx942", 64, 1), ("gfx1100", 32, 3)],
         };
-        for source in [generator::source(5, 4), family("intrinsics")] {
+        // LLVM 21 and 22 miscompile some seeds, such as 5: the code lacks an assignment in a loop.
+        for source in [generator::source(3, 4), family("intrinsics")] {
             let Some(twin) = twin(source, 5) else { return };
             for &(target, wave, level) in builds {
                 // Only the variant's options are used, not its compiler.
