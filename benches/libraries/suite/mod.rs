@@ -141,5 +141,5 @@ fn on(stream: Stream, mut call: impl FnMut(&Stream) -> Result<()> + 'static) -> 
 
 fn zeros<T: Pod, const N: usize>(stream: &Stream, len: usize) -> Result<[DeviceBuffer<T>; N]> {
     let buffers: hip_rt::Result<Vec<_>> = (0..N).map(|_| stream.zeros(len)).collect();
-    Ok(buffers?.try_into().ok().expect("there are `N`"))
+    Ok(buffers?.try_into().expect("there are `N`"))
 }

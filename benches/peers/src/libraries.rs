@@ -33,7 +33,9 @@ where
     T: Copy + DeviceRepr + ValidAsZeroBits + 'static,
     CudaBlas: Gemm<T>,
 {
-    let (blas, zeros) = (CudaBlas::new(stream.clone())?, || stream.alloc_zeros::<T>(n * n));
+    let (blas, zeros) = (CudaBlas::new(stream.clone())?, || {
+        stream.alloc_zeros::<T>(n * n)
+    });
     let (a, b, mut c, n) = (zeros()?, zeros()?, zeros()?, n as i32);
     #[rustfmt::skip]
     let config = GemmConfig {

@@ -171,8 +171,8 @@ fn begin_joining(api: &Functions, id: &Id, rank: usize, size: usize) -> Result<H
     (config.magic, config.version, config.blocking) = (0xcafe_beef, 21400, 0);
     let internal = bytemuck::cast(id.inner);
     let (id, rank, size) = (ncclUniqueId { internal }, rank as c_int, size as c_int);
-    // SAFETY: both pointers are valid for the call, which copies the configuration.
     Handle::new(|new| {
+        // SAFETY: both pointers are valid for the call, which copies the configuration.
         begun(unsafe { api.ncclCommInitRankConfig(new, size, id, rank, &mut config) })
     })
 }

@@ -1,6 +1,5 @@
 //! One rank: it agrees on each call with the others, and then queues it.
 
-use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{panic, thread};
@@ -37,10 +36,10 @@ impl Rank {
         let Some(first) = devices.first() else {
             return Ok(Vec::new());
         };
-        let mut seen = HashSet::new();
-        let odd = (devices.iter())
-            .find(|&device| device.backend() != first.backend() || !seen.insert(device));
-        if let Some(odd) = odd {
+        let is_odd = |&(index, device): &(usize, &Device)| {
+            device.backend() != first.backend() || devices[..index].contains(device)
+        };
+        if let Some((_, odd)) = devices.iter().enumerate().find(is_odd) {
             let reason = format!("{odd} is given twice, or is of another backend than {first}");
             return Err(Error::invalid("Communicator::of_devices", reason));
         }
