@@ -57,6 +57,17 @@ impl<'a> Image<'a> {
         self.units.len()
     }
 
+    /// The targets of its first translation unit, which as a rule are those of the others too.
+    ///
+    /// Of a bundle this reads, and decompresses, only the start, so it is quick however large that is.
+    ///
+    /// # Errors
+    /// Fails if the table of contents is invalid, or lists no machine code.
+    pub fn targets(&self) -> Result<Vec<Target>> {
+        let targets = |unit: &Unit| unit.targets(self.source.region());
+        self.units.first().map_or(Ok(Vec::new()), targets)
+    }
+
     /// The best code for `device` from each translation unit.
     ///
     /// Code for the device's own processor beats generic code, and code for the device's feature

@@ -21,6 +21,25 @@ pub(super) struct TableEntry {
 impl Table {
     /// Reads the table of the bundle with which `bundle` starts.
     pub fn read(bundle: Region) -> Result<Self> {
+        let Self { mut entries, size } = Self::list(bundle)?;
+        for TableEntry { id, offset, size } in &entries {
+            bundle.part(*offset, *size, format_args!("bundle entry `{id}`"))?;
+        }
+        entries.sort_by_key(|entry| entry.offset);
+        let mut end = size;
+        for TableEntry { id, offset, size } in &entries {
+            ensure!(
+                *offset >= end,
+                "bundle entry `{id}` overlaps what comes before it"
+            );
+            end = offset + size;
+        }
+        entries.sort_by(|a, b| a.id.cmp(&b.id));
+        Ok(Self { entries, size: end })
+    }
+
+    /// The table alone, in its own order, for which the start of a bundle is enough.
+    pub fn list(bundle: Region) -> Result<Self> {
         const WHAT: &str = "the bundle's header";
         let mut position = 0;
         let mut next = |size: u64| {
@@ -50,22 +69,11 @@ impl Table {
             )?;
             let id = String::from_utf8_lossy(&next(id_size)?).into_owned();
             if size > 0 {
-                bundle.part(offset, size, format_args!("bundle entry `{id}`"))?;
                 entries.push(TableEntry { id, offset, size });
             }
         }
-
-        entries.sort_by_key(|entry| entry.offset);
-        let mut end = position;
-        for TableEntry { id, offset, size } in &entries {
-            ensure!(
-                *offset >= end,
-                "bundle entry `{id}` overlaps what comes before it"
-            );
-            end = offset + size;
-        }
-        entries.sort_by(|a, b| a.id.cmp(&b.id));
-        Ok(Self { entries, size: end })
+        let size = position;
+        Ok(Self { entries, size })
     }
 }
 

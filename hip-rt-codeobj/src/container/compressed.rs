@@ -1,6 +1,6 @@
 //! Compressed offload bundles.
 
-use super::{Compression, Region};
+use super::{Compression, Region, compression};
 use crate::bytes::Reader;
 use crate::error::ensure;
 use crate::{Error, Result, magic};
@@ -55,7 +55,8 @@ fn unsupported(reason: std::fmt::Arguments) -> Error {
     ))
 }
 
-pub(super) fn decompress(bundle: Region) -> Result<Vec<u8>> {
+/// Its header, and its compressed stream.
+fn open(bundle: Region) -> Result<(Header, Region)> {
     let header = Header::parse(&bundle.prefix(Header::MAX_SIZE)?, bundle.size())?;
     if header.method != ZSTD {
         return Err(unsupported(format_args!(
@@ -63,7 +64,18 @@ pub(super) fn decompress(bundle: Region) -> Result<Vec<u8>> {
             header.method
         )));
     }
-    let stream = bundle.skip(header.size).read()?;
+    let stream = bundle.skip(header.size);
+    Ok((header, stream))
+}
+
+/// The first bytes of the bundle, unchecked by its hash. RCCL's whole is over a gigabyte.
+pub(super) fn decompress_start(bundle: Region) -> Result<Vec<u8>> {
+    compression::zstd_start(&open(bundle)?.1.prefix(compression::ZSTD_START)?)
+}
+
+pub(super) fn decompress(bundle: Region) -> Result<Vec<u8>> {
+    let (header, stream) = open(bundle)?;
+    let stream = stream.read()?;
     let data = Compression::Zstd.decompress(&stream, header.decompressed_size)?;
     ensure!(
         md5::compute(&data).starts_with(&header.hash),

@@ -54,6 +54,26 @@ fn zstd(stream: &[u8], most: u64) -> Result<Vec<u8>> {
     Ok(data)
 }
 
+/// More than a zstd frame's header and its first block take.
+pub(super) const ZSTD_START: u64 = 129 << 10;
+
+/// What the first block of a zstd frame holds. The decoder gives nothing out while it is within
+/// the window, so that block is made the last of a frame of its own (RFC 8878, section 3.1.1).
+pub(super) fn zstd_start(stream: &[u8]) -> Result<Vec<u8>> {
+    const SMALL_WINDOW: [u8; 2] = [0, 8 << 3];
+    let mut fields = bytes::Reader::new(stream, "the compressed data");
+    let (magic, flags) = (fields.array::<4>()?, usize::from(fields.array::<1>()?[0]));
+    let is_one_segment = flags >> 5 & 1;
+    let content_size = [is_one_segment, 2, 4, 8][flags >> 6];
+    fields.take((1 - is_one_segment + [0, 1, 2, 4][flags & 3] + content_size) as u64)?;
+    let first = fields.array::<1>()?[0] | 1;
+    let rest = &stream[stream.len() - fields.remaining()..];
+    zstd(
+        &[&magic, &SMALL_WINDOW[..], &[first], rest].concat(),
+        ZSTD_START,
+    )
+}
+
 fn lz4(block: &[u8], most: u64) -> Result<Vec<u8>> {
     let mut data = bytes::zeroed(most)?;
     let size =

@@ -54,6 +54,20 @@ impl Unit {
         }
     }
 
+    /// Reads no more of a bundle than its table.
+    pub fn targets(&self, file: Region) -> Result<Vec<Target>> {
+        let region = file.part(self.offset, self.size, "the bundle")?;
+        let entries = match self.container {
+            Container::Bundle => device_entries(Table::list(region)?)?,
+            Container::CompressedBundle { .. } => {
+                let start = compressed::decompress_start(region)?;
+                device_entries(Table::list(Region::of(&start))?)?
+            }
+            _ => self.open(file)?.entries,
+        };
+        Ok(entries.into_iter().map(|entry| entry.target).collect())
+    }
+
     pub fn open<'a>(&self, file: Region<'a>) -> Result<OpenUnit<'a>> {
         let region = file.part(self.offset, self.size, "the bundle")?;
         let data = match self.container {

@@ -199,3 +199,24 @@ fn a_huge_entry_for_another_device_costs_nothing() {
         Err(Error::Limit { .. })
     ));
 }
+
+#[test]
+fn the_targets_in_a_table_of_contents_are_those_of_the_code() {
+    for name in [
+        "scalars_v5_hiprtc.hsaco",
+        "structs_v5_ccob2.co",
+        "structs_v6_ccob3.co",
+        "two_units_v5_host.so",
+        "vectors_v5_multi.co",
+    ] {
+        let bytes = read(&format!("code-objects/{name}"));
+        let image = Image::parse(&bytes).unwrap();
+        let mut listed = image.targets().unwrap();
+        listed.sort();
+        let programs = image.programs().unwrap();
+        assert!(
+            listed.iter().eq(programs.iter().map(|it| it.target())),
+            "{name}"
+        );
+    }
+}

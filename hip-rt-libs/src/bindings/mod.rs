@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::OnceLock;
 
 use hip_rt::library::Library;
@@ -86,7 +86,7 @@ pub(crate) struct Lazy<T> {
     /// Those of the releases whose interface is the bindings', newest first.
     files: [&'static [&'static str]; 2],
     packages: &'static str,
-    loaded: OnceLock<(T, PathBuf)>,
+    loaded: OnceLock<(T, Library)>,
 }
 
 impl<T: Table> Lazy<T> {
@@ -106,13 +106,16 @@ impl<T: Table> Lazy<T> {
         self.load_with_path(device).map(|(functions, _)| functions)
     }
 
-    pub(crate) fn load_with_path(&self, device: &Device) -> Result<&(T, PathBuf)> {
-        get_or_make(&self.loaded, || {
+    /// Fails unless it has kernels for `device`.
+    pub(crate) fn load_with_path(&self, device: &Device) -> Result<(&T, &Path)> {
+        let (functions, library) = get_or_make(&self.loaded, || {
             let files = self.files[usize::from(cfg!(windows))];
             // SAFETY: these are the names of the vendors' libraries, whose initialisers are sound.
             let library = unsafe { Library::load(device, files, T::WITNESS, self.packages) }?;
-            Ok((T::new(&library), library.path().to_owned()))
-        })
+            Ok((T::new(&library), library))
+        })?;
+        library.check_target(device)?;
+        Ok((functions, library.path()))
     }
 }
 

@@ -107,7 +107,7 @@ impl Generator {
     /// At the start of `seed`'s sequence. This loads rocRAND or cuRAND if need be.
     ///
     /// # Errors
-    /// Fails if the library is missing, or the device is remote.
+    /// Fails if the library is missing or has no kernels for the device, or the device is remote.
     pub fn new(device: &Device, seed: u64) -> Result<Self> {
         let (rocm, cuda) = (|| vendor::rocm::open(device), || vendor::cuda::open(device));
         Ok(Self {

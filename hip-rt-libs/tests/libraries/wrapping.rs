@@ -6,6 +6,8 @@ use std::time::Duration;
 use hip_rt::library::{Call, Library, Resource};
 use hip_rt::{Backend, Emulator, Error, Result};
 use hip_rt_libs::blas::Blas;
+use hip_rt_libs::collective::Id;
+use hip_rt_libs::rand::Generator;
 use hip_rt_testkit::{Stack, rerun};
 
 use crate::support::{Rig, assert_refused, delay};
@@ -28,7 +30,7 @@ fn a_library_of_another_release_of_hip_is_passed_over() {
     const NAME: &str = "wrapping::a_library_of_another_release_of_hip_is_passed_over";
     if Stack::current() == Some(Stack::Hip6_4) {
         let device = hip_rt::Device::new(0).unwrap();
-        let generator = hip_rt_libs::rand::Generator::new(&device, 0);
+        let generator = Generator::new(&device, 0);
         assert_refused(generator, &["`rocrand`", "linked to another HIP"]);
         assert_refused(Blas::new(&device), &["`rocblas`", "librocblas.so.5"]);
     } else if Backend::selected().is_ok_and(|backend| backend == Backend::Emulator)
@@ -53,6 +55,28 @@ fn a_target_that_the_library_has_no_kernels_for_is_an_error() -> Result<()> {
         });
     } else {
         hip_rt_testkit::skip_gpu("it needs rocBLAS");
+    }
+    Ok(())
+}
+
+/// HIP would crash at the first launch. Debian builds none of them for this target.
+#[test]
+fn a_library_that_was_not_compiled_for_the_device_is_an_error() -> Result<()> {
+    const NAME: &str = "wrapping::a_library_that_was_not_compiled_for_the_device_is_an_error";
+    const TARGET: &str = "gfx1034";
+    let rig = Rig::new()?;
+    if Stack::current().is_none() {
+        hip_rt_testkit::skip_gpu("it needs AMD's libraries, over the stand-in");
+    } else if rig.device.properties().target.starts_with(TARGET) {
+        let device = &rig.device;
+        let words = |library| [library, "no kernels for gfx1034", "only for", "gfx90a"];
+        assert_refused(Blas::new(device), &words("librocblas"));
+        assert_refused(Generator::new(device, 0), &words("librocrand"));
+        assert_refused(Id::new(device), &words("librccl"));
+    } else {
+        rerun(TARGET, &["--exact", NAME], |command| {
+            command.env("HSA_STANDIN_DEVICES", TARGET);
+        });
     }
     Ok(())
 }

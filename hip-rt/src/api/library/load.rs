@@ -4,6 +4,8 @@
 
 use std::path::{Path, PathBuf};
 
+use hip_rt_codeobj::{Image, Target};
+
 use crate::api::Device;
 use crate::base::{library, process};
 use crate::types::{Error, Feature, Result};
@@ -63,6 +65,31 @@ impl Library {
                 tried,
             })
         })
+    }
+
+    /// Makes sure that the kernels inside one of AMD's libraries run on `device`. Call it before
+    /// anything that may launch one, since HIP 7 crashes if they do not.
+    ///
+    /// A library that lists no targets, such as one that compiles at run time, passes.
+    ///
+    /// # Errors
+    /// Gives [`Error::Unsupported`], with the targets that it has.
+    pub fn check_target(&self, device: &Device) -> Result<()> {
+        let own = device.properties().target.parse::<Target>();
+        let Some(own) = own.ok().filter(|own| !own.is_nvidia()) else {
+            return Ok(());
+        };
+        match Image::open(&self.path).and_then(|image| image.targets()) {
+            Ok(targets) if !targets.iter().any(|target| target.runs_on(&own)) => {
+                let targets: Vec<_> = targets.iter().map(Target::to_string).collect();
+                Err(device.unsupported(format!(
+                    "{}, which has no kernels for {own}, only for {}; install a release that has",
+                    self.path.display(),
+                    targets.join(", ")
+                )))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The address of a C function, to be transmuted to its real signature.
