@@ -94,6 +94,9 @@ impl Blas {
     /// As [`gemm`](Self::gemm), with a bias and an activation in the same kernel, through
     /// hipBLASLt or cuBLASLt. It is for results of `f16`, `bf16` and `f32`.
     ///
+    /// On gfx12, some of hipBLASLt 7.2's kernels read a little past the end of a factor, which is a
+    /// device fault if nothing is mapped there.
+    ///
     /// # Errors
     /// Also fails if that library is missing, if the bias has another length than a row of `c`,
     /// or if there is one and those rows are not contiguous.
