@@ -125,6 +125,23 @@ fn pointers_alias_and_keep_their_memory_alive_and_ordered() -> Result<()> {
 }
 
 #[test]
+fn a_pointer_reaches_a_buffer_at_the_very_end_of_a_graphs_memory() -> Result<()> {
+    let (kernels, Rig { stream, .. }) = &setup()?;
+    let (graph, buffers) = hip_rt::Graph::from_fn(stream.device(), |stream| {
+        // The graph then grows by an eighth, which is no whole number of the small buffers.
+        let buffers = [17 * 128, 128, 128, 128].map(|len| stream.upload(&vec![3; len]));
+        let buffers = buffers.into_iter().collect::<Result<Vec<_>>>()?;
+        let last = || buffers[3].as_ptr();
+        // SAFETY: each pointer has as many elements as there are threads.
+        unsafe { kernels.add_pointers(stream, threads(128), last(), last(), last()) }?;
+        Ok(buffers)
+    })?;
+    graph.launch(stream)?;
+    assert_eq!(stream.download(&buffers[3])?, [6; 128]);
+    Ok(())
+}
+
+#[test]
 fn slices_inside_structs_are_passed_and_ordered() -> Result<()> {
     let (kernels, Rig { stream, .. }) = &setup()?;
     let other = stream.device().stream()?;

@@ -175,7 +175,9 @@ impl Placer {
         let Some(spot) = self.gaps.best(len) else {
             // Larger chunks let small gaps merge, and keep ever larger buffers from one chunk each.
             let unfit = (self.reserved - self.live).min(2 * len);
-            return self.grow(len, len.max(unfit).max(self.reserved / SLACK));
+            let wanted = len.max(unfit).max(self.reserved / SLACK);
+            // Buffers fill the whole block, so all of it has to be asked for.
+            return self.grow(len, wanted.next_multiple_of(SMALLEST_BLOCK));
         };
         let is_vast = self.last.chunks[&spot.chunk].lease.block().size / VAST > len;
         let peak = self.peak.max(self.live + len);
