@@ -5,7 +5,7 @@ use std::{ptr, slice};
 
 use hip_rt::dlpk::DLPackTensor;
 use hip_rt::dlpk::sys::{DLManagedTensorVersioned, DLTensor};
-use hip_rt::{Backend, Feature, Result, Stream};
+use hip_rt::{Backend, Emulator, Error, Feature, Graph, Result, Stream};
 
 use super::vendor::Vendor;
 use crate::support::{Rig, assert_refused, cover, delay, iota};
@@ -185,5 +185,24 @@ fn only_contiguous_tensors_of_the_type_and_device_are_imported() -> Result<()> {
         &["bytes at"],
     );
     assert_refused(import(&|tensor| tensor.byte_offset = 2), &["not aligned"]);
+    Ok(())
+}
+
+#[test]
+fn a_tensor_that_a_callback_deleted_is_released_while_a_graph_records() -> Result<()> {
+    let device = Emulator::new().device()?;
+    let stream = device.stream()?;
+    let tensor = stream.export_dlpack(stream.zeros::<u8>(1)?, &[1])?;
+    let address = tensor.into_raw().as_ptr().expose_provenance();
+    stream.add_callback(move || {
+        let raw = ptr::NonNull::new(ptr::with_exposed_provenance_mut(address)).unwrap();
+        // SAFETY: it is the only owner of a tensor of ours, which any thread may delete.
+        drop(unsafe { DLPackTensor::from_raw(raw) });
+    })?;
+    stream.synchronize()?;
+    // Running out of memory releases all that was dropped.
+    let recorded = Graph::from_fn(&device, |stream| stream.alloc::<u8>(1 << 45));
+    assert!(matches!(recorded, Err(Error::OutOfMemory { .. })));
+    assert_eq!(device.memory_stats().device.in_use_bytes, 0);
     Ok(())
 }

@@ -16,6 +16,7 @@ use crate::base::process;
 use crate::driver::Driver;
 use crate::order::Use;
 use crate::types::{Error, Rejected, Result};
+use crate::work::{self, Op};
 
 impl Stream {
     /// Gives `buffer` away as a row-major tensor of `shape`, for use on this stream.
@@ -228,7 +229,9 @@ unsafe extern "C" fn delete(tensor: *mut DLManagedTensorVersioned) {
 impl Loan {
     /// A consumer deletes a tensor as soon as it has queued its last work on it.
     fn end(self) -> Result<()> {
-        let claimed = self.stream.claim(Use::write(&self.buffer));
+        let (device, uses) = (self.stream.device().core(), [Use::write(&self.buffer)]);
+        // It takes no detour, since a release may run while a graph's recorder is locked.
+        let claimed = work::submit(device, self.stream.queue(), &Op::nothing(&uses));
         claimed.inspect_err(|_| mem::forget(self.buffer))
     }
 }
