@@ -15,8 +15,9 @@ impl<T> DeviceSlice<T> {
     /// A second owner of the same bytes. Streams order the work of both as that of one buffer.
     ///
     /// # Safety
-    /// Nothing may be written through the result while a host guard of this memory lives, or while
-    /// a safe kernel counts on what it holds.
+    /// The result must not be used while the host has a write guard of this memory, nor written
+    /// while it has a read guard. A safe kernel, a library's call or a batch of copies must not be
+    /// given the same bytes through both owners, unless it only reads them.
     pub unsafe fn alias(&self) -> DeviceBuffer<u8> {
         self.retain()
     }
