@@ -198,7 +198,7 @@ impl<'a> Op<'a> {
 
     /// What orders it besides [`Op::uses`]: its module's variables, and its turn.
     #[inline]
-    pub(super) fn implied_uses(&self) -> [Option<Use<'a>>; 2] {
+    pub(crate) fn implied_uses(&self) -> [Option<Use<'a>>; 2] {
         let variables = self.code.and_then(|code| code.kernel.module.globals_use());
         [variables, self.turn.copied()]
     }

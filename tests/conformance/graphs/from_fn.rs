@@ -3,9 +3,10 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::thread;
 
+use hip_rt::library::Call;
 use hip_rt::{
-    Condition, DeviceBuffer, DeviceSlice, Feature, Graph, MultiLaunch, PinnedBuffer, Pitched,
-    Result, Signal, Stream,
+    Condition, DeviceBuffer, DeviceSlice, Emulator, Error, Feature, Graph, MultiLaunch,
+    PinnedBuffer, Pitched, Result, Signal, Stream,
 };
 
 use super::{Mailbox, one_thread};
@@ -215,8 +216,52 @@ fn other_streams_and_the_host_cannot_overtake_what_was_recorded() -> Result<()> 
 }
 
 #[test]
+fn a_launch_cannot_overtake_what_was_recorded_for_its_modules_variables() -> Result<()> {
+    let rig = Rig::new()?;
+    let (module, mut out) = (Mailbox::on(&rig.device)?, rig.stream.zeros(1)?);
+    Graph::from_fn(&rig.device, |stream| {
+        module.post(stream, one_thread(), 7)?;
+        let early = module.collect(&rig.stream, one_thread(), &mut out);
+        assert_refused(early, &["ahead of work"]);
+        Ok(())
+    })
+    .map(drop)
+}
+
+#[test]
+fn a_multi_launch_beside_a_recording_still_queues_all_or_nothing() -> Result<()> {
+    let rig = Rig::new()?;
+    let (mut x, mut y) = (rig.stream.zeros::<u32>(1)?, rig.stream.zeros::<u32>(1)?);
+    Graph::from_fn(&rig.device, |stream| {
+        stream.fill(&mut y, 5)?;
+        let together = MultiLaunch::new();
+        for target in [&mut x, &mut y] {
+            (rig.kernels).increment(&together.on(&rig.stream), cover(1), target, 1)?;
+        }
+        assert_refused(together.launch(), &["ahead of work"]);
+        Ok(())
+    })?;
+    assert_eq!(rig.stream.download(&x)?, [0]);
+    Ok(())
+}
+
+#[test]
+fn a_librarys_code_is_refused_the_stream_that_records_it() -> Result<()> {
+    let rig = Rig::new()?;
+    if !rig.has(Feature::Capture, || rig.device.capture((), |_, ()| ())) {
+        return Ok(());
+    }
+    let module = Mailbox::on(&rig.device)?;
+    let recorded = Graph::from_fn(&rig.device, |stream| {
+        Call::new(&rig.device, "nested").lend(stream, |_| module.mailbox().upload(stream, &1))
+    });
+    assert!(matches!(recorded, Err(Error::InCallback)));
+    Ok(())
+}
+
+#[test]
 fn a_copy_from_a_device_out_of_reach_is_refused() -> Result<()> {
-    let devices = hip_rt::Emulator::new().targets(["gfx90a"; 2]).devices()?;
+    let devices = Emulator::new().targets(["gfx90a"; 2]).devices()?;
     let far = devices[1].stream()?.upload(&[1u32])?;
     let record = |stream: &Stream| stream.copy(&far, &mut stream.alloc(1)?);
     assert_refused(Graph::from_fn(&devices[0], record), &["peer access"]);

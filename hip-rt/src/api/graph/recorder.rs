@@ -98,12 +98,13 @@ impl Recorder {
     }
 
     /// Comes before a copy of one of `module`'s variables, whose node then keeps it loaded.
-    pub(crate) fn expect_variable_of(&self, module: &Arc<LoadedModule>) {
-        if let Some(Draft { modules, .. }) = &mut *self.draft.lock()
-            && !modules.iter().any(|known| Arc::ptr_eq(known, module))
-        {
-            modules.push(Arc::clone(module));
-        }
+    pub(crate) fn expect_variable_of(&self, module: &Arc<LoadedModule>) -> Result<()> {
+        self.edit("copy", |Draft { modules, .. }| {
+            if !modules.iter().any(|known| Arc::ptr_eq(known, module)) {
+                modules.push(Arc::clone(module));
+            }
+            Ok(())
+        })
     }
 
     pub(crate) fn add(&self, op: &Op<'_>) -> Result<()> {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::{Launch, Transfer, sealed};
 use crate::api::graph::{check_turn, steps_of};
 use crate::api::library::Foreign;
-use crate::api::{Device, LaunchTarget, Stream};
+use crate::api::{Device, LaunchTarget, Stream, recording};
 use crate::base::sync::Mutex;
 use crate::driver::RawLaunch;
 use crate::order::{Borrows, Joint, Mark, Use};
@@ -73,9 +73,11 @@ impl<'a> MultiLaunch<'a> {
     #[doc(alias = "hipExtLaunchMultiKernelMultiDevice")]
     pub fn launch(self) -> Result<()> {
         let entries = self.0.into_inner();
-        // A detour may download a launch's memory, for which its stream must not be locked.
-        let has_detour = entries.iter().any(|entry| entry.stream.has_detour());
-        let mut joint = (!has_detour).then(|| lock(&entries)).transpose()?;
+        entries.iter().try_for_each(Entry::check_turn)?;
+        // A recording downloads a launch's memory, for which its stream must not be locked.
+        let is_straight =
+            !recording::is_on() && (entries.iter()).all(|entry| entry.stream.recorder().is_none());
+        let mut joint = is_straight.then(|| lock(&entries)).transpose()?;
         let launches = entries.iter().flat_map(|entry| &entry.launch);
         Use::check_host(&launches.flat_map(OwnedOp::uses).collect::<Vec<_>>())?;
 
@@ -204,6 +206,15 @@ impl fmt::Debug for Entry<'_> {
 impl Entry<'_> {
     fn raw(&self) -> Option<RawLaunch<'_>> {
         self.launch.as_ref()?.as_launch()
+    }
+
+    /// Fails if it would run ahead of what a graph is recording.
+    fn check_turn(&self) -> Result<()> {
+        self.stream.check_usable("MultiLaunch")?;
+        match (&self.launch, self.stream.recorder()) {
+            (Some(launch), None) => check_turn("MultiLaunch", &launch.uses()),
+            _ => Ok(()),
+        }
     }
 
     /// HIP checks each launch only as its turn comes, and leaves the earlier ones waiting for it.

@@ -101,16 +101,16 @@ impl<T: ?Sized> Global<T> {
     }
 
     pub(crate) fn memory(&self, stream: &Stream) -> Result<Use<'_>> {
-        self.memory_on(self.device_of(stream))
+        self.memory_on(self.device_of(stream)?)
     }
 
     /// That of a stream which is about to copy this variable. If it only records, the node must
     /// keep the module loaded.
-    fn device_of<'a>(&self, stream: &'a Stream) -> &'a Device {
+    fn device_of<'a>(&self, stream: &'a Stream) -> Result<&'a Device> {
         if let Some(recorder) = stream.recorder() {
-            recorder.expect_variable_of(&self.module.0);
+            recorder.expect_variable_of(&self.module.0)?;
         }
-        stream.device()
+        Ok(stream.device())
     }
 
     /// As one end of a copy on `device`, whose other end is `other`.
@@ -155,7 +155,7 @@ impl Stream {
         let from = Use::read(from);
         self.copy_bytes(
             from,
-            to.copied_with("copy_to_global", to.device_of(self), from)?,
+            to.copied_with("copy_to_global", to.device_of(self)?, from)?,
         )
     }
 
@@ -170,7 +170,7 @@ impl Stream {
     ) -> Result<()> {
         let to = Use::write(to);
         self.copy_bytes(
-            from.copied_with("copy_from_global", from.device_of(self), to)?,
+            from.copied_with("copy_from_global", from.device_of(self)?, to)?,
             to,
         )
     }

@@ -68,7 +68,7 @@ impl Stream {
     }
 
     #[inline(always)]
-    pub(crate) fn has_detour(&self) -> bool {
+    pub(super) fn has_detour(&self) -> bool {
         self.detours.load(Relaxed) != 0
     }
 
@@ -83,7 +83,11 @@ impl Stream {
             return recorder.add(op);
         }
         self.device.context().check()?;
-        check_turn(op.name().unwrap_or("Stream"), op.uses())?;
+        let call = op.name().unwrap_or("Stream");
+        check_turn(call, op.uses())?;
+        if let [Some(variables), _] = op.implied_uses() {
+            check_turn(call, &[variables])?;
+        }
         match recording::is_on() {
             true => recording::record(self, op, submit),
             false => submit(),
