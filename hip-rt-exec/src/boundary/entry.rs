@@ -65,7 +65,8 @@ pub fn answer<F: Copy>(
 ) -> u32 {
     thread::with(|thread| {
         if thread.is_inside.replace(true) {
-            // SAFETY: `exports!` gives the type that HIP's headers have for this name.
+            // SAFETY: `exports!` gives the type that HIP's headers have for the first name. Some in
+            // `also` have further parameters, but no release's runtime calls those.
             return unsafe { amd::function(name) }.map_or(Error::NotSupported as u32, forward);
         }
         thread.null_is_per_thread.set(is_per_thread);

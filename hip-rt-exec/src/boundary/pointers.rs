@@ -178,6 +178,16 @@ impl HostBytes {
         unsafe { self.0.as_mut() }
     }
 
+    /// Writes the bytes of `now` that differ from `before`. Other threads may be using the rest.
+    pub fn write_changes(&mut self, before: &[u8], now: &[u8]) {
+        for (index, (before, &now)) in before.iter().zip(now).enumerate().take(self.0.len()) {
+            if *before != now {
+                // SAFETY: the byte is mapped, and the program gave it to a kernel to write.
+                unsafe { self.0.cast::<u8>().add(index).write(now) };
+            }
+        }
+    }
+
     /// The two are of one length, and may overlap.
     pub fn copy_from(&mut self, source: &Self) {
         assert_eq!(self.0.len(), source.0.len());

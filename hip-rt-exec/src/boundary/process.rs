@@ -8,6 +8,15 @@ pub fn at_exit(handler: extern "C" fn()) {
     unsafe { libc::atexit(handler) };
 }
 
+/// Writes out what the program has printed through C's buffer.
+pub fn flush_standard_output() {
+    unsafe extern "C" {
+        static mut stdout: *mut libc::FILE;
+    }
+    // SAFETY: the C library defines the stream, and locks it.
+    unsafe { libc::fflush(stdout) };
+}
+
 /// Threads that `start` creates get no `SIGPIPE`. A C++ program does not ignore it, as Rust's do,
 /// so writing to a server that has died would end the program without a word.
 pub fn without_sigpipe<T>(start: impl FnOnce() -> T) -> T {

@@ -55,6 +55,12 @@ exports!(
         mode.write(thread::with(|thread| thread.capture_mode.replace(new)))
     }
 
+    /// It stays empty. Programs make one before a capture, which then replaces it.
+    fn hipGraphCreate(graph: Out<Handle>, flags: u32) -> Result {
+        require(flags == 0, Error::InvalidValue)?;
+        graph.make(|| Ok(add(Arc::default())))
+    }
+
     fn hipGraphGetNodes(graph: Handle, nodes: Out<Handle>, count: Out<usize>) -> Result {
         let graph = get(graph)?;
         if nodes.is_null() {

@@ -4,6 +4,7 @@ use std::ffi::c_int;
 use std::sync::Arc;
 
 use hip_rt::{HostFlags, ManagedBuffer, PinnedBuffer};
+use hip_sys::hipMemoryAdvise as Advice;
 
 use crate::boundary::{Address, Out, exports, trusted};
 use crate::error::{Error, Result, require, require_since_hip_6};
@@ -75,8 +76,14 @@ exports!(
     }
 
     /// A hint, which is checked and not passed on.
-    fn hipMemAdvise(start: Address, bytes: usize, _advice: u32, device: c_int) -> Result {
-        check_hint(start, bytes, device)
+    fn hipMemAdvise(start: Address, bytes: usize, advice: Advice, device: c_int) -> Result {
+        match advice {
+            // These name no device.
+            Advice::hipMemAdviseSetReadMostly | Advice::hipMemAdviseUnsetReadMostly => {
+                check_hint(start, bytes, hip_sys::hipCpuDeviceId)
+            }
+            _ => check_hint(start, bytes, device),
+        }
     }
 
     /// Likewise.

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use hip_rt::Attribute;
 use hip_sys::{hipDeviceArch_t, hipDeviceProp_t, hipDeviceProp_tR0000, hipUUID};
 
-use crate::boundary::{Out, exports};
+use crate::boundary::{Out, Text, exports};
 use crate::error::{Error, Result, require};
 use crate::runtime::gpu::Gpu;
 
@@ -35,6 +35,12 @@ exports!(
             room,
             &format!("{domain:04x}:{bus:02x}:{slot:02x}.0"),
         )
+    }
+
+    fn hipDeviceGetByPCIBusId(device: Out<c_int>, address: Text) -> Result {
+        let wanted = pci_numbers(&address.name()?);
+        let found = (Gpu::all()?.iter()).find(|gpu| Some(Facts::of(gpu).pci) == wanted);
+        device.write(found.ok_or(Error::InvalidValue)?.ordinal() as c_int)
     }
 
     fn hipDeviceGetUuid(uuid: Out<hipUUID>, device: c_int) -> Result {
@@ -86,13 +92,10 @@ impl Facts {
         ALL.get_or_init(empty)[gpu.ordinal()].get_or_init(|| {
             let (device, ordinal) = (&gpu.device, gpu.ordinal() as c_int);
             let address = device.pci_address().unwrap_or_default();
-            let mut parts = address.split([':', '.']);
-            let mut part =
-                |default| c_int::from_str_radix(parts.next().unwrap_or(""), 16).unwrap_or(default);
             Self {
                 uuid: (device.uuid())
                     .map_or((ordinal as u128).to_be_bytes(), |uuid| *uuid.as_bytes()),
-                pci: [part(0), part(ordinal), part(0)],
+                pci: pci_numbers(&address).unwrap_or([0, ordinal, 0]),
                 attributes: Self::ASKED.map(|attribute| device.attribute(attribute).unwrap_or(0)),
             }
         })
@@ -102,6 +105,13 @@ impl Facts {
         let index = Self::ASKED.iter().position(|&asked| asked == attribute);
         index.map_or(0, |index| narrow(self.attributes[index]))
     }
+}
+
+/// The domain, bus and slot of `0000:c1:00.0`.
+fn pci_numbers(address: &str) -> Option<[c_int; 3]> {
+    let mut parts = address.split([':', '.']);
+    let mut number = || c_int::from_str_radix(parts.next()?, 16).ok();
+    Some([number()?, number()?, number()?])
 }
 
 /// Textures have limits of zero, since none can be made.
@@ -135,7 +145,7 @@ pub fn properties(gpu: &Gpu) -> hipDeviceProp_t {
         maxGridSize: device.max_grid.map(narrow),
         maxThreadsPerMultiProcessor: narrow(device.max_threads_per_compute_unit),
         maxBlocksPerMultiProcessor: narrow(
-            device.max_threads_per_compute_unit / device.max_threads_per_block.max(1),
+            device.max_threads_per_compute_unit / device.warp_size.max(1),
         ),
         regsPerBlock: narrow(device.registers_per_block),
         regsPerMultiprocessor: narrow(device.registers_per_block),

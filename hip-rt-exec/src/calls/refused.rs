@@ -18,7 +18,7 @@ refusals! {
     hipGraphAddMemAllocNode hipGraphAddMemFreeNode hipGraphAddMemcpyNode hipGraphAddMemcpyNode1D
     hipGraphAddMemcpyNodeFromSymbol hipGraphAddMemcpyNodeToSymbol hipGraphAddMemsetNode
     hipGraphAddNode hipGraphBatchMemOpNodeGetParams hipGraphBatchMemOpNodeSetParams
-    hipGraphChildGraphNodeGetGraph hipGraphCreate hipGraphDebugDotPrint hipGraphDestroyNode
+    hipGraphChildGraphNodeGetGraph hipGraphDebugDotPrint hipGraphDestroyNode
     hipGraphEventRecordNodeGetEvent hipGraphEventRecordNodeSetEvent hipGraphEventWaitNodeGetEvent
     hipGraphEventWaitNodeSetEvent hipGraphExecBatchMemOpNodeSetParams
     hipGraphExecChildGraphNodeSetParams hipGraphExecEventRecordNodeSetEvent
@@ -104,7 +104,7 @@ refusals! {
 refusals! {
     hipChooseDevice hipChooseDeviceR0000 hipChooseDeviceR0600 hipConfigureCall
     hipCtxDisablePeerAccess hipCtxEnablePeerAccess hipCtxGetApiVersion hipCtxGetCacheConfig
-    hipCtxGetFlags hipCtxPopCurrent hipCtxPushCurrent hipCtxSetCacheConfig hipDeviceGetByPCIBusId
+    hipCtxGetFlags hipCtxPopCurrent hipCtxPushCurrent hipCtxSetCacheConfig
     hipDevicePrimaryCtxGetState hipDevicePrimaryCtxReset hipDevicePrimaryCtxSetFlags
     hipDrvLaunchKernelEx hipEnableActivityCallback hipExtGetLinkTypeAndHopCount
     hipExtLaunchMultiKernelMultiDevice hipExtStreamCreateWithCUMask hipExtStreamGetCUMask

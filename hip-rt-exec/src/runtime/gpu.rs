@@ -15,6 +15,8 @@ use crate::error::{Error, Result};
 pub struct Gpu {
     pub device: Device,
     pub order: NullOrder,
+    /// Whether a kernel's `printf` would overtake what the program has left in C's buffer.
+    pub prints_past_c: bool,
     /// From `hipSetDeviceFlags`.
     pub flags: AtomicU32,
     /// The ordinals that the program has enabled access to.
@@ -48,6 +50,7 @@ impl Gpu {
 
     fn new(device: Device) -> Self {
         Self {
+            prints_past_c: device.backend() != Backend::Rocm,
             device,
             order: NullOrder::default(),
             flags: AtomicU32::new(0),

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use hip_rt::{GeometryError, LaunchConfig, Stream};
+use hip_rt::{Axis, GeometryError, LaunchConfig, Stream};
 
 use super::code::Kernel;
 use super::gpu::Gpu;
 use super::{allocations, mirrors};
-use crate::boundary::{Release, trusted};
+use crate::boundary::{Release, process, trusted};
 use crate::error::{Error, Result};
 
 #[derive(Clone)]
@@ -30,6 +30,9 @@ impl Launch {
     #[inline]
     pub fn perform(&self, gpu: &'static Gpu, stream: &Stream) -> Result {
         let function = self.kernel.on(gpu)?;
+        if gpu.prints_past_c {
+            process::flush_standard_output();
+        }
         let Some(mut mirrors) = mirrors::for_launch(gpu, stream, &self.arguments)? else {
             let memory_at = allocations::memory_at;
             return trusted::launch(function, stream, self.config, &self.arguments, memory_at)
@@ -56,7 +59,7 @@ impl Launch {
     #[cold]
     fn explain(&self, error: hip_rt::Error) -> Error {
         use GeometryError::*;
-        let hip_rt::Error::Geometry { problem, .. } = error else {
+        let hip_rt::Error::Geometry { ref problem, .. } = error else {
             return error.into();
         };
         let (value, configuration) = (Error::InvalidValue, Error::InvalidConfiguration);
@@ -65,13 +68,19 @@ impl Launch {
             Api::Runtime => configuration,
             Api::Module => value,
         };
-        match problem {
+        match *problem {
             NotResident { .. } => Error::CooperativeLaunchTooLarge,
             BlockTooLarge {
                 threads: ..=1024, ..
             } => Error::LaunchFailure,
             SharedMemory { .. } => value.or_in_hip_5(Error::OutOfMemory),
             NotPositive { .. } => Release::choose([value, value, of_api]),
+            // AMD's runtime states this limit and then ignores it, so the program may not be looking.
+            TooLarge {
+                what: "grid",
+                axis: Axis::Y | Axis::Z,
+                ..
+            } => of_api.because(error),
             TooManyThreads { .. } => Release::choose([configuration, configuration, of_api]),
             _ => Release::choose([configuration, value, of_api]),
         }

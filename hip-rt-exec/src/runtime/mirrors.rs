@@ -109,12 +109,8 @@ impl Mirrors {
     /// writing the rest.
     pub fn receive(&mut self, stream: &Stream) -> Result {
         let downloads = self.on_device_mut().map(|mirror| {
-            let (now, mut host) = (stream.download(&mirror.copy)?, mirror.host()?);
-            for ((byte, &now), &before) in host.get_mut().iter_mut().zip(&now).zip(&mirror.known) {
-                if now != before {
-                    *byte = now;
-                }
-            }
+            let now = stream.download(&mirror.copy)?;
+            mirror.host()?.write_changes(&mirror.known, &now);
             mirror.known = now;
             Ok(())
         });

@@ -126,6 +126,12 @@ fn copy_row(stream: &Stream, to: Rows, from: Rows, len: usize) -> Result {
     }
     prepare_to_read(stream, from)?;
     match (to.span([len, 1, 1])?, from.span([len, 1, 1])?) {
+        // HIP leaves the result open, but lets the call succeed.
+        (Span::Known(mut to), Span::Known(from)) if overlap(&to, &from) => {
+            let mut staged = stream.alloc(len)?;
+            stream.copy(&from, &mut staged)?;
+            Ok(stream.copy(&staged, &mut to)?)
+        }
         (Span::Known(mut to), Span::Known(from)) => Ok(stream.copy(&from, &mut to)?),
         (Span::Known(mut to), Span::Pageable(from)) => {
             on_own_device(stream, &mut to, |stream, to| {

@@ -115,8 +115,10 @@ fn a_hiprtc_that_the_program_links_is_not_hidden() {
     let Some((hip_rt, program)) = scenarios_for_hip_7_or_skip() else {
         return;
     };
-    let (out, _) = succeed(Place::Emulator.exec(&hip_rt).arg(program).arg("compiled"));
-    assert_eq!(out, "compiled: 77\nhipSuccess\n");
+    for scenario in ["compiled", "compiled for the device"] {
+        let (out, _) = succeed(Place::Emulator.exec(&hip_rt).arg(&program).arg(scenario));
+        assert_eq!(out, "compiled: 77\nhipSuccess\n");
+    }
 }
 
 #[test]

@@ -59,6 +59,12 @@ fn a_fault_that_the_program_never_asks_about_is_reported_at_exit() {
 }
 
 #[test]
+fn a_grid_that_amds_runtime_would_take_is_not_refused_silently() {
+    let words = ["70000 along Y", "65536"];
+    assert_reports(Place::Emulator, "tall grid", "hipSuccess", &words);
+}
+
+#[test]
 fn streams_race_only_if_they_touch_the_same_bytes() {
     assert_reports(Place::Emulator, "halves", "hipSuccess", &[]);
     assert_reports(

@@ -27,6 +27,13 @@ void properties() {
     VALUE(value);
     MUST(hipDeviceGetName(name, 256, 1));
     VALUE(strcmp(name, is.name));
+    MUST(hipDeviceGetPCIBusId(name, 256, 1));
+    MUST(hipDeviceGetByPCIBusId(&value, name));
+    VALUE(value);
+    SHOW(hipDeviceGetByPCIBusId(&value, "00ff:ee:1d.0"));
+#if HIP_VERSION_MAJOR > 6
+    VALUE(is.maxBlocksPerMultiProcessor);
+#endif
     SHOW(hipSetDeviceFlags(hipDeviceScheduleYield));
     for (int code : {0, 1, 2, 9, 13, 98, 101, 209, 400, 500, 600, 700, 719, 801, 900, 999, 12345}) {
         printf("%s: %s\n", hipGetErrorName(hipError_t(code)), hipGetErrorString(hipError_t(code)));

@@ -109,7 +109,6 @@ int main() {
     launches(x, y);
     variables(x);
     queries();
-    fflush(stdout);
     speak<<<1, 1>>>(42);
     return hipDeviceSynchronize();
 }

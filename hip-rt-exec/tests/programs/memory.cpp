@@ -32,6 +32,8 @@ void linear() {
     download("y", y, 16);
     SHOW(hipMemcpy(host, numbers + 9, 16, hipMemcpyHostToHost));
     print("host", host, 4);
+    SHOW(hipMemcpy(x, x + 2, 24, hipMemcpyDeviceToDevice));
+    download("shifted", x, 8);
 
     void *start;
     size_t size, before, after, total;
@@ -121,6 +123,9 @@ void on_the_host() {
 
     SHOW(hipMallocManaged(&managed, 16));
     describe("managed", managed);
+#if HIP_VERSION_MAJOR > 5
+    SHOW(hipMemAdvise(managed, 16, hipMemAdviseSetReadMostly, hipInvalidDeviceId));
+#endif
     memcpy(managed, numbers, 16);
     add<<<1, 4>>>(managed, 5);
     MUST(hipDeviceSynchronize());

@@ -105,6 +105,8 @@ void captured_allocation() {
     hipGraph_t graph;
     hipGraphExec_t executable;
     MUST(hipStreamCreate(&stream));
+    MUST(hipGraphCreate(&graph, 0));
+    MUST(hipGraphDestroy(graph));
     MUST(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
     MUST(hipMallocAsync((void **)&temporary, 4, stream));
     MUST(hipMemcpyAsync(temporary, out, 4, hipMemcpyDeviceToDevice, stream));
@@ -121,7 +123,7 @@ void captured_allocation() {
     puts(hipGetErrorName(hipFree(temporary)));
 }
 
-void compiled() {
+void compiled(bool names_target) {
     const char *source = "extern \"C\" __global__ void set(int *x) { *x = 77; }";
     const char *options[] = {"--offload-arch=gfx90a"};
     hiprtcProgram program;
@@ -129,7 +131,7 @@ void compiled() {
     hipFunction_t set;
     size_t size;
     if (hiprtcCreateProgram(&program, source, "set.hip", 0, nullptr, nullptr) ||
-        hiprtcCompileProgram(program, 1, options) || hiprtcGetCodeSize(program, &size)) {
+        hiprtcCompileProgram(program, names_target, options) || hiprtcGetCodeSize(program, &size)) {
         exit(1);
     }
     std::string code(size, 0);
@@ -149,6 +151,7 @@ int main(int, char **arguments) {
     if (scenario == "observed") observed();
     if (scenario == "overrun") add<<<1, 5>>>(zeros<int>(4), 1);
     if (scenario == "freed") (void)hipFree(data = zeros<int>(4)), add<<<1, 4>>>(data, 1);
+    if (scenario == "tall grid") add<<<dim3(1, 70000), 1>>>(zeros<int>(1), 0);
     if (scenario == "halves") two_streams(4);
     if (scenario == "stream race") two_streams(3);
     if (scenario == "wave race") swap_waves<<<1, 128>>>(zeros<int>(128));
@@ -156,7 +159,8 @@ int main(int, char **arguments) {
     if (scenario == "stale handles") stale_handles();
     if (scenario == "crowd") crowd();
     if (scenario == "captured allocation") captured_allocation();
-    if (scenario == "compiled") compiled();
+    if (scenario == "compiled") compiled(true);
+    if (scenario == "compiled for the device") compiled(false);
     if (scenario == "static owner") owner.memory = zeros<int>(1);
     if (scenario == "refused") SHOW(hipIpcGetMemHandle(&shared, nullptr)), SHOW(hipGetLastError());
     if (scenario == "unawaited") return add<<<1, 5>>>(zeros<int>(4), 1), 0;
