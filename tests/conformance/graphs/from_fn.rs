@@ -193,8 +193,11 @@ fn other_streams_and_the_host_cannot_overtake_what_was_recorded() -> Result<()> 
         let early = now.fill(&mut temporary, 1);
         stream.copy(&staging, &mut x.slice_mut(..2))?;
         stream.copy(&x.slice(1..3), &mut result)?;
+        let together = MultiLaunch::new();
+        (rig.kernels).increment(&together.on(now), cover(1), &mut x.slice_mut(..1), 1)?;
         let refusals = [
             early,
+            together.launch(),
             staging.write().map(drop),
             result.read().map(drop),
             now.download(&x).map(drop),

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
 use hip_rt::{
-    Device, DeviceBuffer, Emulator, Error, Feature, LaunchConfig, MultiLaunch, PinnedBuffer,
+    Device, DeviceBuffer, Emulator, Error, Feature, Graph, LaunchConfig, MultiLaunch, PinnedBuffer,
     Result, Stream, Verdict,
 };
 use hip_rt_testkit::{Stack, on_each_stack};
@@ -126,10 +126,13 @@ fn threads_that_name_streams_in_opposite_orders_agree_on_one() -> Result<()> {
         }
         all.launch()
     };
-    thread::scope(|scope| {
-        let other = scope.spawn(|| (0..300).try_for_each(|_| post_to_all([0, 1], 1)));
-        let own = (0..300).try_for_each(|_| post_to_all([1, 0], 2));
-        own.and(other.join().unwrap())
+    // That a graph is being recorded meanwhile changes nothing for these streams.
+    Graph::from_fn(&rig.device, |_| {
+        thread::scope(|scope| {
+            let other = scope.spawn(|| (0..300).try_for_each(|_| post_to_all([0, 1], 1)));
+            let own = (0..300).try_for_each(|_| post_to_all([1, 0], 2));
+            own.and(other.join().unwrap())
+        })
     })?;
     for Site {
         stream,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use hip_rt::{Device, DeviceBuffer, Emulator, Graph, Result, Stream, Verdict};
+use hip_rt::{Device, DeviceBuffer, Emulator, Feature, Graph, Result, Stream, Verdict};
 
 use crate::support::{Kernels, Rig, assert_refused, cover};
 
@@ -175,7 +175,9 @@ fn counting_device() -> Result<(Device, Counts)> {
 
 #[test]
 fn a_node_that_never_changes_in_place_stops_costing_the_others_their_graph() -> Result<()> {
-    let (device, counts) = counting_device()?;
+    // Another test's trace would make replays go node by node.
+    let (_alone, (device, counts)) = (Rig::new()?, counting_device()?);
+    let is_native = usize::from(device.supports(Feature::NativeGraphs));
     let (stream, kernels) = (device.stream()?, Kernels::load(&device)?);
     let (mut graph, mut x) = (device.graph().build()?, stream.zeros::<u32>(1)?);
     for round in 0..20 {
@@ -189,13 +191,16 @@ fn a_node_that_never_changes_in_place_stops_costing_the_others_their_graph() -> 
         assert_eq!(stream.download(&x)?, [round + 10 + 10 * (round % 2)]);
     }
     // Twice whole, and then as the runs before and after that node.
-    assert_eq!(counts.lock().unwrap()["instantiate"], 4);
+    let made = counts.lock().unwrap().get("instantiate").copied();
+    assert_eq!(made.unwrap_or(0), 4 * is_native);
     Ok(())
 }
 
 #[test]
 fn steady_updates_change_only_the_nodes_that_differ_and_take_no_more_memory() -> Result<()> {
-    let (device, counts) = counting_device()?;
+    // Another test's trace would make replays go node by node.
+    let (_alone, (device, counts)) = (Rig::new()?, counting_device()?);
+    let is_native = usize::from(device.supports(Feature::NativeGraphs));
     let (stream, kernels) = (device.stream()?, Kernels::load(&device)?);
     let step = |stream: &Stream, token: u32| {
         (0..20).try_fold(stream.upload(&[token])?, |x, link| {
@@ -218,7 +223,7 @@ fn steady_updates_change_only_the_nodes_that_differ_and_take_no_more_memory() ->
         }
         let count = |name| counts.lock().unwrap().get(name).copied().unwrap_or(0);
         let counts = ["update_node", "instantiate", "allocate"].map(count);
-        assert_eq!(counts, [20 * changed_nodes, 0, 0]);
+        assert_eq!(counts, [20 * changed_nodes * is_native, 0, 0]);
     }
     Ok(())
 }
