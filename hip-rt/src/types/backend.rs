@@ -6,7 +6,8 @@ use super::Error;
 
 /// A kind of device. One program can hold devices of several at once.
 ///
-/// [`Device::new`] uses [`Backend::selected`]; [`Backend::device`] chooses in code.
+/// [`Device::new`](crate::Device::new) uses [`Backend::selected`]; [`Backend::device`] chooses in
+/// code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Backend {

@@ -4,7 +4,8 @@ use std::fmt;
 
 /// Something that only some devices, backends or runtime releases can do.
 ///
-/// Ask with [`Device::supports`]. Using one that is missing gives [`Error::Unsupported`].
+/// Ask with [`Device::supports`](crate::Device::supports). Using one that is missing gives
+/// [`Error::Unsupported`](crate::Error::Unsupported).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Feature {
@@ -15,24 +16,26 @@ pub enum Feature {
     /// A [`Graph`](crate::Graph) is one call to the driver. Without this, graphs still work: a
     /// replay submits their nodes one by one. `HIP_RT_NATIVE_GRAPHS=off` takes it away.
     NativeGraphs,
-    /// [`Device::capture`] and [`Graph::from_raw`](crate::Graph::from_raw).
+    /// [`Device::capture`](crate::Device::capture) and [`Graph::from_raw`](crate::Graph::from_raw).
     Capture,
     /// The vendor's own streams, events and functions: [`Stream::lend`](crate::Stream::lend),
-    /// [`Device::default_stream`], `as_raw` and the like.
+    /// [`Device::default_stream`](crate::Device::default_stream), `as_raw` and the like.
     RawHandles,
     /// [`DeviceBuffer::from_raw_parts`](crate::DeviceBuffer::from_raw_parts), and DLPack.
     ForeignMemory,
     /// [`Source::link`](crate::Source::link).
     Linking,
-    /// [`Device::attribute`].
+    /// [`Device::attribute`](crate::Device::attribute).
     Attributes,
-    /// [`Device::uuid`], [`Device::pci_address`] and [`Device::peer_link`].
+    /// [`Device::uuid`](crate::Device::uuid), [`Device::pci_address`](crate::Device::pci_address)
+    /// and [`Device::peer_link`](crate::Device::peer_link).
     Identity,
-    /// [`Device::limit`], and all else that takes one of the [`settings`](crate::settings).
+    /// [`Device::limit`](crate::Device::limit), and all else that takes one of the
+    /// [`settings`](crate::settings).
     Settings,
     /// [`Function::occupancy`](crate::Function::occupancy), and the blocks chosen from it.
     Occupancy,
-    /// [`Device::stream_on_compute_units`].
+    /// [`Device::stream_on_compute_units`](crate::Device::stream_on_compute_units).
     ComputeUnitMasks,
     /// [`Signal`](crate::Signal).
     Signals,
@@ -41,9 +44,9 @@ pub enum Feature {
     /// [`DeviceSlice::advise`](crate::DeviceSlice::advise) and
     /// [`Stream::prefetch`](crate::Stream::prefetch).
     MemoryAdvice,
-    /// [`Coherence::FineGrained`].
+    /// [`Coherence::FineGrained`](crate::Coherence::FineGrained).
     FineGrainedMemory,
-    /// [`Coherence::Uncached`].
+    /// [`Coherence::Uncached`](crate::Coherence::Uncached).
     UncachedMemory,
     /// [`MemoryPool`](crate::MemoryPool).
     MemoryPools,

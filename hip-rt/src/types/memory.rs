@@ -18,7 +18,7 @@ pub enum HostFlags {
     WriteCombined,
 }
 
-/// What a [`MemoryPool`] holds.
+/// What a [`MemoryPool`](crate::MemoryPool) holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PoolStats {

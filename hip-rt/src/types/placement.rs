@@ -8,7 +8,7 @@ use super::Feature;
 pub enum Location {
     /// In the host's memory.
     Host,
-    /// On the device with this [ordinal](Device::ordinal), of the memory's own backend.
+    /// On the device with this [ordinal](crate::Device::ordinal), of the memory's own backend.
     Device(usize),
 }
 
@@ -35,7 +35,7 @@ pub struct Placement {
     pub is_read_mostly: bool,
     /// From [`Advice::PreferredLocation`].
     pub preferred: Option<Location>,
-    /// From the latest [`Stream::prefetch`].
+    /// From the latest [`Stream::prefetch`](crate::Stream::prefetch).
     pub last_prefetch: Option<Location>,
 }
 

@@ -6,14 +6,14 @@
 pub enum Priority {
     /// The device's lowest priority.
     Low,
-    /// The priority of [`Device::stream`].
+    /// The priority of [`Device::stream`](crate::Device::stream).
     #[default]
     Normal,
     /// The device's highest priority.
     High,
 }
 
-/// What a stream waits for a [`Signal`] to be.
+/// What a stream waits for a [`Signal`](crate::Signal) to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Condition<T> {

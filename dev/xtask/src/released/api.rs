@@ -74,7 +74,11 @@ fn promises(listing: &str) -> Promises {
                 None => function,
             });
         } else {
-            promises.insert(line);
+            // Nobody can tell a tuple of private fields from any other struct of them.
+            let opaque = line.rsplit_once('(').filter(|(_, fields)| {
+                line.starts_with("pub struct") && fields.chars().all(|c| "_, )".contains(c))
+            });
+            promises.insert(opaque.map_or(&*line, |(name, _)| name).to_owned());
         }
     }
     promises
@@ -94,8 +98,7 @@ fn implied(promise: &str) -> [String; 4] {
 fn closed_types(promises: &Promises) -> BTreeSet<&str> {
     let with_members: BTreeSet<_> = promises.iter().filter_map(|line| owner(line)).collect();
     let is_closed = |line: &&String| {
-        !line.contains("#[non_exhaustive]")
-            && (owner(line).is_some() || with_members.contains(path(line)))
+        line.starts_with("pub ") && (owner(line).is_some() || with_members.contains(path(line)))
     };
     promises.iter().filter(is_closed).map(|l| path(l)).collect()
 }

@@ -14,6 +14,8 @@ pub a::Side::Left
 #[non_exhaustive] pub enum a::Fault
 pub a::Fault::Lost
 pub a::Fault::Lost::device: usize
+impl Debug for a::Fault
+pub struct a::Handle(_)
 pub struct a::Point
 pub a::Point::x: u32
 pub trait a::Args: a::args::sealed::Pack
@@ -34,6 +36,7 @@ fn what_no_program_can_notice_is_no_break() {
         ("Clone + Send + !Sync", "Clone + Debug + Send + Sync"),
         ("pub fn a::count", "pub const fn a::count"),
         ("pub unsafe fn", "pub fn"),
+        ("a::Handle(_)", "a::Handle"),
         ("#[non_exhaustive] pub enum", "pub enum"),
         (
             "pub struct a::Point",

@@ -67,8 +67,8 @@ impl Compiled {
 
     /// The mangled name of an expression that was given to [`Source::instantiate`].
     ///
-    /// HIP 5.2 knows none for an expression with a type alias in it. [`Module::function`] finds
-    /// every instance by its real types.
+    /// HIP 5.2 knows none for an expression with a type alias in it.
+    /// [`Module::function`](crate::Module::function) finds every instance by its real types.
     #[doc(alias = "hiprtcGetLoweredName")]
     pub fn mangled_name(&self, expression: &str) -> Option<&str> {
         let mut instances = self.instances.iter();

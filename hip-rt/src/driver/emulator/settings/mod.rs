@@ -13,8 +13,9 @@ use crate::types::Error;
 
 /// Makes private emulated devices, which run AMD machine code on the CPU and check what it does.
 ///
-/// They share nothing with those of [`Device::new`] or of another call, so one test's fault cannot
-/// fail another test. They are freed once every handle is dropped and their work has finished.
+/// They share nothing with those of [`Device::new`](crate::Device::new) or of another call, so one
+/// test's fault cannot fail another test. They are freed once every handle is dropped and their
+/// work has finished.
 ///
 /// ```
 /// let devices = hip_rt::Emulator::new().targets(["gfx90a", "gfx1100"]).devices()?;
@@ -72,7 +73,8 @@ impl Emulator {
         self
     }
 
-    /// Whether the devices have [direct paths](Device::can_access_peer) to each other's memory.
+    /// Whether the devices have [direct paths](crate::Device::can_access_peer) to each other's
+    /// memory.
     /// They do by default.
     pub fn peer_access(mut self, possible: bool) -> Self {
         self.peer_access = possible;
