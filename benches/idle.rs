@@ -1,10 +1,19 @@
-//! Whether ordinary work costs more beside ten times as many idle modules, graphs and buffers.
+//! Whether ordinary work costs more beside ten times as many idle modules, graphs and buffers, and
+//! what waiting futures cost.
 //!
 //! ```text
 //! cargo xtask on 7 --release -- cargo bench --bench idle
 //! ```
 
-use std::time::Instant;
+#[path = "overhead/suite/clock.rs"]
+#[allow(dead_code, reason = "the rest serves the other benchmark")]
+mod clock;
+
+use std::pin::Pin;
+use std::sync::mpsc;
+use std::task::{Context, Waker};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use hip_rt::{Device, DeviceBuffer, Graph, LaunchConfig, Module, Result, Stream};
 
@@ -20,6 +29,8 @@ const IMAGE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/hip-rt/programs.c
 const MODULES: usize = 30;
 const GRAPHS: usize = 100;
 const BUFFERS: usize = 2000;
+
+const FUTURES: usize = 1000;
 
 /// The two populations take turns, and each figure is the best of its tries.
 const ROUNDS: usize = 3;
@@ -87,7 +98,34 @@ fn main() -> Result<()> {
         let ratio = many / usual;
         println!("| {name} | {usual:.0} µs | {many:.0} µs | {ratio:.2} |");
     }
+    let percent = 100.0 * share_of_a_core_while_waiting(&bench.device)?;
+    println!("\n{FUTURES} futures that wait on as many streams take {percent:.1}% of a core");
     Ok(())
+}
+
+fn share_of_a_core_while_waiting(device: &Device) -> Result<f64> {
+    const WATCHED: Duration = Duration::from_secs(4);
+    let (first, (key, lock)) = (device.stream()?, mpsc::channel::<()>());
+    first.add_callback(move || _ = lock.recv())?;
+    let (gate, mut waiting) = (first.record()?, Vec::new());
+    for _ in 0..FUTURES {
+        let stream = device.stream()?;
+        stream.wait(&gate)?;
+        waiting.push((stream.record()?.into_future(), stream));
+    }
+    // A new future only yields. The poller watches it from a later poll.
+    for _ in 0..2 {
+        for (future, _) in &mut waiting {
+            _ = Pin::new(future).poll(&mut Context::from_waker(Waker::noop()));
+        }
+        thread::sleep(Duration::from_millis(500));
+    }
+    let before = clock::processor_time();
+    thread::sleep(WATCHED);
+    let used = clock::processor_time() - before;
+    drop(key);
+    device.synchronize()?;
+    Ok(used.div_duration_f64(WATCHED))
 }
 
 fn graph(kernels: &Kernels, x: &DeviceBuffer<u32>, y: &mut DeviceBuffer<u32>) -> Result<Graph> {

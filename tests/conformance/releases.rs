@@ -133,12 +133,14 @@ fn on_hip_7_the_launch_after_a_fault_says_that_the_device_has_failed() {
         let mut data = stream.zeros(1).unwrap();
         let increment = kernels.module().function("increment").unwrap();
         // SAFETY: nothing lies at this address, so the stand-in stops the kernel.
-        unsafe { increment.launch(&stream, cover(1), (DevicePtr::<u32>::null(), 1u32)) }.unwrap();
-        let mut launches = iter::repeat_with(|| {
+        let faulty =
+            unsafe { increment.launch(&stream, cover(1), (DevicePtr::<u32>::null(), 1u32)) };
+        let later = iter::repeat_with(|| {
             thread::sleep(Duration::from_millis(10));
             kernels.increment(&stream, cover(1), &mut data, 1)
         });
-        let failure = launches.find_map(Result::err).unwrap();
+        // The kernel may fault before its own launch returns.
+        let failure = (iter::once(faulty).chain(later).find_map(Result::err)).unwrap();
         assert!(matches!(failure, Error::DeviceFailed { .. }), "{failure}");
         assert!(matches!(
             stream.synchronize(),

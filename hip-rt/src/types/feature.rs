@@ -44,9 +44,9 @@ pub enum Feature {
     /// [`DeviceSlice::advise`](crate::DeviceSlice::advise) and
     /// [`Stream::prefetch`](crate::Stream::prefetch).
     MemoryAdvice,
-    /// [`Coherence::FineGrained`](crate::Coherence::FineGrained).
+    /// [`Coherence::FineGrained`](crate::placement::Coherence::FineGrained).
     FineGrainedMemory,
-    /// [`Coherence::Uncached`](crate::Coherence::Uncached).
+    /// [`Coherence::Uncached`](crate::placement::Coherence::Uncached).
     UncachedMemory,
     /// [`MemoryPool`](crate::MemoryPool).
     MemoryPools,

@@ -37,11 +37,15 @@ fn a_server_updates_and_replays_20_000_times() -> Result<()> {
 /// HIP keeps the arguments of each update until the executable is destroyed.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[test]
-fn memory_levels_off_over_20_000_updates() -> Result<()> {
-    if Stack::current() < Some(Stack::Hip6_3) {
-        // The run of this suite on those stacks is the test.
-        return Ok(());
+fn memory_levels_off_over_20_000_updates() {
+    // The run of this suite on those stacks is the test. It needs a process, and a heap, to itself.
+    if Stack::current() >= Some(Stack::Hip6_3) {
+        hip_rt_testkit::on_each_stack("gfx90a", |_| update_20_000_times().unwrap());
     }
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn update_20_000_times() -> Result<()> {
     let rig = Rig::new()?;
     let (builder, mut x) = (rig.device.graph(), rig.stream.zeros(1)?);
     let node = rig.kernels.increment(&builder, one_thread(), &mut x, 1)?;

@@ -98,7 +98,9 @@ fn implied(promise: &str) -> [String; 4] {
 fn closed_types(promises: &Promises) -> BTreeSet<&str> {
     let with_members: BTreeSet<_> = promises.iter().filter_map(|line| owner(line)).collect();
     let is_closed = |line: &&String| {
-        line.starts_with("pub ") && (owner(line).is_some() || with_members.contains(path(line)))
+        let is_type = line.starts_with("pub struct ") || line.starts_with("pub enum ");
+        let is_member = line.starts_with("pub ") && owner(line).is_some();
+        is_member || is_type && with_members.contains(path(line))
     };
     promises.iter().filter(is_closed).map(|l| path(l)).collect()
 }

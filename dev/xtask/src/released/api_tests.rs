@@ -14,6 +14,7 @@ pub a::Side::Left
 #[non_exhaustive] pub enum a::Fault
 pub a::Fault::Lost
 pub a::Fault::Lost::device: usize
+pub fn a::Fault<'a>::new() -> Self
 impl Debug for a::Fault
 pub struct a::Handle(_)
 pub struct a::Point
