@@ -11,6 +11,8 @@ if [ -z "${HIP_RT_BACKEND:-}" ]; then
     if [ -e /dev/kfd ]; then HIP_RT_BACKEND=rocm; else HIP_RT_BACKEND=cuda; fi
 fi
 export HIP_RT_BACKEND
+# One test captures in global mode, which fails the raw calls of any other that runs beside it.
+export RUST_TEST_THREADS=1
 # The collectives' ranks are all on this machine.
 export NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1
 

@@ -177,6 +177,20 @@ fn a_capture_may_be_empty_or_panic() -> Result<()> {
     Ok(())
 }
 
+fn build_and_change_a_graph(rig: &Rig) -> Result<()> {
+    let (kernels, one) = (&rig.kernels, LaunchConfig::new(1, 1));
+    let (builder, mut x) = (rig.device.graph(), rig.stream.alloc(1)?);
+    let node = kernels.increment(&builder, one, &mut x, 1)?;
+    let mut graph = builder.build()?;
+    graph.upload(&rig.stream)?;
+    kernels.increment(&graph.update(node), one, &mut x, 0)?;
+    graph.launch(&rig.stream)?;
+    drop(graph);
+    rig.stream.synchronize()?;
+    // This frees the first.
+    rig.device.graph().build().map(drop)
+}
+
 #[test]
 fn another_librarys_own_capture_survives_our_allocations() -> Result<()> {
     let rig = Rig::new()?;
@@ -195,6 +209,7 @@ fn another_librarys_own_capture_survives_our_allocations() -> Result<()> {
         rig.current(|| vendor.begin_capture(foreign, GLOBAL_CAPTURE));
         let refused = Stream::from_raw(&rig.device, foreign);
         let allocated = rig.stream.alloc::<u8>(1 << 20);
+        let built = build_and_change_a_graph(&rig);
         // Later releases of HIP may refuse this, but the capture must go on.
         _ = managed.advise(Advice::ReadMostly(true));
         rig.current(|| {
@@ -203,6 +218,7 @@ fn another_librarys_own_capture_survives_our_allocations() -> Result<()> {
         });
         assert_refused(refused, &["capturing"]);
         allocated?;
+        built?;
         let graph = Graph::from_raw(&rig.device, raw, &mut x)?;
         rig.current(|| {
             vendor.destroy_graph(raw);

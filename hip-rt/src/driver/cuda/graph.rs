@@ -73,6 +73,7 @@ impl GraphDriver for Cuda {
 
     fn instantiate(&self, graph: &mut RawGraph) -> Result<()> {
         let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
         let mut executable = 0;
         // SAFETY: the template is live, and `executable` is valid for a write.
         unsafe {
@@ -87,6 +88,7 @@ impl GraphDriver for Cuda {
 
     unsafe fn destroy_graph(&self, graph: RawGraph) -> Result<()> {
         let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
         if graph.executable != 0 {
             // SAFETY: the handle is live, and given up here.
             unsafe { call!(self.api, cuGraphExecDestroy(graph.executable)) }?;
