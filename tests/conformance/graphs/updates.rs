@@ -54,6 +54,8 @@ fn update_20_000_times() -> Result<()> {
         for _ in 0..updates {
             (rig.kernels).increment(&graph.update(node), one_thread(), &mut x, 1)?;
             graph.upload(&rig.stream)?;
+            // HIP's pools grow with the longest backlog, which is a matter of luck.
+            rig.stream.synchronize()?;
         }
         // SAFETY: it takes nothing.
         let heap = unsafe { libc::mallinfo2() };

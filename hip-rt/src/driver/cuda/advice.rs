@@ -11,6 +11,7 @@ use crate::types::placement::{Advice, Location, Placement};
 impl AdviceDriver for Cuda {
     fn advise(&self, address: u64, bytes: usize, advice: Advice) -> Result<()> {
         let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
         let (advice, location) = advice.encode(Location::Device(self.device as usize));
         // SAFETY: the range is managed memory, whose contents advice leaves alone.
         unsafe {
@@ -23,6 +24,7 @@ impl AdviceDriver for Cuda {
 
     fn placement(&self, address: u64, bytes: usize) -> Result<Placement> {
         let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
         // SAFETY: `value` has that size, and the range is managed memory.
         Placement::gather(|attribute, value| unsafe {
             call!(
@@ -46,6 +48,7 @@ impl AdviceDriver for Cuda {
         to: Location,
     ) -> Result<()> {
         let _current = self.make_current()?;
+        let _relaxed = self.ignore_captures()?;
         // SAFETY: passed on to the caller.
         unsafe {
             call!(
