@@ -161,7 +161,8 @@ pub const VARIANTS: &[Variant] = &[
     },
     Variant {
         name: "repeating_another_streams_access",
-        expected: "races",
+        // It gives one stream another's number, which a waiter may never see submitted.
+        expected: "races_or_deadlocks",
         edits: &[&[("history.rs", "latest.stream == stream && latest.range", "latest.range")]],
     },
     Variant {
